@@ -1,0 +1,1 @@
+//! Onceward's decisions: money, policy, the duplicate rule and the ledger.

@@ -1,0 +1,1 @@
+//! Sends an unmodified program's vendor traffic to another address.

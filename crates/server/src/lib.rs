@@ -1,0 +1,1 @@
+//! Onceward's proxy, admin API and background work.

@@ -1,0 +1,1 @@
+//! Onceward's durable state, on SQLite or PostgreSQL.

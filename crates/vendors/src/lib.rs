@@ -1,0 +1,1 @@
+//! What Onceward knows of each vendor's API.
