@@ -1,0 +1,118 @@
+"""Holds Stripe's operation table against the installed SDK, so a new endpoint fails here."""
+
+import ast
+import importlib
+import inspect
+import re
+import textwrap
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+import stripe
+from stripe._request_options import RequestOptions
+
+TABLE = Path(__file__).parents[1] / "crates/vendors/src/stripe/operations.txt"
+
+
+class Endpoint(NamedTuple):
+    method: str
+    path: str
+    name: str
+
+
+# Paths that Stripe serves and the SDK's services do not call, named after their equivalent.
+ALIASES = {
+    Endpoint(*line.split())
+    for line in """\
+    POST /v1/accounts/{}/bank_accounts        accounts.external_accounts.create
+    POST /v1/application_fees/{}/refund       application_fees.refunds.create
+    POST /v1/charges/{}/dispute/close         disputes.close
+    POST /v1/charges/{}/refund                refunds.create
+    POST /v1/charges/{}/refunds               refunds.create
+    POST /v1/customers/{}/subscriptions       subscriptions.create
+    POST /v1/customers/{}/subscriptions/{}    subscriptions.update
+    POST /v1/external_accounts/{}             accounts.external_accounts.update
+    POST /v1/terminal/refunds                 terminal.refunds.create""".splitlines()
+}
+
+# The SDK sends this request under two names, and the table has one row for a request.
+SECOND_NAMES = {Endpoint("DELETE", "/v1/customers/{}/sources/{}", "sources.detach")}
+
+
+def request_made_by(function):
+    """The HTTP method and path in a service method's source, or None if it sends nothing."""
+    for node in ast.walk(ast.parse(textwrap.dedent(inspect.getsource(function)))):
+        if isinstance(node, ast.Call) and ast.unparse(node.func) in (
+            "self._request",
+            "self._request_stream",
+        ):
+            method, path = node.args[:2]
+            template = path.func.value if isinstance(path, ast.Call) else path
+            return method.value.upper(), re.sub(r"\{\w+\}", "{}", template.value)
+    return None
+
+
+def service_methods(service, prefix):
+    for name, function in inspect.getmembers(type(service), inspect.isfunction):
+        if not name.startswith("_") and (request := request_made_by(function)):
+            yield Endpoint(*request, prefix + name), function
+    for name in getattr(inspect.getmodule(service), "_subservices", ()):
+        yield from service_methods(getattr(service, name), f"{prefix}{name}.")
+
+
+def parameters_of(function):
+    """The top-level request parameters of a service method."""
+    source = inspect.getsource(inspect.getmodule(function))
+    type_name = re.search(r"\w+Params", str(function.__annotations__["params"]))[0]
+    module = re.search(rf"from (\S+) import \(?\s*{type_name}\b", source)[1]
+    fields = getattr(importlib.import_module(module), type_name).__annotations__
+    return fields.keys() - RequestOptions.__annotations__.keys()
+
+
+@pytest.fixture(scope="module")
+def sdk():
+    client = stripe.StripeClient("never used")
+    return dict([*service_methods(client.v1, ""), *service_methods(client.v2, "v2.")])
+
+
+@pytest.fixture(scope="module")
+def rows():
+    lines = (line.partition("#")[0].split() for line in TABLE.read_text().splitlines())
+    return [(Endpoint(*line[:3]), line[4:]) for line in lines if line]
+
+
+def test_the_walk_reaches_every_path_in_the_sdk(sdk):
+    sources = Path(stripe.__file__).parent.rglob("*_service.py")
+    paths = {
+        re.sub(r"\{\w+\}", "{}", path)
+        for source in sources
+        for path in re.findall(r'"(/v[12]/[^"]*)"', source.read_text(encoding="utf-8"))
+    }
+    assert "/v1/charges" in paths
+    assert paths == {endpoint.path for endpoint in sdk}
+
+
+def test_every_endpoint_has_a_row_under_the_sdks_name(sdk, rows):
+    assert (sdk.keys() | ALIASES) - {endpoint for endpoint, _ in rows} == SECOND_NAMES
+
+
+def test_every_row_is_in_the_sdk_or_a_listed_alias(sdk, rows):
+    assert {endpoint for endpoint, _ in rows} - sdk.keys() - ALIASES == set()
+
+
+def test_rows_are_sorted_and_no_request_has_two(rows):
+    requests = [(endpoint.path, endpoint.method) for endpoint, _ in rows]
+    assert requests == sorted(set(requests))
+
+
+def test_parameters_that_change_a_class_exist(sdk, rows):
+    functions = {endpoint.name: function for endpoint, function in sdk.items()}
+    unknown = [
+        (endpoint.name, override)
+        for endpoint, overrides in rows
+        for column in overrides
+        for override in column.split(",")
+        if override.partition("=")[0] not in parameters_of(functions[endpoint.name])
+    ]
+    assert unknown == []
