@@ -1,0 +1,1 @@
+"""Drives the onceward binary and its clients from outside, on loopback."""

@@ -1,0 +1,45 @@
+"""`onceward sandbox`: the Stripe stand-in, whose journal is the witness of what moved."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from harness.processes import PATIENCE_SECONDS, binary, free_addresses, http, server
+
+SECRET = "sk_test_shop"
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    url: str
+
+    def journal(self) -> Any:
+        with http() as session:
+            answer = session.get(f"{self.url}/_sandbox/journal", timeout=PATIENCE_SECONDS)
+        answer.raise_for_status()
+        return answer.json()
+
+    def charged_intents(self, customer: str) -> list[str]:
+        """The PaymentIntent behind each of the customer's charges, oldest first."""
+        return [
+            movement["payment_intent"]
+            for movement in self.journal()["movements"]
+            if movement["kind"] == "charge" and movement["customer"] == customer
+        ]
+
+    def inject(self, *kinds: str) -> None:
+        """Queues one fault of each kind for the next requests, in order."""
+        faults: list[dict[str, str | int]] = [{"kind": kind, "times": 1} for kind in kinds]
+        with http() as session:
+            session.post(
+                f"{self.url}/_sandbox/faults", json={"faults": faults}, timeout=PATIENCE_SECONDS
+            ).raise_for_status()
+
+
+@contextmanager
+def start_sandbox() -> Iterator[Sandbox]:
+    (address,) = free_addresses(1)
+    url = f"http://{address}"
+    with server([binary(), "sandbox", "--listen", address], f"{url}/_sandbox/journal", {}):
+        yield Sandbox(url)
