@@ -1,0 +1,90 @@
+//! The JSON API under `/_sandbox/`, for tests written in other languages.
+
+use bytes::Bytes;
+use http::{Response, StatusCode};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value, json};
+
+use crate::{
+    Fault, FaultKind, Settings,
+    exchange::{MAX_BODY_BYTES, Request, json_response},
+    world::Shared,
+};
+
+pub(crate) const PREFIX: &str = "/_sandbox/";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Injection {
+    faults: Vec<Fault>,
+}
+
+pub(crate) fn handle(world: &Shared, request: &Request) -> Response<Bytes> {
+    let result = match (request.head.method.as_str(), request.path().strip_prefix(PREFIX)) {
+        ("GET", Some("journal")) => {
+            let journal = world.lock().journal.clone();
+            encode(&journal)
+        }
+        ("POST", Some("faults")) => inject(world, request),
+        ("POST", Some("settings")) => configure(world, request),
+        ("POST", Some("reset")) => {
+            world.reset();
+            encode(&json!({}))
+        }
+        _ => {
+            let known = "Use GET /_sandbox/journal, or POST /_sandbox/faults, settings or reset.";
+            return refusal(StatusCode::NOT_FOUND, known);
+        }
+    };
+    match result {
+        Ok(body) => json_response(StatusCode::OK, body),
+        Err(message) => refusal(StatusCode::BAD_REQUEST, &message),
+    }
+}
+
+fn inject(world: &Shared, request: &Request) -> Result<Vec<u8>, String> {
+    let Injection { faults } = decode(request)?;
+    check_faults(&faults)?;
+    world.lock().faults.enqueue(faults);
+    encode(&json!({}))
+}
+
+/// Settings that the request leaves out stay as they are.
+fn configure(world: &Shared, request: &Request) -> Result<Vec<u8>, String> {
+    let changes: Map<String, Value> = decode(request)?;
+    let mut world = world.lock();
+    let mut merged = json!(world.settings());
+    if let Some(fields) = merged.as_object_mut() {
+        fields.extend(changes);
+    }
+    let settings = Settings::deserialize(merged).map_err(|error| error.to_string())?;
+    if let Some(random) = &settings.random_faults {
+        check_faults(&random.faults)?;
+        if !(0.0..=1.0).contains(&random.rate) {
+            return Err("`rate` is a share of requests: give a number from 0 to 1.".to_owned());
+        }
+    }
+    world.configure(settings);
+    encode(world.settings())
+}
+
+fn check_faults(faults: &[Fault]) -> Result<(), String> {
+    if faults.iter().any(|fault| fault.kind == FaultKind::Slow && fault.ms == 0) {
+        return Err(r#"A slow fault needs its wait, as in {"kind":"slow","ms":500}."#.to_owned());
+    }
+    Ok(())
+}
+
+fn decode<T: DeserializeOwned>(request: &Request) -> Result<T, String> {
+    let body = request.body.as_ref().ok_or(format!("The body is over {MAX_BODY_BYTES} bytes."))?;
+    serde_json::from_slice(body)
+        .map_err(|error| format!("The JSON body was not understood: {error}"))
+}
+
+fn encode(value: &impl Serialize) -> Result<Vec<u8>, String> {
+    serde_json::to_vec(value).map_err(|error| error.to_string())
+}
+
+fn refusal(status: StatusCode, message: &str) -> Response<Bytes> {
+    json_response(status, json!({"error": {"message": message}}).to_string())
+}

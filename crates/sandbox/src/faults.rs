@@ -1,0 +1,187 @@
+//! Chooses what goes wrong with a request. Each vendor gives the fault its own shape.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use rand::{Rng, SeedableRng, rngs::StdRng, seq::IteratorRandom};
+use serde::{Deserialize, Serialize};
+
+use crate::{Drill, DrillMode, Movement, RandomFaults, Text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FaultKind {
+    /// Close the connection without executing.
+    LoseRequest,
+    /// Execute, then close the connection.
+    LoseAnswer,
+    /// Answer 429 without executing or saving.
+    #[serde(rename = "429")]
+    RateLimited,
+    /// Answer 503 without executing or saving.
+    #[serde(rename = "503")]
+    Unavailable,
+    /// Execute, then answer 500 and save that under the key.
+    #[serde(rename = "500_after_commit")]
+    ErrorAfterCommit,
+    /// Execute and save the true result, then answer 503.
+    #[serde(rename = "503_after_commit")]
+    UnavailableAfterCommit,
+    /// Execute, then wait for `ms`.
+    Slow,
+    /// Decline the card.
+    Decline,
+    /// Ask for 3-D Secure.
+    NeedsAction,
+    /// Answer a read with 500.
+    FailRead,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fault {
+    pub kind: FaultKind,
+    /// How many requests it takes.
+    #[serde(default = "once")]
+    pub times: u32,
+    /// How long the answer, or the closing of the connection, is held back.
+    #[serde(default)]
+    pub ms: u32,
+    /// Takes only requests whose path starts with this.
+    #[serde(default)]
+    pub path: Option<String>,
+}
+
+fn once() -> u32 {
+    1
+}
+
+impl Fault {
+    pub fn new(kind: FaultKind) -> Self {
+        Self { kind, times: once(), ms: 0, path: None }
+    }
+
+    pub fn slow(ms: u32) -> Self {
+        Self { ms, ..Self::new(FaultKind::Slow) }
+    }
+
+    pub fn times(self, times: u32) -> Self {
+        Self { times, ..self }
+    }
+
+    pub fn on_path(self, prefix: impl Into<String>) -> Self {
+        Self { path: Some(prefix.into()), ..self }
+    }
+
+    fn fits(&self, target: Target, path: &str) -> bool {
+        let kind_fits = match self.kind {
+            FaultKind::FailRead => target == Target::Read,
+            FaultKind::Decline | FaultKind::NeedsAction => target == Target::CardPayment,
+            FaultKind::ErrorAfterCommit => matches!(target, Target::Write | Target::CardPayment),
+            FaultKind::LoseRequest
+            | FaultKind::LoseAnswer
+            | FaultKind::RateLimited
+            | FaultKind::Unavailable
+            | FaultKind::UnavailableAfterCommit
+            | FaultKind::Slow => target != Target::Read,
+        };
+        kind_fits && self.path.as_deref().is_none_or(|prefix| path.starts_with(prefix))
+    }
+}
+
+/// What a request is about to do, which decides the faults that can befall it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Target {
+    Read,
+    Write,
+    CardPayment,
+    /// A write that will not execute, such as a replay.
+    Answered,
+}
+
+/// The endpoint, account, counterparty, amount and currency.
+type Payment = (&'static str, Text, Option<Text>, i64, Text);
+
+#[derive(Default)]
+pub(crate) struct Faults {
+    queue: VecDeque<Fault>,
+    random: Option<(RandomFaults, StdRng)>,
+    drill: Option<Drill>,
+    drilled_payments: HashSet<Payment>,
+    /// Failures still due, by account and idempotency key.
+    drilled_keys: HashMap<(Text, Text), u32>,
+}
+
+impl Faults {
+    pub(crate) fn enqueue(&mut self, faults: impl IntoIterator<Item = Fault>) {
+        self.queue.extend(faults.into_iter().filter(|fault| fault.times > 0));
+    }
+
+    pub(crate) fn set_random(&mut self, random: Option<RandomFaults>) {
+        self.random = random.map(|random| {
+            let generator = StdRng::seed_from_u64(random.seed);
+            (random, generator)
+        });
+    }
+
+    pub(crate) fn set_drill(&mut self, drill: Option<Drill>) {
+        self.drill = drill;
+        self.drilled_payments.clear();
+        self.drilled_keys.clear();
+    }
+
+    /// Takes the first queued fault that fits, or else draws a random one.
+    pub(crate) fn next(&mut self, target: Target, path: &str) -> Option<Fault> {
+        let queued = self.queue.iter_mut().enumerate().find(|(_, fault)| fault.fits(target, path));
+        if let Some((position, fault)) = queued {
+            fault.times -= 1;
+            return if fault.times == 0 {
+                self.queue.remove(position)
+            } else {
+                Some(fault.clone())
+            };
+        }
+        let (random, generator) = self.random.as_mut()?;
+        let fitting = random.faults.iter().filter(|fault| fault.fits(target, path));
+        let drawn = fitting.choose(generator)?;
+        (generator.random::<f64>() < random.rate).then(|| drawn.clone())
+    }
+
+    /// The drill's fault for a request that has just moved money.
+    ///
+    /// `endpoint` holds no object id: a caller that makes a new object for each attempt would
+    /// otherwise never get through.
+    pub(crate) fn drill_payment(
+        &mut self,
+        endpoint: &'static str,
+        moved: &Movement,
+    ) -> Option<FaultKind> {
+        let drill = self.drill?;
+        let party =
+            moved.reverses.as_ref().or(moved.customer.as_ref()).or(moved.destination.as_ref());
+        let payment =
+            (endpoint, moved.account.clone(), party.cloned(), moved.amount, moved.currency.clone());
+        if !self.drilled_payments.insert(payment) {
+            return self.drill_repeat(&moved.account, moved.idempotency_key.as_ref());
+        }
+        let still_due = drill.times.checked_sub(1)?;
+        if let Some(key) = &moved.idempotency_key {
+            self.drilled_keys.insert((moved.account.clone(), key.clone()), still_due);
+        }
+        Some(drill_fault(drill))
+    }
+
+    /// The drill's fault for a request that may repeat a drilled one under its key.
+    pub(crate) fn drill_repeat(&mut self, account: &Text, key: Option<&Text>) -> Option<FaultKind> {
+        let drill = self.drill?;
+        let still_due = self.drilled_keys.get_mut(&(account.clone(), key?.clone()))?;
+        *still_due = still_due.checked_sub(1)?;
+        Some(drill_fault(drill))
+    }
+}
+
+fn drill_fault(drill: Drill) -> FaultKind {
+    match drill.mode {
+        DrillMode::LoseAnswer => FaultKind::LoseAnswer,
+        DrillMode::ServerError => FaultKind::UnavailableAfterCommit,
+    }
+}

@@ -1,0 +1,75 @@
+//! What the sandbox was asked to do, and what money it moved.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{FaultKind, Fields, Text};
+
+/// Both lists are oldest first.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Journal {
+    pub requests: Vec<RequestRecord>,
+    pub movements: Vec<Movement>,
+}
+
+/// One write request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RequestRecord {
+    /// Milliseconds since 1970 on the sandbox's clock.
+    pub time_ms: i64,
+    pub request_id: Text,
+    /// The account acted on. `None` if the secret was refused.
+    pub account: Option<Text>,
+    pub method: Text,
+    pub path: Text,
+    pub idempotency_key: Option<Text>,
+    /// Decoded, under flat names such as `metadata[order]`, with card details masked.
+    pub params: Fields,
+    pub fault: Option<FaultKind>,
+    /// The status of the answer, even if that was then lost. `None` for a lost request.
+    pub status: Option<u16>,
+    pub handling: Handling,
+    /// The object that the request made, changed or replayed.
+    pub object_id: Option<Text>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Handling {
+    /// The endpoint ran, whether or not it succeeded.
+    Executed,
+    /// The answer is the one saved under the idempotency key.
+    Replayed,
+    /// The request was turned away, or lost, before the endpoint ran.
+    Rejected,
+}
+
+/// One movement of money. An authorisation counts when it is made, and not again at capture.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Movement {
+    pub time_ms: i64,
+    pub request_id: Text,
+    pub account: Text,
+    pub kind: MovementKind,
+    pub id: Text,
+    pub payment_intent: Option<Text>,
+    /// The charge of a refund, or the transfer of a reversal.
+    pub reverses: Option<Text>,
+    /// In the currency's minor unit.
+    pub amount: i64,
+    pub currency: Text,
+    pub customer: Option<Text>,
+    pub destination: Option<Text>,
+    pub metadata: Fields,
+    pub description: Option<Text>,
+    pub idempotency_key: Option<Text>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MovementKind {
+    Charge,
+    Refund,
+    Transfer,
+    Payout,
+    Reversal,
+}

@@ -1,0 +1,23 @@
+//! The caller's own account and balance.
+
+use serde_json::{Value, json};
+
+use super::{
+    body::{Body, Outcome},
+    call::Call,
+    labels::{Labels, shape},
+};
+
+pub(super) fn retrieve(call: &mut Call) -> Outcome {
+    Ok(Body::Json(Labels::default().render(shape!("account"), json!({"id": call.account}))))
+}
+
+pub(super) fn balance(call: &mut Call) -> Outcome {
+    let funds = |currency: &str, amount: i64| json!({"amount": amount, "currency": currency, "source_types": {"card": amount}});
+    let balances = call.books.balance.iter();
+    let (available, pending): (Vec<Value>, Vec<Value>) =
+        balances.map(|(currency, &amount)| (funds(currency, amount), funds(currency, 0))).unzip();
+    Ok(Body::Json(
+        json!({"object": "balance", "available": available, "pending": pending, "livemode": false}),
+    ))
+}

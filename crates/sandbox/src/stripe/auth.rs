@@ -1,0 +1,59 @@
+//! Who is calling: every test secret is an account of its own.
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use http::StatusCode;
+
+use super::error::Error;
+use crate::{Text, exchange::Request};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Caller {
+    /// The secret's own account.
+    owner: Text,
+    /// The account acted on: the one named by `Stripe-Account`, or else the owner.
+    pub(super) account: Text,
+}
+
+pub(super) fn authenticate(request: &Request) -> Result<Caller, Error> {
+    let refuse = |message| Error::invalid(message).status(StatusCode::UNAUTHORIZED);
+    let secret = request.header("authorization").and_then(|header| secret(&header));
+    let secret = secret.ok_or_else(|| {
+        refuse(
+            "You did not provide an API key. Send it as 'Authorization: Bearer sk_test_...'."
+                .to_owned(),
+        )
+    })?;
+    if !secret.starts_with("sk_test_") && !secret.starts_with("rk_test_") {
+        let shown: String = secret.chars().take(8).collect();
+        return Err(refuse(format!(
+            "Invalid API Key provided: {shown}****. The sandbox takes any key that starts with sk_test_ or rk_test_."
+        )));
+    }
+    let owner: Text =
+        format!("acct_{:.16}", blake3::hash(secret.as_bytes()).to_hex().as_str()).into();
+    let account = match request.header("stripe-account") {
+        Some(account) if account.starts_with("acct_") => account.into(),
+        Some(other) => {
+            let message = format!("The provided key does not have access to account '{other}'.");
+            return Err(Error::invalid(message)
+                .status(StatusCode::FORBIDDEN)
+                .code("account_invalid"));
+        }
+        None => owner.clone(),
+    };
+    Ok(Caller { owner, account })
+}
+
+fn secret(header: &str) -> Option<String> {
+    let (scheme, credential) = header.split_once(' ')?;
+    let credential = credential.trim();
+    if scheme.eq_ignore_ascii_case("bearer") {
+        return Some(credential.to_owned());
+    }
+    if !scheme.eq_ignore_ascii_case("basic") {
+        return None;
+    }
+    // Stripe also takes the bare key after `Basic`.
+    let pair = STANDARD.decode(credential).unwrap_or_else(|_| credential.into());
+    String::from_utf8_lossy(&pair).split(':').next().map(str::to_owned)
+}

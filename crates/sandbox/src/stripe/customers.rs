@@ -1,0 +1,104 @@
+//! Customers.
+
+use http::StatusCode;
+use serde_json::{Value, json};
+
+use super::{
+    body::{Body, Outcome},
+    call::Call,
+    error::Error,
+    labels::{Labels, shape},
+    new_id,
+    table::{Row, conditions},
+};
+use crate::Text;
+
+#[derive(Clone)]
+pub(super) struct Customer {
+    id: Text,
+    created: i64,
+    balance: i64,
+    labels: Labels,
+    deleted: bool,
+}
+
+impl Row for Customer {
+    fn id(&self) -> &Text {
+        &self.id
+    }
+
+    fn created(&self) -> i64 {
+        self.created
+    }
+
+    fn filters(&self) -> Vec<(&'static str, Option<Text>)> {
+        vec![("email", self.labels.text("email"))]
+    }
+
+    fn listed(&self) -> bool {
+        !self.deleted
+    }
+
+    fn render(&self) -> Value {
+        if self.deleted {
+            return json!({"id": self.id, "object": "customer", "deleted": true});
+        }
+        self.labels.render(
+            shape!("customer"),
+            json!({"id": self.id, "created": self.created, "balance": self.balance}),
+        )
+    }
+}
+
+/// The `customer` of a payment. One that was never created is accepted; a deleted one is not.
+pub(super) fn payer(call: &Call) -> Result<Option<Text>, Error> {
+    let Some(id) = call.params.get("customer") else { return Ok(None) };
+    match call.books.customers.get(id) {
+        Ok(customer) if customer.deleted => {
+            Err(Error::no_such("customer", id).status(StatusCode::BAD_REQUEST).param("customer"))
+        }
+        _ => Ok(Some(id.into())),
+    }
+}
+
+fn living(call: &Call) -> Result<Customer, Error> {
+    let customer = call.books.customers.get(call.id)?;
+    if customer.deleted {
+        Err(Error::no_such("customer", call.id))
+    } else {
+        Ok(Customer::clone(&customer))
+    }
+}
+
+pub(super) fn create(call: &mut Call) -> Outcome {
+    let customer = call.books.customers.put(Customer {
+        id: new_id("cus"),
+        created: call.origin.seconds(),
+        balance: call.params.integer("balance")?.unwrap_or(0),
+        labels: Labels::new(call.params)?,
+        deleted: false,
+    });
+    Ok(call.announce("customer.created", customer))
+}
+
+pub(super) fn update(call: &mut Call) -> Outcome {
+    let mut customer = living(call)?;
+    customer.balance = call.params.integer("balance")?.unwrap_or(customer.balance);
+    customer.labels = customer.labels.updated(call.params)?;
+    let customer = call.books.customers.put(customer);
+    Ok(call.announce("customer.updated", customer))
+}
+
+pub(super) fn delete(call: &mut Call) -> Outcome {
+    let customer = living(call)?;
+    call.announce("customer.deleted", customer.clone().into());
+    Ok(Body::of(call.books.customers.put(Customer { deleted: true, ..customer })))
+}
+
+pub(super) fn retrieve(call: &mut Call) -> Outcome {
+    call.books.customers.get(call.id).map(Body::of)
+}
+
+pub(super) fn list(call: &mut Call) -> Outcome {
+    call.books.customers.list(call.path, call.params, &conditions(call.params, &["email"]))
+}

@@ -1,0 +1,89 @@
+//! Events: how a caller finds out what a request with a lost answer did.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{
+    API_VERSION,
+    body::{Body, Outcome},
+    call::{Call, Origin},
+    error::Error,
+    new_id,
+    table::Row,
+};
+use crate::Text;
+
+const MAX_TYPES: usize = 20;
+
+pub(super) struct Event {
+    id: Text,
+    kind: &'static str,
+    object: Arc<dyn Row>,
+    origin: Origin,
+}
+
+impl Event {
+    pub(super) fn new(kind: &'static str, object: Arc<dyn Row>, origin: Origin) -> Self {
+        Self { id: new_id("evt"), kind, object, origin }
+    }
+}
+
+impl Row for Event {
+    fn id(&self) -> &Text {
+        &self.id
+    }
+
+    fn created(&self) -> i64 {
+        self.origin.seconds()
+    }
+
+    fn filters(&self) -> Vec<(&'static str, Option<Text>)> {
+        vec![("type", Some(self.kind.into()))]
+    }
+
+    fn render(&self) -> Value {
+        json!({
+            "id": self.id,
+            "object": "event",
+            "api_version": API_VERSION,
+            "created": self.created(),
+            "data": {"object": self.object.render()},
+            "livemode": false,
+            "pending_webhooks": 0,
+            "request": {"id": self.origin.request_id, "idempotency_key": self.origin.key},
+            "type": self.kind,
+        })
+    }
+}
+
+pub(super) fn retrieve(call: &mut Call) -> Outcome {
+    call.books.events.get(call.id).map(Body::of)
+}
+
+pub(super) fn list(call: &mut Call) -> Outcome {
+    let pattern = call.params.get("type");
+    let names: Vec<&str> = call.params.children("types").map(|(_, name)| name).collect();
+    if pattern.is_some() && !names.is_empty() {
+        return Err(Error::invalid("Give only one of type and types.").code("parameters_exclusive"));
+    }
+    if names.len() > MAX_TYPES {
+        return Err(Error::invalid(format!("Give at most {MAX_TYPES} types.")).param("types"));
+    }
+    let wanted = |kind: &str| {
+        pattern.map_or(names.is_empty() || names.contains(&kind), |pattern| matches(pattern, kind))
+    };
+    let events = &call.books.events;
+    let types = events.tags().filter(|(name, kind)| *name == "type" && wanted(kind));
+    events.list(call.path, call.params, &[types.cloned().collect()])
+}
+
+/// `*` stands for any run of characters.
+fn matches(pattern: &str, kind: &str) -> bool {
+    let Some((prefix, rest)) = pattern.split_once('*') else { return pattern == kind };
+    let (middle, suffix) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = kind.strip_prefix(prefix).and_then(|kind| kind.strip_suffix(suffix));
+    between.is_some_and(|between| {
+        middle.split('*').try_fold(between, |left, part| Some(left.split_once(part)?.1)).is_some()
+    })
+}

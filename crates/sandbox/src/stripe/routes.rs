@@ -1,0 +1,154 @@
+//! The endpoints, and the parameters that each accepts.
+
+use http::{Method, StatusCode};
+
+use super::{
+    account, body::Outcome, call::Call, charges, customers, error::Error, events, intents,
+    params::Params, payouts, refunds, transfers,
+};
+
+const MAX_EXPANSIONS: usize = 20;
+const MAX_EXPANSION_DEPTH: usize = 4;
+
+/// A method, a path with `*` for each id, its endpoint, and groups of space-separated parameters.
+type Route = (&'static str, &'static str, fn(&mut Call) -> Outcome, &'static [&'static str]);
+
+const PAGE: &str = "created ending_before limit starting_after";
+const CUSTOMER: &str = "address balance business_name cash_balance description email individual_name \
+    invoice_prefix invoice_settings metadata name next_invoice_sequence phone preferred_locales \
+    shipping source tax tax_exempt validate";
+const CHARGE: &str = "customer description metadata receipt_email shipping transfer_group";
+const CAPTURE: &str =
+    "application_fee_amount statement_descriptor statement_descriptor_suffix transfer_data";
+const NEW_CHARGE: &str =
+    "amount application_fee capture card currency destination on_behalf_of radar_options source";
+const INTENT: &str =
+    "amount currency customer customer_account description metadata transfer_group";
+const METHOD: &str = "allowed_payment_method_types amount_details capture_method excluded_payment_method_types hooks \
+    payment_details payment_method payment_method_data payment_method_options payment_method_types \
+    receipt_email setup_future_usage shipping source";
+const CONFIRM: &str = "confirmation_token error_on_requires_action mandate mandate_data off_session \
+    radar_options return_url use_stripe_sdk";
+const NEW_INTENT: &str = "automatic_payment_methods confirm confirmation_method on_behalf_of payment_method_configuration";
+const INTENT_CAPTURE: &str =
+    "amount_details amount_to_capture final_capture hooks metadata payment_details";
+const REFUND: &str = "amount charge currency customer instructions_email metadata origin payment_intent reason \
+    refund_application_fee reverse_transfer";
+const TRANSFER: &str = "amount currency description destination metadata source_transaction source_type transfer_group";
+const PAYOUT: &str = "amount currency description destination metadata method payout_method source_type statement_descriptor";
+
+#[rustfmt::skip]
+const ROUTES: &[Route] = &[
+    ("GET",    "/v1/account",                   account::retrieve,                &[]),
+    ("GET",    "/v1/balance",                   account::balance,                 &[]),
+    ("POST",   "/v1/charges",                   charges::create,                  &[CHARGE, CAPTURE, NEW_CHARGE]),
+    ("GET",    "/v1/charges",                   charges::list,                    &[PAGE, "customer payment_intent transfer_group"]),
+    ("GET",    "/v1/charges/*",                 charges::retrieve,                &[]),
+    ("POST",   "/v1/charges/*",                 charges::update,                  &[CHARGE, "fraud_details"]),
+    ("POST",   "/v1/charges/*/capture",         charges::capture,                 &[CAPTURE, "amount application_fee receipt_email transfer_group"]),
+    ("POST",   "/v1/charges/*/refund",          refunds::create_answering_charge, &[REFUND]),
+    ("POST",   "/v1/charges/*/refunds",         refunds::create,                  &[REFUND]),
+    ("GET",    "/v1/charges/*/refunds",         refunds::list_of_charge,          &[PAGE]),
+    ("POST",   "/v1/customers",                 customers::create,                &[CUSTOMER, "payment_method tax_id_data test_clock"]),
+    ("GET",    "/v1/customers",                 customers::list,                  &[PAGE, "email"]),
+    ("GET",    "/v1/customers/*",               customers::retrieve,              &[]),
+    ("POST",   "/v1/customers/*",               customers::update,                &[CUSTOMER, "default_source"]),
+    ("DELETE", "/v1/customers/*",               customers::delete,                &[]),
+    ("GET",    "/v1/events",                    events::list,                     &[PAGE, "type types"]),
+    ("GET",    "/v1/events/*",                  events::retrieve,                 &[]),
+    ("POST",   "/v1/payment_intents",           intents::create,                  &[INTENT, METHOD, CAPTURE, CONFIRM, NEW_INTENT]),
+    ("GET",    "/v1/payment_intents",           intents::list,                    &[PAGE, "customer"]),
+    ("GET",    "/v1/payment_intents/*",         intents::retrieve,                &["client_secret"]),
+    ("POST",   "/v1/payment_intents/*",         intents::update,                  &[INTENT, METHOD, CAPTURE, "payment_method_configuration"]),
+    ("POST",   "/v1/payment_intents/*/cancel",  intents::cancel,                  &["cancellation_reason"]),
+    ("POST",   "/v1/payment_intents/*/capture", intents::capture,                 &[CAPTURE, INTENT_CAPTURE]),
+    ("POST",   "/v1/payment_intents/*/confirm", intents::confirm,                 &[METHOD, CONFIRM, "client_secret"]),
+    ("POST",   "/v1/payouts",                   payouts::create,                  &[PAYOUT]),
+    ("GET",    "/v1/payouts",                   payouts::list,                    &[PAGE, "destination status"]),
+    ("GET",    "/v1/payouts/*",                 payouts::retrieve,                &[]),
+    ("POST",   "/v1/payouts/*",                 payouts::update,                  &["metadata"]),
+    ("POST",   "/v1/payouts/*/cancel",          payouts::cancel,                  &[]),
+    ("POST",   "/v1/refunds",                   refunds::create,                  &[REFUND]),
+    ("GET",    "/v1/refunds",                   refunds::list,                    &[PAGE, "charge payment_intent"]),
+    ("GET",    "/v1/refunds/*",                 refunds::retrieve,                &[]),
+    ("POST",   "/v1/refunds/*",                 refunds::update,                  &["metadata"]),
+    ("POST",   "/v1/transfers",                 transfers::create,                &[TRANSFER]),
+    ("GET",    "/v1/transfers",                 transfers::list,                  &[PAGE, "destination transfer_group"]),
+    ("GET",    "/v1/transfers/*",               transfers::retrieve,              &[]),
+    ("POST",   "/v1/transfers/*",               transfers::update,                &["description metadata"]),
+    ("POST",   "/v1/transfers/*/reversals",     transfers::reverse,               &["amount description metadata refund_application_fee"]),
+    ("GET",    "/v1/transfers/*/reversals",     transfers::list_reversals,        &[PAGE]),
+    ("GET",    "/v1/transfers/*/reversals/*",   transfers::retrieve_reversal,     &[]),
+];
+
+pub(super) struct Matched<'a> {
+    route: &'static Route,
+    /// The last id in the path, or nothing.
+    pub(super) id: &'a str,
+}
+
+pub(super) fn find<'a>(method: &Method, path: &'a str) -> Result<Matched<'a>, Error> {
+    let mut routes = ROUTES.iter().filter(|route| route.0 == method.as_str());
+    routes.find_map(|route| Some(Matched { route, id: id_in(route.1, path)? })).ok_or_else(|| {
+        let message = format!("Unrecognized request URL ({method}: {path}). The sandbox serves only part of Stripe's API.");
+        Error::invalid(message).status(StatusCode::NOT_FOUND)
+    })
+}
+
+/// `None` if the path does not have this pattern.
+fn id_in<'a>(pattern: &str, path: &'a str) -> Option<&'a str> {
+    let mut segments = path.split('/');
+    let mut id = "";
+    for expected in pattern.split('/') {
+        match segments.next()? {
+            segment if expected == "*" && !segment.is_empty() => id = segment,
+            segment if segment == expected => {}
+            _ => return None,
+        }
+    }
+    segments.next().is_none().then_some(id)
+}
+
+impl Matched<'_> {
+    pub(super) fn pattern(&self) -> &'static str {
+        self.route.1
+    }
+
+    /// Whether a write to this endpoint tries a card.
+    pub(super) fn pays_by_card(&self, params: &Params) -> bool {
+        match self.pattern() {
+            "/v1/charges" | "/v1/payment_intents/*/confirm" => true,
+            "/v1/payment_intents" => matches!(params.flag("confirm"), Ok(Some(true))),
+            _ => false,
+        }
+    }
+
+    pub(super) fn run(&self, call: &mut Call) -> Outcome {
+        let &(_, _, endpoint, groups) = self.route;
+        let params = call.params;
+        let known = |name: &str| {
+            name == "expand"
+                || groups.iter().flat_map(|group| group.split(' ')).any(|known| known == name)
+        };
+        if let Some(name) = params.top_names().find(|name| !known(name)) {
+            return Err(Error::invalid(format!("Received unknown parameter: {name}"))
+                .code("parameter_unknown")
+                .param(name));
+        }
+        let expansions: Vec<Vec<&str>> =
+            params.children("expand").map(|(_, path)| path.split('.').collect()).collect();
+        if expansions.len() > MAX_EXPANSIONS
+            || expansions.iter().any(|path| path.len() > MAX_EXPANSION_DEPTH)
+        {
+            let message = format!(
+                "You can expand at most {MAX_EXPANSIONS} properties, each {MAX_EXPANSION_DEPTH} levels deep."
+            );
+            return Err(Error::invalid(message).param("expand"));
+        }
+        let mut body = endpoint(call)?;
+        for path in expansions {
+            body.expand(&path, call.books);
+        }
+        Ok(body)
+    }
+}

@@ -1,0 +1,56 @@
+//! All state, behind one lock, so that the journal's order is the order of execution.
+
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+use crate::{Journal, Settings, faults::Faults, stripe::Stripe};
+
+#[derive(Default)]
+pub(crate) struct World {
+    pub(crate) faults: Faults,
+    pub(crate) journal: Journal,
+    pub(crate) stripe: Stripe,
+    settings: Settings,
+    latest_time_ms: i64,
+}
+
+impl World {
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// A random sequence or a drill starts afresh only if its own setting changed.
+    pub(crate) fn configure(&mut self, settings: Settings) {
+        if settings.random_faults != self.settings.random_faults {
+            self.faults.set_random(settings.random_faults.clone());
+        }
+        if settings.drill != self.settings.drill {
+            self.faults.set_drill(settings.drill);
+        }
+        self.settings = settings;
+    }
+
+    /// Never decreases, since lists search their objects by time.
+    pub(crate) fn now_ms(&mut self) -> i64 {
+        let real = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let real_ms = i64::try_from(real.as_millis()).unwrap_or_default();
+        let offset_ms = i64::from(self.settings.clock_offset_seconds) * 1000;
+        self.latest_time_ms = self.latest_time_ms.max(real_ms.saturating_add(offset_ms));
+        self.latest_time_ms
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Shared(Arc<Mutex<World>>);
+
+impl Shared {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, World> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn reset(&self) {
+        *self.lock() = World::default();
+    }
+}
