@@ -1,0 +1,11 @@
+//! The sandbox as its users meet it: over HTTP, on loopback.
+
+#![cfg(test)]
+
+mod client;
+mod control;
+mod faults;
+mod idempotency;
+mod input;
+mod lists;
+mod payments;
