@@ -29,9 +29,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         relay = self.server
-        request = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         connection = HTTPConnection(relay.target, timeout=PATIENCE_SECONDS)
-        connection.request(self.command, self.path, request or None, dict(self.headers))
+        connection.request(self.command, self.path, self._framed_body() or None, dict(self.headers))
         answer = connection.getresponse()
         status, headers, body = answer.status, answer.getheaders(), answer.read()
         connection.close()
@@ -53,6 +52,17 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         self.do_POST()
+
+    def _framed_body(self) -> bytes:
+        """The Go SDK sends its bodies in chunks, and the proxy should meet them as they are."""
+        if self.headers["Transfer-Encoding"] != "chunked":
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        framed, size = b"", None
+        while size != 0:
+            line = self.rfile.readline()
+            size = int(line, 16)
+            framed += line + self.rfile.read(size + len(b"\r\n"))
+        return framed
 
 
 @contextmanager
