@@ -45,6 +45,9 @@ public final class Application {
     }
     String id = name.replace("-", "");
     var invoice = new Invoice("inv_" + id, "cus_" + id, 1999, name.startsWith("corrected"));
+    // An unpaid scenario can leave a row that the next one would collide with.
+    context.getBean(Receipts.class).deleteAll();
+    context.getBean(Accounts.class).deleteAll();
     try {
       context.getBean(BUGS.get(bug)).run(invoice);
     } catch (PaymentException e) {

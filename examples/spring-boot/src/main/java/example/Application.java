@@ -73,6 +73,9 @@ public class Application {
             order -> new SpringApplicationBuilder(Application.class).profiles(order).run());
     String id = name.replace("-", "");
     var invoice = new Invoice("inv_" + id, "cus_" + id, 1999, name.startsWith("corrected"));
+    // An unpaid scenario can leave a row that the next one would collide with.
+    context.getBean(Receipts.class).deleteAll();
+    context.getBean(Accounts.class).deleteAll();
     Scenario scenario = context.getBean(BUGS.get(bug));
     try {
       scenario.run(invoice);
