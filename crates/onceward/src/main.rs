@@ -1,1 +1,43 @@
-fn main() {}
+//! The `onceward` command.
+
+mod admin_client;
+mod commands;
+mod demo;
+mod output;
+mod secrets;
+mod settings;
+mod signals;
+
+use std::{io, process::ExitCode};
+
+use clap::Parser;
+
+use crate::{commands::Command, settings::Settings};
+
+/// A proxy that makes a retried payment move money once, and never past its cap.
+#[derive(Parser)]
+#[command(version, after_help = "New here? Try `onceward demo`.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let Cli { command, settings } = Cli::parse();
+    tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_target(false)
+        .log_internal_errors(false)
+        .init();
+    match command.run(&settings).await {
+        Ok(code) => code,
+        Err(error) if output::reader_has_gone(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::note(format_args!("error: {error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! A vendor account, and the secret that only the proxy holds.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AccountId, Digest, Time};
+
+/// Stored encrypted as a whole.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Account {
+    pub id: AccountId,
+    pub name: String,
+    pub vendor: String,
+    pub base_url: String,
+    pub secret: Secret,
+    /// The vendor's own name for the account, where the secret may read it.
+    pub identity: Option<String>,
+    /// False where sending one key twice could move money twice.
+    pub vendor_idempotency: bool,
+    /// Salts every index entry, so that a card number cannot be guessed from one.
+    pub salt: Digest,
+    pub stopped: bool,
+    pub created_at: Time,
+}
+
+/// Text that `Debug` does not print.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self(text.into())
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("[secret]")
+    }
+}

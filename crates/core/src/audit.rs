@@ -1,0 +1,43 @@
+//! The record of each call. It is stored in the clear, so all of its text is redacted.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AccountId, CallId, Code, KeyId, Money, PaymentId, Time, text_serde::named_enum};
+
+named_enum!(pub Verdict {
+    Forwarded = "forwarded",
+    Replayed = "replayed",
+    Held = "held",
+    Refused = "refused",
+});
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AuditRow {
+    pub id: CallId,
+    pub at: Time,
+    pub account: Option<AccountId>,
+    pub key: Option<KeyId>,
+    pub method: String,
+    pub path: String,
+    pub operation: Option<String>,
+    pub idempotency_key: Option<String>,
+    pub amount: Option<Money>,
+    pub counterparty: Option<String>,
+    pub verdict: Verdict,
+    /// In observe mode, what enforcing would have done instead.
+    pub would_be: Option<Verdict>,
+    pub reason: String,
+    /// The payment that this call made, or was matched with.
+    pub payment: Option<PaymentId>,
+    #[serde(flatten)]
+    pub completion: Completion,
+}
+
+/// How a call ended. It is empty while the call is with the vendor, and stays so after a crash.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Completion {
+    pub status: Option<u16>,
+    pub code: Option<Code>,
+    pub object: Option<String>,
+    pub vendor_request_id: Option<String>,
+}

@@ -1,0 +1,42 @@
+//! Hashes for indexes and comparisons.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// 128 bits of BLAKE3.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Digest(#[serde(with = "hex")] pub [u8; 16]);
+
+impl Digest {
+    /// Each part is hashed with its length, so that no two lists of parts read alike.
+    pub fn of<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> Self {
+        let mut hasher = blake3::Hasher::new();
+        for part in parts {
+            hasher.update(&(part.as_ref().len() as u64).to_le_bytes());
+            hasher.update(part.as_ref());
+        }
+        let mut bytes = [0; 16];
+        hasher.finalize_xof().fill(&mut bytes);
+        Self(bytes)
+    }
+
+    /// A digest of these parts under this one, as under a salt.
+    pub fn and(self, parts: &[&str]) -> Self {
+        Self::of([self.0.as_slice()].into_iter().chain(parts.iter().map(|part| part.as_bytes())))
+    }
+
+    /// Like [`Digest::and`], but keeps this digest's first half, so that the results sit side by
+    /// side in an index and one payment's entries dirty one page.
+    pub fn beside(self, parts: &[&str]) -> Self {
+        const FIRST_HALF: u128 = u128::MAX << 64;
+        let (own, other) = (u128::from_be_bytes(self.0), u128::from_be_bytes(self.and(parts).0));
+        Self(((own & FIRST_HALF) + (other >> 64)).to_be_bytes())
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", u128::from_be_bytes(self.0))
+    }
+}

@@ -1,0 +1,125 @@
+//! Reserves room and commits a claim, before a byte is sent.
+
+use super::{
+    RESEND_WINDOW, Step, Ticket,
+    admit::{Admission, Decision},
+    attend::store,
+};
+use crate::{
+    Digest, Identity, Mode, Movement, Payment, PaymentId, Refusal, Request, State, Time, TxResult,
+    ledger::{self, Action, Book, Reservation},
+    rule::{Index, object_tag},
+};
+
+impl Admission<'_> {
+    /// `index` is present for a call that is matched by content.
+    pub(super) fn claim(
+        &mut self,
+        movement: &Movement,
+        index: Option<&Index<'_>>,
+        identity: Option<Identity>,
+        reason: String,
+    ) -> TxResult<Decision> {
+        let (call, now, policy) = (self.call, self.now, &self.key.policy.duplicates);
+        let description = &call.description;
+        let object = movement.target.as_deref().map(|target| object_tag(&self.account, target));
+        let keeps_its_key = index.is_none() || policy.mode == Mode::Observe;
+        let own_key = description.client_key.as_ref().filter(|_| keeps_its_key);
+        // The call's random bits keep a restored backup from making one key twice.
+        let made_key =
+            || self.account.salt.and(&[&description.digest.to_string(), &call.id.to_string()]);
+        let mut payment = Payment {
+            id: call.id.into(),
+            account: self.account.id,
+            key: self.key.id,
+            operation: description.operation.unwrap_or_default().to_owned(),
+            namespace: description.namespace.clone(),
+            api_version: description.api_version.clone(),
+            movement: movement.clone(),
+            client_key: description.client_key.clone(),
+            identity,
+            filing: index.map(Index::filing),
+            upstream_key: own_key
+                .map_or_else(|| format!("onceward-{}", made_key()), |key| key.text.clone()),
+            subject: call.id.into(),
+            object: movement.target.clone(),
+            arrived_at: call.arrived_at,
+            sent_at: now,
+            last_sent_at: now,
+            sender: call.id,
+            sends: 1,
+            state: State::InFlight { node: call.node },
+            due_at: None,
+            replayable_until: identity
+                .map_or(now + policy.windows.longest_replay(), |_| Time::NEVER),
+        };
+        payment.subject = self.subject_on(object)?.unwrap_or(payment.subject);
+        if let Err(refusal) = self.reserve(&payment)? {
+            return Ok(Decision::refuse(refusal));
+        }
+        let mut tags = index.map(Index::tags).unwrap_or_default();
+        tags.extend(identity.map(|identity| identity.digest).into_iter().chain(object));
+        self.tx.file(&tags, now, payment.id)?;
+        self.tx.put_request(payment.id, &description.request)?;
+        self.bind(&mut payment)?;
+        self.issue(payment, description.request.clone(), reason)
+    }
+
+    /// Sends the stored request under the stored key, where that cannot pay twice or pass a cap.
+    pub(super) fn resend(&mut self, unknown: &Payment) -> TxResult<Option<Decision>> {
+        let is_safe =
+            self.account.vendor_idempotency && self.now.since(unknown.sent_at) < RESEND_WINDOW;
+        if !is_safe || self.progress.resent.is_some() {
+            return Ok(None);
+        }
+        let Some(request) = self.tx.request(unknown.id)? else { return Ok(None) };
+        let payment = Payment {
+            last_sent_at: self.now,
+            sender: self.call.id,
+            sends: unknown.sends.saturating_add(1),
+            state: State::InFlight { node: self.call.node },
+            ..unknown.clone()
+        };
+        // If the first send never arrived, the money moves now: in this period, by this key.
+        if self.reserve(&payment)?.is_err() {
+            return Ok(None);
+        }
+        let reason = format!("resent {}, whose outcome was unknown", payment.name());
+        self.issue(payment, request, reason).map(Some)
+    }
+
+    fn subject_on(&mut self, object: Option<Digest>) -> TxResult<Option<PaymentId>> {
+        let Some(tag) = object else { return Ok(None) };
+        let Some((_, id)) = self.tx.filed(tag, Time::EPOCH, 1)?.pop() else { return Ok(None) };
+        Ok(self.tx.payment(id)?.map(|earlier| earlier.subject))
+    }
+
+    fn reserve(&mut self, payment: &Payment) -> TxResult<Result<(), Refusal>> {
+        let Some(cost) = payment.movement.cost.clone() else { return Ok(Ok(())) };
+        let mut book = if payment.subject == payment.id && payment.sends == 1 {
+            Book::blank(payment.account, payment.subject)
+        } else {
+            Book::open(self.tx, payment.account, payment.subject)?
+        };
+        let (send, key, at) = (payment.sends, self.key.id, self.now);
+        let reservation = Reservation { payment: payment.id, send, key, at, cost };
+        let fits = ledger::check(self.tx, &book.live(), &reservation)?;
+        if fits.is_ok() {
+            book.record(self.tx, Action::Reserve, reservation)?;
+        }
+        Ok(fits)
+    }
+
+    fn issue(
+        &mut self,
+        mut payment: Payment,
+        request: Request,
+        reason: String,
+    ) -> TxResult<Decision> {
+        store(self.tx, &mut payment, self.now)?;
+        let about = Some((payment.id, payment.object.clone()));
+        let ticket =
+            Ticket { account: self.account.clone(), payment, request, node: self.call.node };
+        Ok(Decision { payment: about, ..Decision::new(Step::Send(Box::new(ticket)), reason) })
+    }
+}

@@ -1,0 +1,213 @@
+//! Turns what the rule finds into a step: wait, read, resend, replay, hold or forward.
+
+use super::{
+    FRESH_FOR, Step,
+    admit::{Admission, Decision},
+    attend::{catch_up, store},
+};
+use crate::{
+    Code, Concern, Delivery, Mode, Movement, Payment, PaymentId, Refusal, ReviewKind, Slot,
+    Standing, State, TxResult, Verdict,
+    rule::{Finding, Index, Inquiry, Profile, Ruling, declared_identity, findings},
+};
+
+impl Admission<'_> {
+    pub(super) fn judge(
+        &mut self,
+        movement: &Movement,
+        same_key: Option<PaymentId>,
+    ) -> TxResult<Decision> {
+        let Some(content) = &movement.content else {
+            return self.claim(movement, None, None, "not matched by content".to_owned());
+        };
+        let (call, key, now) = (self.call, self.key.clone(), self.now);
+        let (namespace, policy) = (&call.description.namespace, &key.policy.duplicates);
+        let profile =
+            Profile::new(content, call.description.client_key.as_ref(), key.id, call.arrived_at);
+        let index = Index::new(&self.account, namespace, &profile);
+        let scope = self.account.scope(namespace);
+        let identity =
+            declared_identity(scope, content, call.declared_intent.as_deref(), policy, now);
+        let mut found =
+            findings(self.tx, &Inquiry { index: &index, identity, policy, same_key, now })?;
+
+        if policy.mode == Mode::Enforce {
+            for finding in found.iter_mut().take_while(|finding| finding.ruling >= Ruling::Hold) {
+                if let Some(decision) = self.enforce(finding)? {
+                    return Ok(decision);
+                }
+            }
+        }
+        let rulings = found.iter().rev().map(|finding| (as_stored(finding), finding));
+        let strongest = rulings.max_by_key(|(ruling, _)| *ruling);
+        let (ruling, reason) = match strongest {
+            Some((Ruling::Forward, _)) | None => (Ruling::Forward, "a new payment".to_owned()),
+            Some((ruling, finding)) => (ruling, finding.reason(ruling, now)),
+        };
+        let mut decision = self.claim(movement, Some(&index), identity, reason)?;
+        if let Step::Send(ticket) = &decision.step {
+            decision.would_be = match ruling {
+                Ruling::Replay => Some(Verdict::Replayed),
+                Ruling::Hold => Some(Verdict::Held),
+                Ruling::Suspect | Ruling::Forward => None,
+            };
+            if ruling > Ruling::Forward {
+                let kind = ReviewKind::Suspected;
+                self.tx.raise(&Concern::about(&ticket.payment, kind, &decision.reason, now))?;
+            }
+        }
+        Ok(decision)
+    }
+
+    /// Nothing, if the earlier payment turns out not to stand in the way.
+    fn enforce(&mut self, finding: &mut Finding) -> TxResult<Option<Decision>> {
+        catch_up(self.tx, &mut finding.payment, self.now)?;
+        let payment = &finding.payment;
+        let ruling = match payment.state {
+            State::InFlight { .. } => return Ok(Some(Decision::interim(Step::Wait(payment.id)))),
+            State::Unknown if finding.ruling == Ruling::Replay => {
+                return self.settle_for_repeat(payment.clone()).map(Some);
+            }
+            State::Unknown if self.progress.may_search(payment.id) => {
+                let search = Step::Search(self.account.clone(), Box::new(payment.clone()));
+                return Ok(Some(Decision::interim(search)));
+            }
+            State::Succeeded { checked_at, .. }
+                if self.now.since(checked_at) > FRESH_FOR
+                    && payment.object.is_some()
+                    && self.progress.may_refresh(payment.id) =>
+            {
+                let refresh = Step::Refresh(self.account.clone(), Box::new(payment.clone()));
+                return Ok(Some(Decision::interim(refresh)));
+            }
+            State::Succeeded { delivery: Delivery::Pending { .. }, .. }
+                if finding.in_force() == Ruling::Hold
+                    && finding.ruling_once_seen != Ruling::Hold =>
+            {
+                return Ok(Some(Decision::interim(Step::Wait(payment.id))));
+            }
+            // This call's resend is the confirm that the customer is now asked about.
+            State::Succeeded { standing: Standing::AwaitingCustomer, .. }
+                if self.progress.resent == Some(payment.id) =>
+            {
+                finding.ruling
+            }
+            State::Unknown | State::Succeeded { .. } | State::Failed { .. } => finding.in_force(),
+        };
+        match ruling {
+            Ruling::Replay => self.replay_by_content(finding).map(Some),
+            Ruling::Hold => self.hold(payment, &finding.reason(ruling, self.now)).map(Some),
+            Ruling::Suspect | Ruling::Forward => Ok(None),
+        }
+    }
+
+    fn replay_by_content(&mut self, finding: &Finding) -> TxResult<Decision> {
+        let (mut payment, reason) =
+            (finding.payment.clone(), finding.reason(Ruling::Replay, self.now));
+        let decision = self.replay(&mut payment, &[Slot::Latest, Slot::First], &reason)?;
+        if matches!(decision.step, Step::Replay { .. }) {
+            self.bind(&mut payment)?;
+            store(self.tx, &mut payment, self.now)?;
+            if !finding.by_identity {
+                self.tx.raise(&Concern::about(
+                    &payment,
+                    ReviewKind::Replayed,
+                    &reason,
+                    self.now,
+                ))?;
+            }
+        }
+        Ok(decision)
+    }
+
+    pub(super) fn repeat_by_key(&mut self, mut payment: Payment) -> TxResult<Decision> {
+        catch_up(self.tx, &mut payment, self.now)?;
+        match payment.state {
+            State::InFlight { .. } => Ok(Decision::interim(Step::Wait(payment.id))),
+            State::Unknown => self.settle_for_repeat(payment),
+            State::Succeeded { .. } | State::Failed { .. } => {
+                let gap = self.now.since(payment.sent_at).roughly();
+                let reason = format!("same Idempotency-Key as {}, {gap} later", payment.name());
+                self.replay(&mut payment, &[Slot::First], &reason)
+            }
+        }
+    }
+
+    /// A repeat whose resend was declined gets that decline. It does not go on to try again.
+    pub(super) fn failure_of_own_resend(&mut self) -> TxResult<Option<Decision>> {
+        let resent = self.progress.resent.map(|id| self.tx.payment(id)).transpose()?.flatten();
+        let Some(mut payment) = resent.filter(|own| matches!(own.state, State::Failed { .. }))
+        else {
+            return Ok(None);
+        };
+        let Some(answer) = self.tx.answer(payment.id, Slot::First)? else { return Ok(None) };
+        self.bind(&mut payment)?;
+        store(self.tx, &mut payment, self.now)?;
+        let step = Step::Replay { payment: payment.id, answer, awaits_delivery: false };
+        let reason = format!("retry of {}, which a resend showed to have failed", payment.name());
+        Ok(Some(Decision::new(step, reason).about(&payment)))
+    }
+
+    /// Holds instead where no answer is stored, as after an operator settled the payment.
+    fn replay(
+        &mut self,
+        payment: &mut Payment,
+        slots: &[Slot],
+        reason: &str,
+    ) -> TxResult<Decision> {
+        let mut stored =
+            slots.iter().filter_map(|slot| self.tx.answer(payment.id, *slot).transpose());
+        let Some(answer) = stored.next().transpose()? else {
+            return self.hold(payment, &format!("{reason}, whose answer is not stored"));
+        };
+        let mut awaits_delivery = false;
+        if let State::Succeeded { delivery, .. } = &mut payment.state
+            && !matches!(delivery, Delivery::Seen { .. })
+        {
+            *delivery = Delivery::Pending { node: self.call.node, since: self.now };
+            awaits_delivery = true;
+            store(self.tx, payment, self.now)?;
+        }
+        let step = Step::Replay { payment: payment.id, answer, awaits_delivery };
+        Ok(Decision::new(step, reason).about(payment))
+    }
+
+    fn hold(&mut self, payment: &Payment, reason: &str) -> TxResult<Decision> {
+        self.tx.raise(&Concern::about(payment, ReviewKind::Held, reason, self.now))?;
+        let message = format!(
+            "Onceward held this request and sent nothing: {reason}. If it is a retry, use {}. If it \
+             is a new payment, send it with a new Idempotency-Key and an Onceward-Intent header that \
+             names it, or with its own order id in the metadata.",
+            payment.name()
+        );
+        let refusal =
+            Refusal::new(Code::PossibleDuplicate, message).with("duplicate_of", payment.name());
+        Ok(Decision::new(Step::Refuse(refusal), reason).about(payment))
+    }
+
+    /// Resends, then reads. If neither tells, the caller hears that the outcome is unknown.
+    fn settle_for_repeat(&mut self, payment: Payment) -> TxResult<Decision> {
+        if let Some(decision) = self.resend(&payment)? {
+            return Ok(decision);
+        }
+        if self.progress.may_search(payment.id) {
+            return Ok(Decision::interim(Step::Search(self.account.clone(), Box::new(payment))));
+        }
+        let message = format!(
+            "This request repeats {}, and the vendor has not shown whether that went through. No \
+             second payment was made. Retry later, or settle it with `onceward review`.",
+            payment.name()
+        );
+        Ok(Decision::refuse(Refusal::new(Code::OutcomeUnknown, message)).about(&payment))
+    }
+}
+
+/// The ruling without waiting or reading: an answer on its way is taken to arrive.
+fn as_stored(finding: &Finding) -> Ruling {
+    match finding.payment.state {
+        State::InFlight { .. } | State::Succeeded { delivery: Delivery::Pending { .. }, .. } => {
+            finding.in_force().min(finding.ruling_once_seen)
+        }
+        State::Unknown | State::Succeeded { .. } | State::Failed { .. } => finding.in_force(),
+    }
+}

@@ -1,0 +1,72 @@
+//! Makes a caller's text safe to keep in the clear.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use crate::rule::constant_regex;
+
+const MOST_CHARS: usize = 1_000;
+
+static DIGIT_GROUPS: LazyLock<Regex> =
+    LazyLock::new(|| constant_regex(r"[0-9](?:(?:[ .+_-]|%20)?[0-9]){12,}"));
+static CREDENTIAL: LazyLock<Regex> =
+    LazyLock::new(|| constant_regex(r"(vault_key_|[sr]k_live_|[sr]k_test_|_secret_)[0-9A-Za-z]+"));
+
+/// Masks card numbers and credentials, replaces control characters, and cuts long text short.
+pub fn redact(text: &str) -> String {
+    let masked = DIGIT_GROUPS.replace_all(text, |found: &Captures<'_>| {
+        let groups = found.get_match().as_str();
+        if holds_a_card(groups) { "[card]".to_owned() } else { groups.to_owned() }
+    });
+    let masked = CREDENTIAL.replace_all(&masked, "${1}…");
+    masked.chars().take(MOST_CHARS).map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect()
+}
+
+/// Tries each run of whole groups, since a card number may stand beside other numbers.
+fn holds_a_card(text: &str) -> bool {
+    let spaced = text.replace("%20", " ");
+    let groups: Vec<&str> = spaced.split(|c: char| !c.is_ascii_digit()).collect();
+    (0..groups.len()).any(|first| {
+        let mut digits = String::new();
+        groups.iter().skip(first).take(19).any(|group| {
+            digits.push_str(group);
+            is_card(&digits)
+        })
+    })
+}
+
+fn is_card(digits: &str) -> bool {
+    let luhn = |(place, digit): (usize, u8)| {
+        let value = u32::from(digit - b'0') << (place % 2);
+        value / 10 + value % 10
+    };
+    // Clock readings start with 1, and so do only the 15-digit cards of airlines.
+    (13..=19).contains(&digits.len())
+        && (digits.len() == 15 || !digits.starts_with(['0', '1']))
+        && digits.bytes().rev().enumerate().map(luhn).sum::<u32>() % 10 == 0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cards_and_credentials_are_masked_and_nothing_else() {
+        let table = [
+            ("pay:4242424242424242:1", "pay:[card]:1"),
+            ("4242 4242 4242 4242", "[card]"),
+            ("7-4000-0566-5566-5556-12", "[card]"),
+            ("/v1/x/3782%20822463%2010005", "/v1/x/[card]"),
+            ("135410014004955", "[card]"),
+            ("4242424242424241", "4242424242424241"),
+            ("cus_A-1790000000128", "cus_A-1790000000128"),
+            ("/v1/sk_live_abc123/x", "/v1/sk_live_…/x"),
+            ("a\r\n\u{1b}[2J", "a\u{fffd}\u{fffd}\u{fffd}[2J"),
+        ];
+        for (text, safe) in table {
+            assert_eq!(redact(text), safe);
+        }
+        assert_eq!(redact(&"é".repeat(5_000)).chars().count(), MOST_CHARS);
+    }
+}

@@ -1,0 +1,58 @@
+//! Things that a person should look at.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AccountId, KeyId, Money, Payment, PaymentId, Time, redact, text_serde::named_enum};
+
+named_enum!(pub ReviewKind {
+    /// A request was held as a possible duplicate of this payment.
+    Held = "held",
+    /// A request got this payment's answer, though the application did not declare a retry.
+    Replayed = "replayed",
+    /// This payment went through, and resembles an earlier one.
+    Suspected = "suspected",
+    /// This payment succeeded, and the application does not know.
+    Unseen = "unseen",
+    /// Nobody knows whether this payment happened. Its money stays reserved.
+    Unknown = "unknown",
+    /// This payment turned out to have happened, after it was written off.
+    Reopened = "reopened",
+});
+
+/// One occasion for review.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Concern {
+    pub kind: ReviewKind,
+    pub payment: PaymentId,
+    pub account: AccountId,
+    pub key: KeyId,
+    pub object: Option<String>,
+    pub amount: Option<Money>,
+    pub reason: String,
+    pub at: Time,
+}
+
+/// All concerns of one kind about one payment, shown by the latest.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Review {
+    #[serde(flatten)]
+    pub latest: Concern,
+    pub count: u64,
+    /// Absent while the item is open.
+    pub resolution: Option<String>,
+}
+
+impl Concern {
+    pub fn about(payment: &Payment, kind: ReviewKind, reason: &str, at: Time) -> Self {
+        Self {
+            kind,
+            payment: payment.id,
+            account: payment.account,
+            key: payment.key,
+            object: payment.object.as_deref().map(redact),
+            amount: payment.movement.money().cloned(),
+            reason: redact(reason),
+            at,
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! The tags that a payment is filed under, and those that a later request looks under.
+//!
+//! A *party* is a counterparty within an account, and a *group* is a party's payments of one
+//! operation and amount. Most parties have few payments, and one look finds them all. The finer
+//! tags let a search of a crowded group skip what cannot be a repeat.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Profile,
+    names::{Class, classify},
+    reference::{IN_KEY, Subject},
+    text::{Shape, tokens},
+};
+use crate::{Account, Digest, Field, Payment, Role, Span, Time};
+
+/// A payment that is first seen later than this after it was sent is filed again, by that time.
+pub(super) const LATE: Span = Span::minutes(2);
+
+/// A payment's place among the unseen. `slot` and `value` are its most particular reference: two
+/// payments with one slot and different values are distinct.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Filing {
+    pub party: Digest,
+    pub slot: Digest,
+    pub value: Digest,
+}
+
+pub(crate) struct Index<'a> {
+    pub(super) profile: &'a Profile<'a>,
+    scope: Digest,
+    pub(super) party: Digest,
+    pub(super) group: Digest,
+}
+
+impl Account {
+    /// The root of every tag and key binding. A connected account has its own.
+    pub(crate) fn scope(&self, namespace: &str) -> Digest {
+        self.salt.and(&["scope", namespace])
+    }
+}
+
+pub(crate) fn object_tag(account: &Account, object: &str) -> Digest {
+    account.salt.and(&["object", object])
+}
+
+/// Every tag of a payment as it now stands, with the time that it is filed under.
+pub fn tags_of(account: &Account, payment: &Payment) -> Vec<(Digest, Time)> {
+    let profile = Profile::of(payment);
+    let of_content = profile.iter().flat_map(|p| Index::new(account, &payment.namespace, p).tags());
+    let identity = payment.identity.map(|identity| identity.digest);
+    let object = payment.object.as_deref().map(|object| object_tag(account, object));
+    let at_sending = of_content.chain(identity).chain(object).map(|tag| (tag, payment.sent_at));
+    at_sending.chain(payment.late_tag()).collect()
+}
+
+impl Payment {
+    pub(crate) fn late_tag(&self) -> Option<(Digest, Time)> {
+        let seen_at = self.seen_at().filter(|at| at.since(self.sent_at) > LATE)?;
+        Some((late_tag(self.filing?.party), seen_at))
+    }
+}
+
+pub(super) fn late_tag(party: Digest) -> Digest {
+    party.beside(&["late"])
+}
+
+impl<'a> Index<'a> {
+    pub(crate) fn new(account: &Account, namespace: &str, profile: &'a Profile<'a>) -> Self {
+        let (scope, content) = (account.scope(namespace), profile.content);
+        let family = if content.kind.collects() { "collects" } else { content.kind.as_str() };
+        let party = scope.and(&["party", family, &content.counterparty.token()]);
+        let amount = content.amount.as_ref().map(ToString::to_string).unwrap_or_default();
+        Self { profile, scope, party, group: party.beside(&[content.kind.as_str(), &amount]) }
+    }
+
+    pub(crate) fn filing(&self) -> Filing {
+        let first = self.profile.references.iter().find(|own| own.subject.tells_apart());
+        let slot = first.map(|own| [own.subject.as_str(), own.source]).unwrap_or_default();
+        let values = first.map(|own| self.profile.values(own.subject, own.source));
+        let value = self.party.and(&values.unwrap_or_default());
+        Filing { party: self.party, slot: self.party.and(&slot), value }
+    }
+
+    pub(crate) fn tags(&self) -> Vec<Digest> {
+        let subject = self.key_subject();
+        let mut tags = vec![self.party, self.group, self.key_subject_tag(subject)];
+        tags.extend(subject.map(|subject| self.key_value_tag(subject)));
+        tags.extend(self.profile.client_key.is_none().then(|| self.keyless_tag()));
+        let fields = self.profile.fields().filter(|(_, class)| *class != Class::Noise);
+        tags.extend(fields.filter_map(|(field, _)| self.field_tag(field)));
+        tags.extend(self.order_tags());
+        tags
+    }
+
+    /// Lists of tags, each of which alone covers every repeat and doubtful payment in the group.
+    pub(super) fn covers(&self, trust_client_keys: bool) -> Vec<Vec<Digest>> {
+        let must_be_in_first = |class| !matches!(class, Class::Noise | Class::Trace | Class::Label);
+        let fields = self.profile.fields().filter(|(_, class)| must_be_in_first(*class));
+        let mut covers: Vec<_> =
+            fields.filter_map(|(field, _)| Some(vec![self.field_tag(field)?])).collect();
+        if let Some(own) = self.key_subject() {
+            let others = Subject::ALL.iter().copied().filter(|other| *other != own);
+            let unlike = others.map(Some).chain([None]).map(|other| self.key_subject_tag(other));
+            covers.push(unlike.chain([self.key_value_tag(own)]).collect());
+        }
+        if trust_client_keys && self.profile.client_key.is_some() {
+            covers.push(vec![self.keyless_tag()]);
+        }
+        covers
+    }
+
+    /// These span counterparties, so that a retyped card is found.
+    pub(super) fn order_tags(&self) -> impl Iterator<Item = Digest> {
+        let collects = self.profile.content.kind.collects();
+        let orders =
+            self.profile.references.iter().filter(move |own| collects && own.subject.is_order());
+        orders.map(|order| self.scope.and(&["order", order.subject.as_str(), &order.value]))
+    }
+
+    fn key_subject(&self) -> Option<Subject> {
+        let in_key = self.profile.references.iter().filter(|own| own.source == IN_KEY);
+        in_key.map(|own| own.subject).find(|subject| subject.tells_apart())
+    }
+
+    fn key_subject_tag(&self, subject: Option<Subject>) -> Digest {
+        self.group.beside(&["key names", subject.map_or("", Subject::as_str)])
+    }
+
+    fn key_value_tag(&self, subject: Subject) -> Digest {
+        self.key_subject_tag(Some(subject)).beside(&self.profile.values(subject, IN_KEY))
+    }
+
+    fn keyless_tag(&self) -> Digest {
+        self.group.beside(&["keyless"])
+    }
+
+    /// Equal for any two values that the rule could call equal. Absent if all of it may be noise.
+    fn field_tag(&self, field: &Field) -> Option<Digest> {
+        if !field.role.is_descriptive() && field.role != Role::Instrument {
+            return None;
+        }
+        let tokens = tokens(&field.value);
+        let stable = tokens.iter().filter(|t| !matches!(t.shape, Shape::Clock(_) | Shape::Counter));
+        let value: Vec<&str> = match classify(field) {
+            Class::Reference(subject) if subject != Subject::Period => vec![&field.value],
+            Class::Id => vec![&field.value],
+            _ => stable.map(|token| token.text).collect(),
+        };
+        (!value.is_empty()).then(|| self.group.beside(&["field", &field.name]).beside(&value))
+    }
+}

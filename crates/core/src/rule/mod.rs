@@ -1,0 +1,38 @@
+//! The duplicate rule, in the order of `docs/duplicate-rule.md`.
+//!
+//! | Step | Module |
+//! |---|---|
+//! | 1. What the application declares | `flow::admit` for keys, `identity` |
+//! | 2. Earlier payments that could be this one | `index`, `search` |
+//! | 3. How two requests relate | `relation`, on what `profile` reads from each |
+//! | 4. The verdict | `verdict` |
+
+mod client_key;
+mod identity;
+mod index;
+mod names;
+mod profile;
+mod reason;
+mod reference;
+mod relation;
+mod search;
+mod text;
+mod verdict;
+
+pub use client_key::KeyChange;
+pub(crate) use client_key::is_uuid_key;
+pub(crate) use identity::declared_identity;
+pub use index::{Filing, tags_of};
+pub(crate) use index::{Index, object_tag};
+pub use profile::Profile;
+pub use relation::{Comparison, Difference, Relation, compare};
+pub(crate) use search::{Finding, Inquiry, findings};
+pub use verdict::{Earlier, Ruling, ruling};
+
+#[expect(clippy::expect_used, reason = "each pattern is a constant, and tests run them all")]
+pub(crate) fn constant_regex(pattern: &'static str) -> regex::Regex {
+    regex::Regex::new(pattern).expect("a constant pattern")
+}
+
+#[cfg(test)]
+mod tests;

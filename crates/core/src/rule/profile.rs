@@ -1,0 +1,105 @@
+//! Everything that the rule reads from one request.
+
+use super::{
+    names::{Class, classify},
+    reference::{self, IN_KEY, Reference, Subject},
+    text::{Timed, Token, tokens},
+};
+use crate::{ClientKey, Content, Field, KeyId, Payment, Role, Time};
+
+pub struct Profile<'a> {
+    pub(super) content: &'a Content,
+    pub(super) client_key: Option<&'a ClientKey>,
+    pub(super) scoped_key: KeyId,
+    pub(super) arrived_at: Time,
+    /// Beside `content.fields`.
+    pub(super) classes: Vec<Class>,
+    /// Sorted, so the first is the most particular.
+    pub(super) references: Vec<Reference<'a>>,
+    key_tokens: Vec<Token<'a>>,
+}
+
+impl<'a> Profile<'a> {
+    pub fn new(
+        content: &'a Content,
+        client_key: Option<&'a ClientKey>,
+        scoped_key: KeyId,
+        arrived_at: Time,
+    ) -> Self {
+        let chosen_key = client_key.filter(|key| !key.generated);
+        let key_tokens = chosen_key.map(|key| tokens(&key.text)).unwrap_or_default();
+        let class_of = |field: &Field| match classify(field) {
+            Class::Trace | Class::Label if stands_in(&field.value, &key_tokens) => Class::Id,
+            class => class,
+        };
+        let classes: Vec<Class> = content.fields.iter().map(class_of).collect();
+        let mut references = reference::in_text(&key_tokens, IN_KEY, arrived_at);
+        for (field, class) in content.fields.iter().zip(&classes) {
+            references.extend(references_in(field, *class, arrived_at));
+        }
+        // In `refund:ch_1` the noun is followed by whom it is for.
+        let counterparty = content.counterparty.token().replace('_', "-");
+        references.retain(|reference| reference.value != counterparty);
+        references.sort();
+        references.dedup();
+        Self { content, client_key, scoped_key, arrived_at, classes, references, key_tokens }
+    }
+
+    /// Absent for a payment that is not matched by content.
+    pub fn of(payment: &'a Payment) -> Option<Self> {
+        let content = payment.movement.content.as_ref()?;
+        Some(Self::new(content, payment.client_key.as_ref(), payment.key, payment.arrived_at))
+    }
+
+    /// Whether the vendor's object will show which order or period it is for.
+    pub fn has_a_reference_in_its_fields(&self) -> bool {
+        self.references.iter().any(|reference| reference.source != IN_KEY)
+    }
+
+    pub(super) fn key(&self) -> Timed<'_> {
+        Timed { tokens: &self.key_tokens, arrived_at: self.arrived_at }
+    }
+
+    pub(super) fn fields(&self) -> impl Iterator<Item = (&'a Field, Class)> {
+        self.content.fields.iter().zip(self.classes.iter().copied())
+    }
+
+    pub(super) fn field(&self, name: &str) -> Option<(&'a Field, Class)> {
+        let place = self.content.fields.binary_search_by(|own| own.name.as_str().cmp(name)).ok()?;
+        self.content.fields.get(place).zip(self.classes.get(place).copied())
+    }
+
+    /// All values that one field, or the key, gives for a subject.
+    pub(super) fn values(&self, subject: Subject, source: &str) -> Vec<&str> {
+        let own =
+            self.references.iter().filter(|own| own.subject == subject && own.source == source);
+        own.map(|reference| reference.value.as_str()).collect()
+    }
+
+    pub(super) fn names(&self, subject: Subject) -> bool {
+        self.references.iter().any(|reference| reference.subject == subject)
+    }
+}
+
+fn references_in(field: &Field, class: Class, arrived_at: Time) -> Vec<Reference<'_>> {
+    let source = field.name.as_str();
+    match class {
+        Class::Reference(subject) => reference::field_value(subject, &field.value, arrived_at)
+            .map(|value| vec![Reference { subject, source, value }])
+            .unwrap_or_default(),
+        Class::Id | Class::Text if matches!(field.role, Role::Metadata | Role::Description) => {
+            reference::in_text(&tokens(&field.value), source, arrived_at)
+        }
+        Class::Id | Class::Text | Class::Noise | Class::Trace | Class::Label => Vec::new(),
+    }
+}
+
+fn stands_in(value: &str, key: &[Token<'_>]) -> bool {
+    let value = tokens(value);
+    let is_value = |part: &[Token<'_>]| {
+        part.iter()
+            .zip(&value)
+            .all(|(own, wanted)| own.text == wanted.text && own.shape == wanted.shape)
+    };
+    !value.is_empty() && key.windows(value.len()).any(is_value)
+}

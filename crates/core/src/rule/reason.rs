@@ -1,0 +1,71 @@
+//! A ruling in words that a developer can act on. They name fields, and never their values.
+
+use super::{Difference, Finding, KeyChange, Relation, Ruling};
+use crate::Time;
+
+/// More fields than this make a sentence that nobody reads.
+const MOST_DIFFERENCES: usize = 4;
+
+impl KeyChange {
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Same => "your Idempotency-Key was the same",
+            Self::Missing => "an attempt had no Idempotency-Key",
+            Self::Generated => {
+                "your Idempotency-Key was made up anew for each attempt, by your code or its SDK"
+            }
+            Self::Uuid => "your Idempotency-Key changed between attempts in its UUID part",
+            Self::Clock => "your Idempotency-Key changed between attempts in its clock reading",
+            Self::Counter => "your Idempotency-Key changed between attempts in its attempt counter",
+            Self::Arrangement => "your Idempotency-Key was put together differently",
+            Self::Disagree => "the two Idempotency-Keys disagree",
+        }
+    }
+}
+
+impl Difference {
+    pub fn in_words(&self) -> String {
+        match self {
+            Self::Noise(name) => format!("{name} differs only in noise"),
+            Self::LeftOut(name) => format!("{name} was left out"),
+            Self::Label(name) => format!("the label {name} differs"),
+            Self::KeysDisagree => KeyChange::Disagree.in_words().to_owned(),
+            Self::ScopedKey => "it came from another scoped key, with other parameters".to_owned(),
+            Self::Field(name) => format!("{name} differs"),
+            Self::AmountOrCounterparty => "the amount, payer or operation differs".to_owned(),
+            Self::Reference(subject) => format!("it names another {subject}"),
+            Self::TrustedKey => {
+                "its Idempotency-Key differs, and the policy trusts that".to_owned()
+            }
+        }
+    }
+}
+
+impl Finding {
+    pub(crate) fn reason(&self, ruling: Ruling, now: Time) -> String {
+        let (first, pair) = (self.payment.name(), &self.pair);
+        let gap = now.since(self.payment.sent_at).roughly();
+        let opening = match ruling {
+            Ruling::Replay => format!("retry of {first} {gap} later"),
+            Ruling::Hold => format!("possible duplicate of {first}, sent {gap} earlier"),
+            Ruling::Suspect | Ruling::Forward => format!("resembles {first}, sent {gap} earlier"),
+        };
+        let is_hold = ruling == Ruling::Hold;
+        let grounds = [
+            (self.by_identity, "both declare one identity"),
+            (is_hold && !self.payment.is_settled(), "the outcome of the first is unknown"),
+            (
+                is_hold && self.payment.is_settled() && self.payment.seen_at().is_none(),
+                "the first one's success never reached the application",
+            ),
+            (is_hold && pair.one_order, "both name one order"),
+            (is_hold && pair.one_period, "both name one period"),
+            (pair.relation == Relation::Repeat, pair.key_change.in_words()),
+        ];
+        let grounds =
+            grounds.into_iter().filter(|(is_so, _)| *is_so).map(|(_, text)| text.to_owned());
+        let decisive = pair.differences.iter().filter(|one| one.relation() == pair.relation);
+        let differences = decisive.take(MOST_DIFFERENCES).map(Difference::in_words);
+        [opening].into_iter().chain(grounds).chain(differences).collect::<Vec<_>>().join("; ")
+    }
+}

@@ -1,0 +1,154 @@
+//! Step 3: how two requests relate.
+
+use super::{
+    Profile,
+    client_key::{KeyChange, key_change},
+    names::Class,
+    reference::Subject,
+    text::{Timed, tokens},
+};
+use crate::{Counterparty, Field, Kind, Role};
+
+/// From most alike to least. A pair has the relation of its greatest difference.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Relation {
+    Repeat,
+    Doubtful,
+    Changed,
+    /// Another operation, amount or counterparty.
+    Other,
+    Distinct,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Difference {
+    Noise(String),
+    LeftOut(String),
+    Label(String),
+    KeysDisagree,
+    /// They are not equal, and one key must not receive another's data.
+    ScopedKey,
+    Field(String),
+    AmountOrCounterparty,
+    Reference(&'static str),
+    /// The policy trusts the application's keys, and they differ.
+    TrustedKey,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Comparison {
+    pub relation: Relation,
+    pub differences: Vec<Difference>,
+    pub key_change: KeyChange,
+    pub kind: Kind,
+    /// The same operation, amount and counterparty.
+    pub is_for_the_same: bool,
+    pub both_collect: bool,
+    pub one_customer: bool,
+    pub one_order: bool,
+    pub one_period: bool,
+    pub one_return: bool,
+}
+
+impl Difference {
+    pub fn relation(&self) -> Relation {
+        match self {
+            Self::Noise(_) | Self::LeftOut(_) => Relation::Repeat,
+            Self::Label(_) | Self::KeysDisagree | Self::ScopedKey => Relation::Doubtful,
+            Self::Field(_) => Relation::Changed,
+            Self::AmountOrCounterparty => Relation::Other,
+            Self::Reference(_) | Self::TrustedKey => Relation::Distinct,
+        }
+    }
+}
+
+pub fn compare(first: &Profile<'_>, later: &Profile<'_>, trust_client_keys: bool) -> Comparison {
+    let key_change = match (first.client_key, later.client_key) {
+        (Some(own), Some(other)) if own.text == other.text => KeyChange::Same,
+        (Some(_), Some(_)) => key_change(first.key(), later.key()),
+        _ => KeyChange::Missing,
+    };
+    let is_for_the_same = first.content.is_for_the_same_as(later.content);
+    let keys_differ = !matches!(key_change, KeyChange::Same | KeyChange::Missing);
+    let crosses_keys = first.scoped_key != later.scoped_key;
+    let of_the_whole = [
+        (!is_for_the_same, Difference::AmountOrCounterparty),
+        (key_change == KeyChange::Disagree, Difference::KeysDisagree),
+        (crosses_keys && first.content.fields != later.content.fields, Difference::ScopedKey),
+        (trust_client_keys && keys_differ, Difference::TrustedKey),
+    ];
+    let mut differences = field_differences(first, later);
+    differences.extend(of_the_whole.into_iter().filter(|(is_so, _)| *is_so).map(|(_, what)| what));
+    differences.extend(differing_subject(first, later).map(|s| Difference::Reference(s.as_str())));
+
+    let share = |wanted: fn(Subject) -> bool| {
+        let mut own = first.references.iter().filter(|own| wanted(own.subject));
+        own.any(|own| later.references.iter().any(|other| own.names_the_same_as(other)))
+    };
+    let counterparty = &first.content.counterparty;
+    Comparison {
+        relation: differences.iter().map(Difference::relation).max().unwrap_or(Relation::Repeat),
+        differences,
+        key_change,
+        kind: later.content.kind,
+        is_for_the_same,
+        both_collect: first.content.kind.collects() && later.content.kind.collects(),
+        one_customer: matches!(counterparty, Counterparty::Customer(_))
+            && *counterparty == later.content.counterparty,
+        one_order: share(Subject::is_order),
+        one_period: share(|subject| subject == Subject::Period),
+        one_return: share(Subject::is_return),
+    }
+}
+
+/// A subject that both name: differently in one place, or alike in none.
+fn differing_subject(first: &Profile<'_>, later: &Profile<'_>) -> Option<Subject> {
+    let in_both =
+        first.references.iter().filter(|own| own.subject.tells_apart() && later.names(own.subject));
+    in_both.map(|own| (own.subject, own.source)).find_map(|(subject, source)| {
+        let in_place = later.values(subject, source);
+        let mut all = first.references.iter().filter(|own| own.subject == subject);
+        let is_shared =
+            all.any(|own| later.references.iter().any(|other| own.names_the_same_as(other)));
+        let differs_in_place = !in_place.is_empty() && in_place != first.values(subject, source);
+        (differs_in_place || !is_shared).then_some(subject)
+    })
+}
+
+fn field_differences(first: &Profile<'_>, later: &Profile<'_>) -> Vec<Difference> {
+    // An intent that is read back does not show every setting that it was created with.
+    let is_one_shape = first.content.confirms.is_some() == later.content.confirms.is_some();
+    let only_in_first = first.fields().filter(|(field, _)| later.field(&field.name).is_none());
+    let pairs = later.fields().map(|new| (first.field(&new.0.name), Some(new)));
+    let pairs = pairs.chain(only_in_first.map(|old| (Some(old), None)));
+    let difference = |(old, new): (Option<(&Field, Class)>, Option<(&Field, Class)>)| {
+        let (field, class) = new.or(old)?;
+        let class = if old.is_some_and(|(_, own)| own == Class::Id) { Class::Id } else { class };
+        let [old, new] = [old, new].map(|side| side.map(|(field, _)| field.value.as_str()));
+        if old == new || (!is_one_shape && field.role == Role::Setting && old.zip(new).is_none()) {
+            return None;
+        }
+        let name = field.name.clone();
+        let only_noise = || differ_in_noise(old.unwrap_or(""), first, new.unwrap_or(""), later);
+        Some(match class {
+            Class::Noise | Class::Trace => Difference::Noise(name),
+            _ if new.is_none() && field.role.is_descriptive() => Difference::LeftOut(name),
+            Class::Text | Class::Label | Class::Reference(Subject::Period) if only_noise() => {
+                Difference::Noise(name)
+            }
+            Class::Label => Difference::Label(name),
+            Class::Text | Class::Id | Class::Reference(_) => Difference::Field(name),
+        })
+    };
+    pairs.filter_map(difference).collect()
+}
+
+fn differ_in_noise(old: &str, first: &Profile<'_>, new: &str, later: &Profile<'_>) -> bool {
+    let (old_tokens, new_tokens) = (tokens(old), tokens(new));
+    let old = Timed { tokens: &old_tokens, arrived_at: first.arrived_at };
+    let new = Timed { tokens: &new_tokens, arrived_at: later.arrived_at };
+    let [old_rest, new_rest] = [(old, new), (new, old)]
+        .map(|(own, other)| own.without_noise(other, true).map(|t| t.text).collect::<Vec<_>>());
+    // Where there was no noise, punctuation counts: `A+` is not `A-`.
+    old_rest == new_rest && old_tokens.len() + new_tokens.len() > 2 * old_rest.len()
+}

@@ -1,0 +1,197 @@
+//! Step 2: the earlier payments that could be this one, each with its ruling.
+
+use std::{cmp::Reverse, collections::BTreeSet};
+
+use super::{
+    Comparison, Difference, Earlier, Index, Profile, Relation, Ruling, compare, identity,
+    index::{LATE, late_tag},
+    reference::Subject,
+    ruling,
+};
+use crate::{Digest, Duplicates, Identity, Payment, PaymentId, Span, Standing, Time, Tx, TxResult};
+
+/// How many payments a first look reads. A list that is any longer counts as crowded.
+const FEW: usize = 8;
+const GROWTH: usize = 8;
+
+/// A request that is being judged.
+pub(crate) struct Inquiry<'a> {
+    pub index: &'a Index<'a>,
+    pub identity: Option<Identity>,
+    pub policy: &'a Duplicates,
+    /// The payment that its key made, too long ago for the key to decide.
+    pub same_key: Option<PaymentId>,
+    pub now: Time,
+}
+
+/// An earlier payment that bears on the request.
+pub(crate) struct Finding {
+    pub payment: Payment,
+    pub pair: Comparison,
+    /// As if the payment were paid. It may be, once it has been read again.
+    pub ruling: Ruling,
+    /// What it would be had the application just received the payment's answer.
+    pub ruling_once_seen: Ruling,
+    pub by_identity: bool,
+    /// The request confirms the very intent that this payment is about.
+    pub is_same_intent: bool,
+}
+
+impl Finding {
+    /// The ruling, given what has become of the payment.
+    pub(crate) fn in_force(&self) -> Ruling {
+        match self.payment.standing() {
+            None | Some(Standing::Done | Standing::Authorised) => self.ruling,
+            // 3-D Secure confirms one intent twice, and an abandoned attempt blocks no other.
+            Some(Standing::AwaitingCustomer)
+                if self.ruling == Ruling::Replay
+                    && self.pair.relation == Relation::Repeat
+                    && !self.is_same_intent =>
+            {
+                Ruling::Replay
+            }
+            Some(_) => Ruling::Forward,
+        }
+    }
+
+    fn rank(&self) -> impl Ord + use<> {
+        let is_whole = !self.pair.differences.iter().any(|d| matches!(d, Difference::LeftOut(_)));
+        (self.ruling, is_whole, self.payment.seen_at().is_none(), self.payment.id)
+    }
+}
+
+/// The strongest first. In a crowd it stops once nothing older could change the verdict.
+pub(crate) fn findings(tx: &mut dyn Tx, inquiry: &Inquiry<'_>) -> TxResult<Vec<Finding>> {
+    let mut search = Search { inquiry, examined: BTreeSet::new(), found: Vec::new() };
+    if let Some(identity) = inquiry.identity {
+        search.until_decided(tx, identity.digest, Time::EPOCH)?;
+    }
+    // Under a policy's identity, payments that declared none still have to be compared.
+    if !inquiry.identity.is_some_and(|identity| identity.from_header) && !search.has(Ruling::Hold) {
+        search.by_content(tx)?;
+    }
+    search.found.sort_by_key(|finding| Reverse(finding.rank()));
+    Ok(search.found)
+}
+
+struct Search<'a> {
+    inquiry: &'a Inquiry<'a>,
+    examined: BTreeSet<PaymentId>,
+    found: Vec<Finding>,
+}
+
+impl Search<'_> {
+    fn by_content(&mut self, tx: &mut dyn Tx) -> TxResult<()> {
+        let Inquiry { index, policy: Duplicates { windows, .. }, now, same_key, .. } =
+            *self.inquiry;
+        let since = now - windows.reach(index.profile.names(Subject::Period));
+        let newest = tx.filed(index.party, since, FEW)?;
+        self.examine(tx, newest.iter().map(|(_, id)| *id))?;
+        if newest.len() == FEW {
+            let unseen = tx.unseen(&index.filing(), since)?;
+            let late = tx.filed(late_tag(index.party), now - windows.replay, usize::MAX)?;
+            self.examine(tx, late.into_iter().map(|(_, id)| id).chain(unseen).chain(same_key))?;
+            self.in_crowded_group(tx, since)?;
+        }
+        let since = now - windows.other_same_order.max(windows.changed_same_order);
+        index.order_tags().try_for_each(|tag| self.until_decided(tx, tag, since))
+    }
+
+    /// Reads the shortest list that covers the group, or else the group from its newest.
+    fn in_crowded_group(&mut self, tx: &mut dyn Tx, since: Time) -> TxResult<()> {
+        let Inquiry { index, policy, now, .. } = *self.inquiry;
+        let covers = index.covers(policy.trust_client_keys);
+        // Whatever is older, and can still be replayed, is unseen or late, and has been examined.
+        let replayable_since = now - policy.windows.replay - LATE;
+        for most in look_sizes() {
+            for cover in &covers {
+                if let Some(all) = whole_lists(tx, cover, since, most)? {
+                    return self.examine(tx, all);
+                }
+            }
+            let newest = tx.filed(index.group, since, most)?;
+            self.examine(tx, newest.iter().map(|(_, id)| *id))?;
+            let is_past_replays = newest.last().is_some_and(|(at, _)| *at < replayable_since);
+            let enough = if is_past_replays { Ruling::Hold } else { Ruling::Replay };
+            if newest.len() < most || self.has(enough) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn until_decided(&mut self, tx: &mut dyn Tx, tag: Digest, since: Time) -> TxResult<()> {
+        for most in look_sizes() {
+            let newest = tx.filed(tag, since, most)?;
+            self.examine(tx, newest.iter().map(|(_, id)| *id))?;
+            if newest.len() < most || self.has(Ruling::Hold) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn has(&self, at_least: Ruling) -> bool {
+        self.found.iter().any(|finding| finding.in_force() >= at_least)
+    }
+
+    fn examine(
+        &mut self,
+        tx: &mut dyn Tx,
+        ids: impl IntoIterator<Item = PaymentId>,
+    ) -> TxResult<()> {
+        for id in ids.into_iter().filter(|id| self.examined.insert(*id)) {
+            let payment = tx.payment(id)?.filter(Payment::can_match);
+            self.found.extend(payment.and_then(|payment| judge(payment, self.inquiry)));
+        }
+        Ok(())
+    }
+}
+
+fn look_sizes() -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(FEW), |most| most.checked_mul(GROWTH))
+}
+
+/// Absent if any of the lists has `most` entries or more.
+fn whole_lists(
+    tx: &mut dyn Tx,
+    tags: &[Digest],
+    since: Time,
+    most: usize,
+) -> TxResult<Option<Vec<PaymentId>>> {
+    let mut all = Vec::new();
+    for tag in tags {
+        let list = tx.filed(*tag, since, most)?;
+        if list.len() == most {
+            return Ok(None);
+        }
+        all.extend(list.into_iter().map(|(_, id)| id));
+    }
+    Ok(Some(all))
+}
+
+pub(super) fn judge(payment: Payment, inquiry: &Inquiry<'_>) -> Option<Finding> {
+    let Inquiry { index, policy, now, .. } = *inquiry;
+    let by_identity = match (payment.identity, inquiry.identity) {
+        (Some(first), Some(later)) if first.digest == later.digest => true,
+        (Some(first), Some(later)) if Some(first.digest) != later.just_before => return None,
+        _ => false,
+    };
+    let (first, later) = (Profile::of(&payment)?, index.profile);
+    let pair = compare(&first, later, policy.trust_client_keys);
+    let confirms = later.content.confirms.as_ref();
+    let is_same_intent = confirms.is_some() && confirms == payment.object.as_ref();
+    let replayable = is_same_intent || confirms.or(first.content.confirms.as_ref()).is_none();
+    let rule = |since_seen: Option<Span>| match by_identity {
+        true if replayable => identity::ruling(&first, later, &pair),
+        true => Ruling::Hold,
+        false => {
+            let earlier = Earlier { since_sent: now.since(payment.sent_at), since_seen };
+            ruling(&pair, earlier, replayable, &policy.windows)
+        }
+    };
+    let ruling = rule(payment.seen_at().map(|at| now.since(at)));
+    let ruling_once_seen = rule(Some(Span::ZERO));
+    let finding = Finding { payment, pair, ruling, ruling_once_seen, by_identity, is_same_intent };
+    (ruling > Ruling::Forward).then_some(finding)
+}

@@ -1,0 +1,59 @@
+//! Step 4: the verdict.
+
+use super::{Comparison, KeyChange, Relation};
+use crate::{Kind, Span, Windows};
+
+/// Among several earlier payments, the greatest wins.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ruling {
+    Forward,
+    /// Forward, and list for review.
+    Suspect,
+    Hold,
+    Replay,
+}
+
+/// How long ago the earlier payment was.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Earlier {
+    pub since_sent: Span,
+    /// Absent while its success has not reached the application.
+    pub since_seen: Option<Span>,
+}
+
+/// `replayable` is false where the earlier answer is about another object than the one asked for.
+#[rustfmt::skip]
+pub fn ruling(pair: &Comparison, earlier: Earlier, replayable: bool, within: &Windows) -> Ruling {
+    use Ruling::{Hold, Replay, Suspect};
+
+    let unseen = earlier.since_seen.is_none();
+    let (age, since_seen) = (earlier.since_sent, earlier.since_seen.unwrap_or(Span::ZERO));
+    let repeat = pair.relation == Relation::Repeat && replayable;
+    // Two equal partial refunds are ordinary.
+    let plain_refund = pair.kind == Kind::Refund && !unseen && !pair.one_return;
+    let alike = pair.relation <= Relation::Doubtful;
+    let (alike_refund, alike) = (alike && plain_refund, alike && !plain_refund);
+    let keys_agree = pair.key_change != KeyChange::Disagree;
+    let changed = pair.relation == Relation::Changed;
+    let one_sale = pair.both_collect && pair.one_order;
+    let other = pair.relation == Relation::Other && pair.both_collect && unseen;
+    let nearby = pair.relation >= Relation::Other && (pair.is_for_the_same || pair.one_customer);
+
+    let table = [
+        (Replay,  repeat && !unseen,                     since_seen, within.replay),
+        (Replay,  repeat && unseen,                      age,        within.replay_unseen),
+        (Hold,    alike,                                 age,        within.hold),
+        (Hold,    alike && unseen,                       age,        within.hold_unseen),
+        (Hold,    alike && pair.one_order && keys_agree, age,        within.hold_same_order),
+        (Hold,    alike && pair.one_period,              age,        within.hold_same_period),
+        (Hold,    alike_refund,                          age,        within.hold_refund),
+        (Hold,    changed && unseen,                     age,        within.changed_unseen),
+        (Hold,    changed && one_sale,                   age,        within.changed_same_order),
+        (Hold,    other && pair.one_order,               age,        within.other_same_order),
+        (Hold,    other && pair.one_customer,            age,        within.other_same_customer),
+        (Suspect, changed,                               age,        within.suspect_changed),
+        (Suspect, nearby,                                age,        within.suspect_other),
+    ];
+    let mut rows = table.into_iter();
+    rows.find(|(_, applies, age, window)| *applies && age < window).map_or(Ruling::Forward, |row| row.0)
+}

@@ -1,0 +1,61 @@
+//! Values whose stored and JSON form is the text that people type.
+
+/// Text that does not spell the value asked for. The message names the cause and the cure.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Invalid(pub String);
+
+/// Implements serde through `Display` and `FromStr`.
+macro_rules! text_serde {
+    ($name:ty) => {
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+
+/// Declares an enum whose variants each have one fixed name.
+macro_rules! named_enum {
+    ($(#[$meta:meta])* $vis:vis $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)+ }) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        $vis enum $name { $($(#[$doc])* $variant,)+ }
+
+        impl $name {
+            $vis const ALL: &[Self] = &[$(Self::$variant),+];
+
+            $vis const fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $text,)+ }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(self.as_str())
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::Invalid;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                let named = |one: &Self| one.as_str().eq_ignore_ascii_case(text.trim());
+                Self::ALL.iter().copied().find(named).ok_or_else(|| {
+                    $crate::Invalid(format!("`{text}` is not one of: {}", [$($text),+].join(", ")))
+                })
+            }
+        }
+
+        $crate::text_serde::text_serde!($name);
+    };
+}
+
+pub(crate) use {named_enum, text_serde};

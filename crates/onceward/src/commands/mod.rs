@@ -1,0 +1,75 @@
+//! One module for each command, or family of commands.
+
+mod accounts;
+mod demo;
+mod keys;
+mod log;
+mod maintenance;
+mod policy_flags;
+mod review;
+mod sandbox;
+mod serve;
+mod spend;
+mod stop;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Subcommand;
+use onceward_server::api::Authority;
+
+use crate::{admin_client::AdminClient, settings::Settings};
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run the proxy and its admin API
+    Serve(serve::Serve),
+    /// Watch a double charge happen, and then not happen
+    Demo(demo::Demo),
+    /// Vendor accounts and their secrets
+    #[command(subcommand)]
+    Accounts(accounts::Accounts),
+    /// Scoped keys, which applications hold in place of the vendor's secret
+    #[command(subcommand)]
+    Keys(keys::Keys),
+    /// What each key has spent against its caps
+    Spend(spend::Spend),
+    /// Every call, with its verdict and the reason
+    Log(log::Log),
+    /// Holds, unknown outcomes and other things that a person should look at
+    Review(review::Review),
+    /// Refuse all calls of a key, an account or everything
+    Stop(stop::Target),
+    /// Undo a stop
+    Resume(stop::Target),
+    /// Print the root certificate for answering under the vendors' own host names
+    Ca,
+    /// Run a stand-in for Stripe, with faults on demand and a journal
+    Sandbox(sandbox::Sandbox),
+    #[command(flatten)]
+    Maintenance(maintenance::Maintenance),
+}
+
+impl Command {
+    pub(crate) async fn run(self, settings: &Settings) -> Result<ExitCode> {
+        let admin = || AdminClient::find(settings);
+        match self {
+            Self::Serve(command) => command.run(settings).await,
+            Self::Demo(command) => command.run().await,
+            Self::Accounts(command) => command.run(settings, &admin()?).await,
+            Self::Keys(command) => command.run(settings, &admin()?).await,
+            Self::Spend(command) => command.run(settings, &admin()?).await,
+            Self::Log(command) => command.run(settings, &admin()?).await,
+            Self::Review(command) => command.run(settings, &admin()?).await,
+            Self::Stop(target) => target.stop(settings, &admin()?).await,
+            Self::Resume(target) => target.resume(settings, &admin()?).await,
+            Self::Ca => {
+                let authority: Authority = admin()?.get("/authority", &()).await?;
+                settings.show(&authority, |authority| authority.root_pem.trim_end().to_owned())
+            }
+            Self::Sandbox(command) => command.run().await,
+            Self::Maintenance(command) => command.run(settings).await,
+        }?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,166 @@
+//! `onceward serve`.
+
+use std::{net::SocketAddr, path::PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use onceward_core::{Secret, Span, flow::UUID_KEY_LIFETIME};
+use onceward_server::{Config, Server, TlsFiles, api::NewAccount};
+use onceward_store::{Location, Lock, Store};
+
+use crate::{
+    admin_client::CallingCard,
+    output::note,
+    secrets::{self, STRIPE_SECRET_KEY},
+    settings::{ADMIN_TOKEN, Settings, StoreSettings},
+    signals::Stop,
+};
+
+const TOKEN_FILE: &str = "admin.token";
+const FIRST_ACCOUNT: &str = "stripe";
+
+#[derive(Args)]
+pub(crate) struct Serve {
+    /// Where vendor traffic arrives
+    #[arg(long, env = "ONCEWARD_LISTEN", default_value = "127.0.0.1:7480", value_name = "ADDRESS")]
+    listen: SocketAddr,
+    /// Where the admin API and /healthz are served
+    #[arg(
+        long,
+        env = "ONCEWARD_ADMIN_LISTEN",
+        default_value = "127.0.0.1:7481",
+        value_name = "ADDRESS"
+    )]
+    admin_listen: SocketAddr,
+    /// A certificate chain in PEM. With it, --listen speaks TLS
+    #[arg(long, env = "ONCEWARD_TLS_CERT", requires = "tls_key", value_name = "FILE")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's private key in PEM
+    #[arg(long, env = "ONCEWARD_TLS_KEY", requires = "tls_cert", value_name = "FILE")]
+    tls_key: Option<PathBuf>,
+    /// A further, TLS listener that answers under the vendors' own host names (see `onceward ca`)
+    #[arg(long, env = "ONCEWARD_TLS_LISTEN", value_name = "ADDRESS")]
+    tls_listen: Option<SocketAddr>,
+    /// How long payments are matched, and audit rows kept
+    #[arg(long, env = "ONCEWARD_RETENTION", default_value = "400d", value_name = "TIME")]
+    retention: Span,
+    /// Connections past this number get a 429
+    #[arg(long, env = "ONCEWARD_MAX_CONNECTIONS", default_value_t = 10_000, value_name = "N")]
+    max_connections: u16,
+    /// The base URL of the account that STRIPE_SECRET_KEY registers in an empty store
+    #[arg(long, env = "ONCEWARD_STRIPE_BASE_URL", value_name = "URL")]
+    stripe_base_url: Option<String>,
+    #[command(flatten)]
+    store: StoreSettings,
+}
+
+impl Serve {
+    pub(crate) async fn run(self, settings: &Settings) -> Result<()> {
+        ensure!(
+            self.retention >= UUID_KEY_LIFETIME,
+            "--retention must be at least {UUID_KEY_LIFETIME}, for which a UUID key is replayed"
+        );
+        let (given_token, location) = (settings.admin_token()?, self.store.location(settings)?);
+        let store = Store::open(&location, self.store.master_key()?)?;
+        let local_token = secrets::random_token();
+        let config = Config {
+            listen: self.listen,
+            tls_listen: self.tls_listen,
+            tls: self
+                .tls_cert
+                .zip(self.tls_key)
+                .map(|(certificate, key)| TlsFiles { certificate, key }),
+            admin_listen: self.admin_listen,
+            admin_tokens: vec![
+                given_token.map_or_else(|| stored_token(settings), Ok)?,
+                local_token.clone(),
+            ],
+            retention: self.retention,
+            most_connections: self.max_connections.into(),
+        };
+        let mut stop = Stop::listen()?;
+        let server = Server::bind(config, store).await?;
+        let next_step = first_steps(&server, self.stripe_base_url).await?;
+        let card = CallingCard { admin_url: server.admin_url.clone(), token: local_token };
+        if let Err(error) = settings.folder().and_then(|folder| card.leave(&folder)) {
+            tracing::warn!("commands on this machine will need {ADMIN_TOKEN}: {error:#}");
+        }
+        let server = server.start();
+        announce(&server, &location, next_step.as_deref());
+
+        stop.asked().await;
+        note("Finishing the calls under way. A second signal stops at once.");
+        tokio::select! {
+            () = server.shut_down() => {}
+            () = stop.asked() => {}
+        }
+        Ok(())
+    }
+}
+
+fn stored_token(settings: &Settings) -> Result<Secret> {
+    let folder = settings.folder()?;
+    if let Some(token) = folder.read(TOKEN_FILE)?.filter(|token| !token.is_empty()) {
+        return Ok(Secret::new(token));
+    }
+    let token = secrets::random_token();
+    folder.write(TOKEN_FILE, token.expose())?;
+    Ok(token)
+}
+
+/// Registers the first account if the environment has its secret. Returns what to do next.
+async fn first_steps(server: &Server, base_url: Option<String>) -> Result<Option<String>> {
+    let count =
+        || server.store().write(Lock::Nothing, |tx| Ok((tx.account_ids()?.len(), tx.has_keys()?)));
+    let make_a_key =
+        "make a key for your application:\n  onceward keys create billing --expected-monthly 50000";
+    Ok(
+        match (count().await.map_err(|failed| failed.error)?, secrets::from_env(STRIPE_SECRET_KEY))
+        {
+            ((0, _), Some(secret)) => {
+                let (name, vendor) = (FIRST_ACCOUNT.to_owned(), "stripe".to_owned());
+                let added = server
+                    .add_account(NewAccount {
+                        name,
+                        vendor,
+                        secret,
+                        base_url,
+                        vendor_idempotency: None,
+                    })
+                    .await;
+                // Another node may have started at the same moment.
+                if !count().await.is_ok_and(|(accounts, _)| accounts > 0) {
+                    added
+                        .with_context(|| format!("{STRIPE_SECRET_KEY} could not be registered"))?;
+                }
+                Some(format!(
+                    "{STRIPE_SECRET_KEY} is now the account `{FIRST_ACCOUNT}`, and is no longer needed here.\nNext, {make_a_key}"
+                ))
+            }
+            ((0, _), None) => Some(format!(
+                "Next, register your Stripe account:\n  onceward accounts add {FIRST_ACCOUNT}"
+            )),
+            ((_, false), _) => Some(format!("Next, {make_a_key}")),
+            ((_, true), _) => None,
+        },
+    )
+}
+
+fn announce(server: &Server, location: &Location, next_step: Option<&str>) {
+    let store = match location {
+        Location::Sqlite(folder) => format!("SQLite in {}", folder.path().display()),
+        Location::Postgres(_) => "PostgreSQL".to_owned(),
+    };
+    let tls = server
+        .tls_address
+        .map(|address| format!("\n  with TLS        {address}"))
+        .unwrap_or_default();
+    let next_step = next_step.map(|step| format!("\n\n{step}")).unwrap_or_default();
+    // A service manager may have closed standard output, which is no reason to stop serving.
+    _ = crate::output::line(format_args!(
+        "Onceward {} is ready.\n  vendor traffic  {}{tls}\n  admin API       {}\n  store           {store}{next_step}",
+        env!("CARGO_PKG_VERSION"),
+        server.proxy_url,
+        server.admin_url,
+    ));
+}

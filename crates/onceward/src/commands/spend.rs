@@ -1,0 +1,51 @@
+//! `onceward spend`.
+
+use anyhow::Result;
+use clap::Args;
+use onceward_server::api::{self, List, SpendQuery};
+
+use crate::{
+    admin_client::AdminClient,
+    output::{or_dash, table, to_the_second},
+    settings::Settings,
+};
+
+#[derive(Args)]
+pub(crate) struct Spend {
+    /// Only this key
+    #[arg(long)]
+    key: Option<String>,
+    /// Only this account's keys
+    #[arg(long)]
+    account: Option<String>,
+}
+
+impl Spend {
+    pub(crate) async fn run(self, settings: &Settings, admin: &AdminClient) -> Result<()> {
+        settings.show(
+            &admin.get("/spend", &SpendQuery { key: self.key, account: self.account }).await?,
+            listed,
+        )
+    }
+}
+
+fn listed(spend: &List<api::Spend>) -> String {
+    let rows = spend.data.iter().map(|row| {
+        let unit = row
+            .currency
+            .as_ref()
+            .map_or("payments".to_owned(), |code| code.as_str().to_uppercase());
+        [
+            row.key_name.clone(),
+            row.cap.as_ref().map_or("none (this month)".to_owned(), ToString::to_string),
+            format!("{} {unit}", row.spent),
+            or_dash(row.left.map(|left| format!("{left} {unit}"))),
+            or_dash(row.resets_at.map(to_the_second)),
+        ]
+    });
+    table(
+        ["KEY", "CAP", "SPENT OR RESERVED", "LEFT", "RESETS"],
+        rows,
+        "No key has a cap, or has spent anything this month.",
+    )
+}

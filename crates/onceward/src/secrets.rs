@@ -1,0 +1,70 @@
+//! Secrets come from the environment, a file or a prompt. An argument would show in `ps`.
+
+use std::{
+    env,
+    fs::File,
+    io::{self, IsTerminal, Read},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use onceward_core::Secret;
+
+pub(crate) const STRIPE_SECRET_KEY: &str = "STRIPE_SECRET_KEY";
+const MOST_BYTES: u64 = 4096;
+
+#[derive(Args)]
+#[group(multiple = false)]
+pub(crate) struct SecretSource {
+    /// Read the secret from this variable [default: STRIPE_SECRET_KEY, else a prompt]
+    #[arg(long, value_name = "NAME")]
+    secret_env: Option<String>,
+    /// Read the secret from this file, or `-` for standard input
+    #[arg(long, value_name = "FILE")]
+    secret_file: Option<PathBuf>,
+}
+
+impl SecretSource {
+    pub(crate) fn read(&self) -> Result<Secret> {
+        if let Some(path) = &self.secret_file {
+            return from_file(path);
+        }
+        match (from_env(self.secret_env.as_deref().unwrap_or(STRIPE_SECRET_KEY)), &self.secret_env)
+        {
+            (Some(secret), _) => Ok(secret),
+            (None, Some(_)) => bail!("--secret-env takes the name of a variable that is set"),
+            (None, None) if io::stdin().is_terminal() => {
+                Ok(Secret::new(rpassword::prompt_password("The vendor's secret: ")?))
+            }
+            (None, None) => bail!("set {STRIPE_SECRET_KEY}, or give --secret-file or --secret-env"),
+        }
+    }
+}
+
+pub(crate) fn from_env(name: &str) -> Option<Secret> {
+    env::var(name).ok().filter(|text| !text.trim().is_empty()).map(|text| Secret::new(text.trim()))
+}
+
+pub(crate) fn from_file(path: &Path) -> Result<Secret> {
+    let read = || {
+        let source: Box<dyn Read> =
+            if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+        io::read_to_string(source.take(MOST_BYTES))
+    };
+    let text =
+        read().with_context(|| format!("{} could not be read as UTF-8 text", path.display()))?;
+    let secret = text.trim_start_matches('\u{feff}').trim();
+    if secret.is_empty() || secret.contains(char::is_whitespace) {
+        bail!("{} must hold the secret alone, on one line", path.display());
+    }
+    Ok(Secret::new(secret))
+}
+
+pub(crate) fn from_file_or_env(file: Option<&Path>, variable: &str) -> Result<Option<Secret>> {
+    file.map_or_else(|| Ok(from_env(variable)), |path| from_file(path).map(Some))
+}
+
+pub(crate) fn random_token() -> Secret {
+    Secret::new(hex::encode(rand::random::<[u8; 24]>()))
+}

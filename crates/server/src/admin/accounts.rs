@@ -1,0 +1,202 @@
+//! Vendor accounts. Each is registered once, since a second would have a history of its own.
+
+use axum::{
+    Json,
+    extract::{Path, State},
+};
+use http::{StatusCode, Uri};
+use onceward_core::{Account, AccountId, Digest, Secret, Tx};
+use onceward_store::{Lock, Session, now};
+use onceward_vendors::Identification;
+
+use super::{
+    Admin, check_name,
+    error::{ApiError, ApiResult, Input},
+    whole,
+};
+use crate::{
+    api::{AccountView, List, NewAccount, NewSecret},
+    is_loopback,
+    node::{Node, vendor_of},
+    recovery::{AccountReader, Pace},
+};
+
+fn view(account: &Account) -> AccountView {
+    let Account {
+        id,
+        name,
+        vendor,
+        base_url,
+        identity,
+        vendor_idempotency,
+        stopped,
+        created_at,
+        ..
+    } = account.clone();
+    AccountView { id, name, vendor, base_url, identity, vendor_idempotency, stopped, created_at }
+}
+
+pub(super) async fn list(State(admin): State<Admin>) -> ApiResult<Json<List<AccountView>>> {
+    Ok(whole(
+        admin
+            .node
+            .store
+            .read(|tx| tx.accounts())
+            .await?
+            .iter()
+            .map(|account| view(account))
+            .collect(),
+    ))
+}
+
+pub(super) async fn create(
+    State(admin): State<Admin>,
+    Input(new): Input<NewAccount>,
+) -> ApiResult<(StatusCode, Json<AccountView>)> {
+    Ok((StatusCode::CREATED, Json(add_account(&admin.node, new).await?)))
+}
+
+pub(crate) async fn add_account(node: &Node, new: NewAccount) -> ApiResult<AccountView> {
+    check_name(&new.name)?;
+    let vendor = onceward_vendors::named(&new.vendor)?;
+    let mut account = Account {
+        id: AccountId::new(now(), rand::random()),
+        name: new.name,
+        vendor: vendor.name().to_owned(),
+        base_url: base_url(new.base_url.as_deref().unwrap_or(vendor.default_base_url()))?,
+        secret: Secret::new(new.secret.expose().trim()),
+        identity: None,
+        vendor_idempotency: new.vendor_idempotency.unwrap_or(true),
+        salt: Digest(rand::random()),
+        stopped: false,
+        created_at: now(),
+    };
+    let others = node.store.read(|tx| tx.accounts()).await?;
+    let others: Vec<_> =
+        others.into_iter().filter(|other| other.vendor == account.vendor).collect();
+    match identify(node, &account).await? {
+        Identification::Known(identity) => account.identity = Some(identity),
+        // A first account has none to be confused with, and is identified when a second comes.
+        Identification::Unreachable
+            if others.iter().any(|other| other.base_url == account.base_url) =>
+        {
+            return Err(unreachable(&account));
+        }
+        Identification::Unreachable | Identification::Withheld | Identification::Rejected => {}
+    }
+    for other in
+        others.iter().filter(|other| other.identity.is_none() && other.base_url == account.base_url)
+    {
+        if let Ok(Identification::Known(identity)) = identify(node, other).await {
+            update(node, other.id, move |_, other| {
+                Ok(Account { identity: Some(identity.clone()), ..other })
+            })
+            .await?;
+        }
+    }
+    let add = move |tx: &mut Session<'_>| {
+        check_is_new(tx, &account)?;
+        tx.put_account(&account)?;
+        Ok(view(&account))
+    };
+    node.change(Lock::Registry, add).await
+}
+
+pub(super) async fn set_secret(
+    State(Admin { node, .. }): State<Admin>,
+    Path(name): Path<String>,
+    Input(new): Input<NewSecret>,
+) -> ApiResult<Json<AccountView>> {
+    let old = node.account_named(name).await?;
+    let (vendor, secret) = (vendor_of(&old)?, Secret::new(new.secret.expose().trim()));
+    let identity =
+        match identify(&node, &Account { secret: secret.clone(), ..(*old).clone() }).await? {
+            Identification::Known(identity) => Some(identity),
+            Identification::Unreachable => return Err(unreachable(&old)),
+            Identification::Withheld | Identification::Rejected => old.identity.clone(),
+        };
+    if vendor.mode(&secret) != vendor.mode(&old.secret)
+        || (old.identity.is_some() && identity != old.identity)
+    {
+        let message = format!(
+            "that secret is for another account or mode than `{}`; add it as an account of its own",
+            old.name
+        );
+        return Err(ApiError::conflict(message));
+    }
+    let replace = move |tx: &mut Session<'_>, account| {
+        let account = Account { secret: secret.clone(), identity: identity.clone(), ..account };
+        check_is_new(tx, &account).map(|()| account)
+    };
+    update(&node, old.id, replace).await.map(Json)
+}
+
+pub(super) async fn update(
+    node: &Node,
+    id: AccountId,
+    change: impl Fn(&mut Session<'_>, Account) -> ApiResult<Account> + Send + 'static,
+) -> ApiResult<AccountView> {
+    let write = move |tx: &mut Session<'_>| {
+        let old = (*tx.account(id)?).clone();
+        let account = change(tx, old)?;
+        tx.put_account(&account)?;
+        Ok(view(&account))
+    };
+    node.change(Lock::Account(id), write).await
+}
+
+/// A secret that is malformed, or that the vendor rejects, is an error.
+async fn identify(node: &Node, account: &Account) -> ApiResult<Identification> {
+    let vendor = vendor_of(account)?;
+    vendor.check_secret(&account.secret)?;
+    let reader = AccountReader { node, vendor, account, pace: Pace::Unmetered };
+    match vendor.identify(&account.secret, &reader).await {
+        Identification::Rejected => Err(ApiError::invalid(format!(
+            "{} rejects that secret; check that it is whole and current",
+            account.base_url
+        ))),
+        other => Ok(other),
+    }
+}
+
+fn unreachable(account: &Account) -> ApiError {
+    let message = format!(
+        "{} could not be asked whose secret this is; try again when it answers",
+        account.base_url
+    );
+    ApiError::new(StatusCode::BAD_GATEWAY, "vendor_unreachable", message)
+}
+
+fn check_is_new(tx: &mut Session<'_>, account: &Account) -> ApiResult<()> {
+    for other in tx.accounts()?.iter().filter(|other| other.id != account.id) {
+        let is_the_same = (other.identity.is_some() && other.identity == account.identity)
+            || (other.secret == account.secret && other.base_url == account.base_url);
+        if other.name == account.name {
+            return Err(ApiError::conflict(format!(
+                "there is already an account `{}`; choose another name",
+                other.name
+            )));
+        } else if is_the_same && other.vendor == account.vendor {
+            return Err(ApiError::conflict(format!(
+                "that vendor account is already registered as `{}`, and a second would not see its \
+                 payments; make a key for that one, or use `onceward accounts set-secret`",
+                other.name
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn base_url(text: &str) -> ApiResult<String> {
+    let text = text.trim().trim_end_matches('/');
+    let url = text.parse::<Uri>().ok().filter(|_| !text.contains(['@', '?', '#']));
+    match url.as_ref().and_then(|url| Some((url.scheme_str()?, is_loopback(url)))) {
+        Some(("https", _) | ("http", true)) => Ok(text.to_owned()),
+        Some(("http", false)) => Err(ApiError::invalid(
+            "the secret would cross the network in the clear; use an https:// base URL",
+        )),
+        _ => Err(ApiError::invalid(
+            "a base URL is of the form https://host, with no user name or query",
+        )),
+    }
+}

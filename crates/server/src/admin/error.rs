@@ -1,0 +1,97 @@
+//! The admin API's errors, and extractors that give them.
+
+use axum::{
+    Json,
+    body::Bytes,
+    extract::{FromRequest, FromRequestParts, Query, Request},
+    response::{IntoResponse, Response},
+};
+use http::{StatusCode, request::Parts};
+use onceward_core::{Invalid, StoreError, TxResult, redact};
+use serde::de::DeserializeOwned;
+
+use crate::api::{ErrorBody, Problem};
+
+const STORE_UNAVAILABLE: &str = "store_unavailable";
+
+#[derive(Debug, Clone)]
+pub(crate) struct ApiError {
+    status: StatusCode,
+    code: &'static str,
+    pub message: String,
+}
+
+pub(super) type ApiResult<T> = Result<T, ApiError>;
+
+impl ApiError {
+    pub(super) fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
+        // A secret that was pasted into the wrong field would be quoted back.
+        Self { status, code, message: redact(&message.into()) }
+    }
+
+    pub(super) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "invalid_request", message)
+    }
+
+    pub(super) fn not_found(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "not_found", message)
+    }
+
+    pub(super) fn conflict(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::CONFLICT, "conflict", message)
+    }
+
+    /// Lets the store's own errors out, so that they roll their transaction back.
+    pub(super) fn split<T>(result: ApiResult<T>) -> TxResult<ApiResult<T>> {
+        match result {
+            Err(error) if error.code == STORE_UNAVAILABLE => Err(StoreError(error.message)),
+            other => Ok(other),
+        }
+    }
+}
+
+impl From<StoreError> for ApiError {
+    fn from(error: StoreError) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, STORE_UNAVAILABLE, error.0)
+    }
+}
+
+impl From<Invalid> for ApiError {
+    fn from(invalid: Invalid) -> Self {
+        Self::invalid(invalid.0)
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let error = Problem { code: self.code.to_owned(), message: self.message };
+        (self.status, Json(ErrorBody { error })).into_response()
+    }
+}
+
+/// A JSON body, whatever its content type. No body at all reads as `{}`.
+pub(super) struct Input<T>(pub T);
+
+pub(super) struct Filter<T>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Input<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, state: &S) -> ApiResult<Self> {
+        let body = Bytes::from_request(request, state).await;
+        let body =
+            body.map_err(|why| ApiError::new(why.status(), "invalid_request", why.body_text()))?;
+        let body = body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&body);
+        let parsed = Json::from_bytes(if body.is_empty() { b"{}" } else { body });
+        parsed.map(|Json(input)| Self(input)).map_err(|why| ApiError::invalid(why.body_text()))
+    }
+}
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Filter<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> ApiResult<Self> {
+        let parsed = Query::try_from_uri(&parts.uri);
+        parsed.map(|Query(filter)| Self(filter)).map_err(|why| ApiError::invalid(why.body_text()))
+    }
+}

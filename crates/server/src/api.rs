@@ -1,0 +1,200 @@
+//! The admin API's requests and answers, which the command line shares.
+
+use onceward_core::{
+    AccountId, AuditRow, CallId, Cap, Currency, Decimal, Duplicates, KeyId, Pattern, PaymentId,
+    Policy, Review, ReviewKind, Secret, Span, Time, Verdict,
+};
+use onceward_store::Paged;
+use serde::{Deserialize, Serialize};
+
+pub const KEY_PREFIX: &str = "vault_key_";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct List<T> {
+    pub data: Vec<T>,
+    pub has_more: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ErrorBody {
+    pub error: Problem,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Problem {
+    pub code: String,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Status {
+    pub version: String,
+    /// Where a program on the server's machine sends vendor traffic.
+    pub proxy_url: String,
+    pub everything_is_stopped: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Authority {
+    pub root_pem: String,
+    pub hosts: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NewAccount {
+    pub name: String,
+    pub vendor: String,
+    pub secret: Secret,
+    pub base_url: Option<String>,
+    /// False for a stand-in that ignores idempotency keys. Nothing is then ever resent.
+    pub vendor_idempotency: Option<bool>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NewSecret {
+    pub secret: Secret,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AccountView {
+    pub id: AccountId,
+    pub name: String,
+    pub vendor: String,
+    pub base_url: String,
+    pub identity: Option<String>,
+    pub vendor_idempotency: bool,
+    pub stopped: bool,
+    pub created_at: Time,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NewKey {
+    pub name: String,
+    pub account: String,
+    pub allow: Option<Vec<Pattern>>,
+    /// Required, so that having none is a choice.
+    pub caps: Option<Vec<Cap>>,
+    pub expires_in: Option<Span>,
+    pub duplicates: Option<Duplicates>,
+}
+
+/// What is left out stays as it is.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KeyChange {
+    pub allow: Option<Vec<Pattern>>,
+    pub caps: Option<Vec<Cap>>,
+    pub expires_in: Option<Span>,
+    pub duplicates: Option<Duplicates>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rotation {
+    /// How long the old secret still works. An hour if absent.
+    pub grace: Option<Span>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum KeyStatus {
+    Active,
+    /// By its own switch, its account's, or the one for everything.
+    Stopped,
+    Expired,
+    Revoked,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct KeyView {
+    pub id: KeyId,
+    pub name: String,
+    pub account: String,
+    pub status: KeyStatus,
+    #[serde(flatten)]
+    pub policy: Policy,
+    pub created_at: Time,
+    pub expires_at: Option<Time>,
+    /// Only in the answer that makes it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret: Option<Secret>,
+}
+
+/// Exactly one of these.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct StopTarget {
+    pub key: Option<String>,
+    pub account: Option<String>,
+    pub all: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SpendQuery {
+    pub key: Option<String>,
+    pub account: Option<String>,
+}
+
+/// One cap's use, or a month's spend in a currency that has no cap. It counts what is reserved.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Spend {
+    pub key: KeyId,
+    pub key_name: String,
+    pub cap: Option<Cap>,
+    /// Absent for a count.
+    pub currency: Option<Currency>,
+    pub spent: Decimal,
+    pub left: Option<Decimal>,
+    pub resets_at: Option<Time>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CallQuery {
+    pub id: Option<CallId>,
+    pub key: Option<String>,
+    pub account: Option<String>,
+    pub verdict: Option<Verdict>,
+    pub operation: Option<String>,
+    pub object: Option<String>,
+    pub since: Option<Time>,
+    pub before: Option<i64>,
+    pub after: Option<i64>,
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CallView {
+    #[serde(flatten)]
+    pub row: Paged<AuditRow>,
+    pub key_name: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReviewQuery {
+    pub kind: Option<ReviewKind>,
+    pub payment: Option<PaymentId>,
+    pub with_resolved: Option<bool>,
+    pub before: Option<i64>,
+    pub after: Option<i64>,
+    pub limit: Option<usize>,
+}
+
+/// Its cursor is also its number.
+pub type ReviewView = Paged<Review>;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
+pub enum ReviewAction {
+    /// An unknown payment went through. With its object, repeats can be replayed.
+    Happened { object: Option<String> },
+    /// An unknown payment did not go through. Its claim and its money are released.
+    DidNotHappen,
+    /// Any other item has been dealt with. An unseen payment then counts as seen.
+    Close,
+}

@@ -1,0 +1,144 @@
+//! Accepts connections, within bounds on their number and on how long they may sit idle.
+
+use std::{
+    error::Error,
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use hyper::{
+    body::{Body, Incoming},
+    service::service_fn,
+};
+use hyper_util::{
+    rt::{TokioExecutor, TokioIo, TokioTimer},
+    server::conn::auto::Builder,
+};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpListener,
+    sync::Semaphore,
+    time::{sleep, timeout},
+};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+/// Connections past the limit that are still told why they are refused.
+pub(crate) const SPARE_CONNECTIONS: usize = 64;
+const FIRST_REQUEST_WITHIN: Duration = Duration::from_secs(10);
+const IDLE_FOR: Duration = Duration::from_secs(75);
+const CLOSE_WITHIN: Duration = Duration::from_secs(2);
+/// The proxy's own limits are lower, so that it can refuse in the vendor's error shape.
+const MOST_HEAD_BYTES: u32 = 256 << 10;
+const MOST_HEADERS: usize = 400;
+
+/// Marks a request that came on a connection past the limit.
+#[derive(Clone, Copy)]
+pub(crate) struct OverLimit;
+
+#[derive(Clone)]
+pub(crate) struct Listener {
+    pub tls: Option<TlsAcceptor>,
+    /// Holds [`SPARE_CONNECTIONS`] more than the limit.
+    pub connections: Arc<Semaphore>,
+    pub tasks: TaskTracker,
+    pub draining: CancellationToken,
+}
+
+/// Answers requests.
+pub(crate) trait Handler: Clone + Send + Sync + 'static {
+    type Body: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static;
+
+    fn handle(
+        &self,
+        request: http::Request<Incoming>,
+    ) -> impl Future<Output = http::Response<Self::Body>> + Send;
+}
+
+impl Listener {
+    pub(crate) fn start(self, socket: TcpListener, handler: impl Handler) {
+        let (tasks, draining) = (self.tasks.clone(), self.draining.clone());
+        tasks.spawn(draining.run_until_cancelled_owned(self.accept(socket, handler)));
+    }
+
+    async fn accept(self, socket: TcpListener, handler: impl Handler) {
+        loop {
+            let stream = match socket.accept().await {
+                Ok((stream, _)) => stream,
+                Err(error) => {
+                    tracing::warn!(%error, "a connection could not be accepted");
+                    sleep(Duration::from_millis(100)).await;
+                    continue;
+                }
+            };
+            let is_over_limit = self.connections.available_permits() <= SPARE_CONNECTIONS;
+            let Ok(permit) = self.connections.clone().try_acquire_owned() else { continue };
+            _ = stream.set_nodelay(true);
+            let (listener, handler) = (self.clone(), handler.clone());
+            self.tasks.spawn(async move {
+                match &listener.tls {
+                    None => listener.serve(stream, handler, is_over_limit).await,
+                    Some(tls) => {
+                        if let Ok(Ok(stream)) =
+                            Box::pin(timeout(FIRST_REQUEST_WITHIN, tls.accept(stream))).await
+                        {
+                            listener.serve(Box::new(stream), handler, is_over_limit).await;
+                        }
+                    }
+                }
+                drop(permit);
+            });
+        }
+    }
+
+    async fn serve<S>(&self, stream: S, handler: impl Handler, is_over_limit: bool)
+    where
+        S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    {
+        // Each request holds a clone, so the count of clones tells whether any is under way.
+        let was_used = Arc::new(AtomicBool::new(false));
+        let watch = Arc::downgrade(&was_used);
+        let service = service_fn(move |mut request: http::Request<Incoming>| {
+            let (handler, under_way) = (handler.clone(), watch.upgrade());
+            if is_over_limit {
+                request.extensions_mut().insert(OverLimit);
+            }
+            async move {
+                let response = handler.handle(request).await;
+                under_way.inspect(|was_used| was_used.store(true, Ordering::Relaxed));
+                Ok::<_, std::convert::Infallible>(response)
+            }
+        });
+        let is_busy = || Arc::strong_count(&was_used) > 1;
+        let mut builder = Builder::new(TokioExecutor::new());
+        builder
+            .http1()
+            .timer(TokioTimer::new())
+            .header_read_timeout(IDLE_FOR)
+            .keep_alive(!is_over_limit);
+        builder.http1().max_buf_size(MOST_HEAD_BYTES as usize).max_headers(MOST_HEADERS);
+        builder.http2().timer(TokioTimer::new()).max_header_list_size(MOST_HEAD_BYTES);
+        let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
+
+        let gone_idle = async {
+            sleep(FIRST_REQUEST_WITHIN).await;
+            while !is_over_limit && (was_used.swap(false, Ordering::Relaxed) || is_busy()) {
+                sleep(IDLE_FOR).await;
+            }
+        };
+        tokio::select! {
+            _ = &mut connection => return,
+            () = gone_idle => {}
+            () = self.draining.cancelled() => {}
+        }
+        connection.as_mut().graceful_shutdown();
+        // A peer that neither sends nor reads would keep even a closing connection open.
+        while timeout(CLOSE_WITHIN, &mut connection).await.is_err()
+            && (is_busy() || was_used.swap(false, Ordering::Relaxed))
+        {}
+    }
+}

@@ -1,0 +1,161 @@
+//! Does the steps that admission asks for, in a task that outlives the caller's connection.
+
+use std::{sync::Arc, time::Duration};
+
+use onceward_core::{
+    Account, Answer, Call, Code, Effect, PaymentId, Refusal, Request, StoreError, TxResult,
+    Verdict,
+    flow::{self, Progress, Step},
+};
+use onceward_store::{Failed, Lock, now};
+use onceward_vendors::{Reader, Vendor};
+use tokio::sync::{OwnedSemaphorePermit, oneshot};
+
+use super::{intake::Received, reply::Reply, waiting::Wait};
+use crate::{
+    node::Node,
+    recovery::{AccountReader, Pace},
+};
+
+/// Less than the time after which other calls take a delivery to have failed.
+const TAKEN_WITHIN: Duration = Duration::from_secs(4);
+
+pub(super) struct Driver {
+    pub node: Arc<Node>,
+    pub vendor: &'static dyn Vendor,
+    pub call: Arc<Call>,
+    pub lock: Lock,
+    progress: Progress,
+    reads: Vec<Answer>,
+    wait: Option<Wait>,
+    /// Absent once the caller has been answered.
+    caller: Option<oneshot::Sender<Reply>>,
+    _permit: Option<OwnedSemaphorePermit>,
+}
+
+impl Driver {
+    pub(super) fn new(node: Arc<Node>, received: Received, caller: oneshot::Sender<Reply>) -> Self {
+        Self {
+            node,
+            vendor: received.vendor,
+            call: Arc::new(received.call),
+            lock: received.account.map_or(Lock::Nothing, |account| Lock::Account(account.id)),
+            progress: Progress::default(),
+            reads: Vec::new(),
+            wait: None,
+            caller: Some(caller),
+            _permit: received.permit,
+        }
+    }
+
+    pub(super) async fn run(mut self) {
+        while self.caller.is_some() {
+            if let Err(error) = self.step().await {
+                self.fail(&error);
+            }
+        }
+    }
+
+    async fn step(&mut self) -> TxResult<()> {
+        let (call, progress) = (self.call.clone(), self.progress.clone());
+        let step = match self
+            .node
+            .store
+            .write(self.lock, move |tx| flow::admit(tx, &call, &progress, now()))
+            .await
+        {
+            Ok(step) => step,
+            Err(Failed { error, in_doubt: Some(Step::Send(ticket)) }) => {
+                self.fail(&error);
+                self.withdraw(*ticket).await;
+                return Ok(());
+            }
+            Err(failed) => return Err(failed.error),
+        };
+        self.progress.took(&step);
+        if !matches!(step, Step::Wait(_) | Step::Refresh(..) | Step::Search(..)) {
+            self.wait = None;
+        }
+        match step {
+            Step::Refuse(refusal) => self.answer(Reply::refusal(self.vendor, &refusal)),
+            Step::Relay(answer) => self.answer(Reply::new(answer, Verdict::Refused)),
+            Step::Replay { payment, mut answer, awaits_delivery } => {
+                answer.headers.remove("date");
+                self.vendor.present(&mut answer, self.call.description.client_key.as_ref(), true);
+                self.deliver(
+                    Reply::new(answer, Verdict::Replayed),
+                    awaits_delivery.then_some(payment),
+                )
+                .await;
+            }
+            Step::Pass(account) => self.pass(account).await,
+            Step::Send(ticket) => self.send(*ticket).await,
+            Step::Read(account, request) => self.read(&account, request).await,
+            Step::Refresh(account, payment) => {
+                let reader = self.reader(&account, Pace::Foreground);
+                self.node.shared_reads.once(payment.id, Box::pin(reader.refresh(*payment))).await?;
+            }
+            Step::Search(account, payment) => {
+                let reader = self.reader(&account, Pace::Foreground);
+                self.node.shared_reads.once(payment.id, Box::pin(reader.search(*payment))).await?;
+            }
+            Step::Wait(payment) => self.wait_for(payment).await,
+        }
+        Ok(())
+    }
+
+    fn reader<'a>(&'a self, account: &'a Account, pace: Pace) -> AccountReader<'a> {
+        AccountReader { node: &self.node, vendor: self.vendor, account, pace }
+    }
+
+    async fn read(&mut self, account: &Account, request: Request) {
+        let Some(answer) = self.reader(account, Pace::Unmetered).read(request).await else {
+            let message = "The object that this call names could not be read from the vendor, so it \
+                           could not be priced. Nothing was sent. It is safe to retry.";
+            return self.give_up(Refusal::new(Code::VendorUnreachable, message));
+        };
+        self.reads.push(answer);
+        let request = self.call.description.request.clone();
+        Arc::make_mut(&mut self.call).description =
+            self.vendor.describe(request, account, &self.reads);
+    }
+
+    async fn wait_for(&mut self, payment: PaymentId) {
+        if let Err(refusal) = self.node.waiting.wait(&mut self.wait, payment).await {
+            self.give_up(refusal);
+        } else if self.caller.as_ref().is_some_and(oneshot::Sender::is_closed) {
+            // Going on could make a payment that the application has given up on.
+            let message =
+                "The caller hung up while this call waited for an earlier one. Nothing was sent.";
+            self.give_up(Refusal::new(Code::OutcomeUnknown, message));
+        }
+    }
+
+    /// The next admission puts the refusal on record.
+    fn give_up(&mut self, refusal: Refusal) {
+        Arc::make_mut(&mut self.call).description.effect = Effect::Refused(refusal);
+    }
+
+    pub(super) fn fail(&mut self, error: &StoreError) {
+        if self.caller.is_some() {
+            self.answer(Reply::store_unavailable(self.vendor, error));
+        }
+    }
+
+    pub(super) fn answer(&mut self, reply: Reply) {
+        if let Some(caller) = self.caller.take() {
+            _ = caller.send(reply);
+        }
+    }
+
+    /// Answers, and then records whether the application received this payment's success.
+    pub(super) async fn deliver(&mut self, reply: Reply, payment: Option<PaymentId>) {
+        let Some(payment) = payment else { return self.answer(reply) };
+        let (taken, was_taken) = oneshot::channel();
+        self.answer(Reply { taken: Some(taken), ..reply });
+        let delivered_at =
+            matches!(tokio::time::timeout(TAKEN_WITHIN, was_taken).await, Ok(Ok(()))).then(now);
+        self.record(move |tx| flow::deliver(tx, payment, delivered_at, now())).await;
+        self.node.waiting.wake(payment);
+    }
+}

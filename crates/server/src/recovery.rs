@@ -1,0 +1,96 @@
+//! The reads that keep stored payments true: for a waiting call, or in the background.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+};
+
+use onceward_core::{Account, Answer, Payment, PaymentId, Request, TxResult, flow};
+use onceward_store::{Lock, now};
+use onceward_vendors::{Pending, Reader, Vendor};
+use tokio::sync::OnceCell;
+
+use crate::{
+    node::{Node, lock},
+    upstream::READ_WITHIN,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pace {
+    /// A caller or an operator asked for this very read.
+    Unmetered,
+    /// A call is waiting, so a spent budget means doing without.
+    Foreground,
+    Background,
+}
+
+pub(crate) struct AccountReader<'a> {
+    pub node: &'a Node,
+    pub vendor: &'static dyn Vendor,
+    pub account: &'a Account,
+    pub pace: Pace,
+}
+
+impl Reader for AccountReader<'_> {
+    fn read(&self, request: Request) -> Pending<'_, Option<Answer>> {
+        Box::pin(async move {
+            let (node, account) = (self.node, self.account);
+            match self.pace {
+                Pace::Foreground if !node.budgets.try_take(account.id) => return None,
+                Pace::Background => node.budgets.take_in_background(account.id).await,
+                Pace::Foreground | Pace::Unmetered => {}
+            }
+            let answer = node.upstream.send(self.vendor, account, request, None, READ_WITHIN).await;
+            let failed = |error: &_| tracing::warn!(account = account.name, %error, "a read from the vendor failed");
+            let answer = answer.inspect_err(failed).ok()?;
+            if answer.status == 429 {
+                node.budgets.pause(account.id);
+            }
+            (answer.is_success() || matches!(answer.status, 400..=404)).then_some(answer)
+        })
+    }
+}
+
+impl AccountReader<'_> {
+    pub(crate) async fn refresh(&self, payment: Payment) -> TxResult<()> {
+        if let Some(seen) = self.vendor.refresh(&payment, self).await {
+            let lock = Lock::Account(payment.account);
+            self.node
+                .store
+                .write(lock, move |tx| flow::observe(tx, &payment, &seen, now()))
+                .await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn search(&self, payment: Payment) -> TxResult<()> {
+        if let Some(found) = self.vendor.search(&payment, self).await {
+            let lock = Lock::Account(payment.account);
+            self.node
+                .store
+                .write(lock, move |tx| flow::conclude(tx, &payment, &found, now()))
+                .await?;
+        }
+        Ok(())
+    }
+}
+
+/// Twins that need one payment read again share that read.
+#[derive(Default)]
+pub(crate) struct SharedReads(Mutex<HashMap<PaymentId, Arc<OnceCell<TxResult<()>>>>>);
+
+impl SharedReads {
+    pub(crate) async fn once(
+        &self,
+        payment: PaymentId,
+        read: impl Future<Output = TxResult<()>>,
+    ) -> TxResult<()> {
+        let cell = lock(&self.0).entry(payment).or_default().clone();
+        let read_and_make_way = || async {
+            let result = read.await;
+            lock(&self.0).remove(&payment);
+            result
+        };
+        cell.get_or_init(read_and_make_way).await.clone()
+    }
+}

@@ -1,0 +1,187 @@
+//! Starts and stops one node.
+
+use std::{io, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
+
+use onceward_core::{Invalid, Secret, Span, StoreError};
+use onceward_store::Store;
+use tokio::{
+    net::{TcpListener, TcpSocket},
+    sync::Semaphore,
+};
+use tokio_rustls::TlsAcceptor;
+
+use crate::{
+    TlsFiles, admin, api, http_client,
+    listener::{Listener, SPARE_CONNECTIONS},
+    node::{MOST_CALLS, Node},
+    proxy::Proxy,
+    tls,
+    upstream::Upstream,
+    worker,
+};
+
+const MOST_ADMIN_CONNECTIONS: usize = 128;
+/// For the store, the admin listener and the spare connections.
+const OTHER_FILES: u64 = 400;
+/// A call that left just before the signal has this long to be answered and recorded.
+const DRAIN_WITHIN: Duration = Duration::from_secs(90);
+
+#[derive(Debug, Clone)]
+pub struct Config {
+    /// Speaks TLS if there are `tls` files.
+    pub listen: SocketAddr,
+    /// A further listener for vendor traffic, which always speaks TLS.
+    pub tls_listen: Option<SocketAddr>,
+    pub tls: Option<TlsFiles>,
+    pub admin_listen: SocketAddr,
+    /// Any of these opens the admin API.
+    pub admin_tokens: Vec<Secret>,
+    /// How long payments are matched, and audit rows kept.
+    pub retention: Span,
+    pub most_connections: usize,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("cannot listen on {address}; stop what is using it, or choose another address")]
+    Listen { address: SocketAddr, source: io::Error },
+    #[error("{} is not a readable PEM file", path.display())]
+    Pem { path: PathBuf, source: rustls::pki_types::pem::Error },
+    #[error("TLS could not be set up; check that the key belongs to the certificate")]
+    Tls(#[from] rustls::Error),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+struct Unstarted {
+    config: Config,
+    for_vendors: Vec<(TcpListener, Option<TlsAcceptor>)>,
+    admin_socket: TcpListener,
+}
+
+pub struct Server {
+    node: Arc<Node>,
+    unstarted: Option<Unstarted>,
+    pub proxy_url: String,
+    pub admin_url: String,
+    pub tls_address: Option<SocketAddr>,
+}
+
+impl Config {
+    /// Free loopback ports and default settings.
+    pub fn on_loopback(admin_token: Secret) -> Self {
+        let any_port = SocketAddr::from(([127, 0, 0, 1], 0));
+        Self {
+            listen: any_port,
+            tls_listen: None,
+            tls: None,
+            admin_listen: any_port,
+            admin_tokens: vec![admin_token],
+            retention: Span::days(400),
+            most_connections: MOST_CALLS,
+        }
+    }
+}
+
+fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr), StartError> {
+    let open = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        let bound = socket.local_addr()?;
+        Ok((socket.listen(4096)?, bound))
+    };
+    open().map_err(|source| StartError::Listen { address, source })
+}
+
+/// How a program on this machine reaches a listener.
+fn url(is_tls: bool, mut address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip([127, 0, 0, 1].into());
+    }
+    format!("{}://{address}", if is_tls { "https" } else { "http" })
+}
+
+/// Each call needs two sockets, and running out of them would fail the store too.
+fn connection_limit(wanted: usize) -> usize {
+    let files = rlimit::increase_nofile_limit(
+        (wanted as u64).saturating_mul(2).saturating_add(OTHER_FILES),
+    );
+    let allowed =
+        usize::try_from(files.unwrap_or(1024).saturating_sub(OTHER_FILES) / 2).unwrap_or(wanted);
+    if allowed < wanted {
+        tracing::warn!(
+            "the limit on open files allows only {allowed} connections; raise it with `ulimit -n`"
+        );
+    }
+    allowed.clamp(1, wanted.max(1))
+}
+
+impl Server {
+    /// Takes its addresses, and answers nothing until [`Server::start`].
+    pub async fn bind(config: Config, store: Store) -> Result<Self, StartError> {
+        let (proxy_socket, proxy_address) = bind(config.listen)?;
+        let (admin_socket, admin_address) = bind(config.admin_listen)?;
+        let (tls_socket, tls_address) = config.tls_listen.map(bind).transpose()?.unzip();
+        let acceptor = match config.tls.is_some() || tls_socket.is_some() {
+            true => Some(tls::acceptor(&store, config.tls.as_ref()).await?),
+            false => None,
+        };
+        let main_acceptor = acceptor.clone().filter(|_| config.tls.is_some());
+        let proxy_url = url(main_acceptor.is_some(), proxy_address);
+        let for_vendors = [(proxy_socket, main_acceptor)]
+            .into_iter()
+            .chain(tls_socket.map(|socket| (socket, acceptor)));
+        Ok(Self {
+            node: Arc::new(Node::new(store, Upstream(http_client()?))),
+            unstarted: Some(Unstarted { config, for_vendors: for_vendors.collect(), admin_socket }),
+            proxy_url,
+            admin_url: url(false, admin_address),
+            tls_address,
+        })
+    }
+
+    pub fn start(mut self) -> Self {
+        let Some(Unstarted { config, for_vendors, admin_socket }) = self.unstarted.take() else {
+            return self;
+        };
+        let listener = |limit: usize| Listener {
+            tls: None,
+            connections: Arc::new(Semaphore::new(limit + SPARE_CONNECTIONS)),
+            tasks: self.node.tasks.clone(),
+            draining: self.node.draining.clone(),
+        };
+        let shared = listener(connection_limit(config.most_connections));
+        for (socket, tls) in for_vendors {
+            Listener { tls, ..shared.clone() }.start(socket, Proxy(self.node.clone()));
+        }
+        let router = admin::router(self.node.clone(), &config.admin_tokens, self.proxy_url.clone());
+        listener(MOST_ADMIN_CONNECTIONS).start(admin_socket, router);
+        worker::start(&self.node, config.retention);
+        self
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.node.store
+    }
+
+    /// As the admin API would.
+    pub async fn add_account(&self, new: api::NewAccount) -> Result<api::AccountView, Invalid> {
+        admin::add_account(&self.node, new).await.map_err(|error| Invalid(error.message))
+    }
+
+    /// Takes no more connections, and waits for the calls under way to be answered and recorded.
+    pub async fn shut_down(self) {
+        self.node.draining.cancel();
+        self.node.tasks.close();
+        if tokio::time::timeout(DRAIN_WITHIN, self.node.tasks.wait()).await.is_err() {
+            tracing::warn!("some calls were still under way; their outcomes will be looked up");
+        }
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.node.draining.cancel();
+    }
+}

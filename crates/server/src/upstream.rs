@@ -1,0 +1,137 @@
+//! Requests to a vendor: to its account's base URL and nowhere else, with no redirect followed.
+
+use std::{net::IpAddr, time::Duration};
+
+use bytes::Bytes;
+use http::{HeaderMap, Uri};
+use http_body_util::{BodyExt, Full, Limited};
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::{
+    client::legacy::{Client, connect::HttpConnector},
+    rt::{TokioExecutor, TokioTimer},
+};
+use onceward_core::{Account, Answer, Headers, Request};
+use onceward_store::explain;
+use onceward_vendors::Vendor;
+
+/// As long as Stripe's SDKs wait.
+pub(crate) const SEND_WITHIN: Duration = Duration::from_secs(80);
+/// For the proxy's own reads, behind which a call may be waiting.
+pub(crate) const READ_WITHIN: Duration = Duration::from_secs(10);
+const CONNECT_WITHIN: Duration = Duration::from_secs(10);
+/// A payment sent just as the vendor closes an idle connection has an unknown outcome.
+const IDLE_FOR: Duration = Duration::from_secs(20);
+const MOST_ANSWER_BYTES: usize = 32 << 20;
+/// They describe one connection, or an encoding that the proxy redoes.
+const HOP_HEADERS: &[&str] = &[
+    "connection",
+    "keep-alive",
+    "proxy-authenticate",
+    "proxy-authorization",
+    "proxy-connection",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+    "http2-settings",
+    "expect",
+    "host",
+    "content-length",
+];
+
+pub type HttpClient<B = Full<Bytes>> = Client<HttpsConnector<HttpConnector>, B>;
+
+/// Pooled, with certificates verified. It repeats only a request of which nothing was written.
+pub fn http_client<B>() -> Result<HttpClient<B>, rustls::Error>
+where
+    B: hyper::body::Body<Data: Send> + Send,
+{
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_connect_timeout(Some(CONNECT_WITHIN));
+    let tls = HttpsConnectorBuilder::new().with_tls_config(onceward_store::tls_client()?);
+    let connector = tls.https_or_http().enable_http1().wrap_connector(tcp);
+    let mut builder = Client::builder(TokioExecutor::new());
+    Ok(builder.pool_idle_timeout(IDLE_FOR).pool_timer(TokioTimer::new()).build(connector))
+}
+
+pub fn is_loopback(url: &Uri) -> bool {
+    let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+}
+
+/// Without those that end at the proxy, and without any that claim to be the proxy's own.
+pub(crate) fn end_to_end(headers: &HeaderMap) -> Headers {
+    let passes = |name: &str| !HOP_HEADERS.contains(&name) && !name.starts_with("onceward-");
+    let kept = headers.iter().filter(|(name, _)| passes(name.as_str()));
+    Headers(
+        kept.map(|(name, value)| {
+            (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into())
+        })
+        .collect(),
+    )
+}
+
+/// With the cause.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum SendError {
+    #[error("not sent: {0}")]
+    NeverSent(String),
+    /// The vendor may have acted on it.
+    #[error("sent, then: {0}")]
+    Lost(String),
+}
+
+pub(crate) struct Upstream(pub HttpClient);
+
+impl Upstream {
+    pub(crate) async fn send(
+        &self,
+        vendor: &dyn Vendor,
+        account: &Account,
+        mut request: Request,
+        upstream_key: Option<&str>,
+        within: Duration,
+    ) -> Result<Answer, SendError> {
+        vendor.authorise(&mut request, account, upstream_key);
+        let url = format!("{}{}", account.base_url, request.target);
+        let mut builder = http::Request::builder().method(request.method.as_str()).uri(url);
+        for (name, value) in &request.headers.0 {
+            builder = builder.header(name, value);
+        }
+        if request.method == "POST" {
+            builder = builder.header(http::header::CONTENT_LENGTH, request.body.len());
+        }
+        let request = builder
+            .body(Full::new(request.body))
+            .map_err(|error| SendError::NeverSent(explain(&error)))?;
+        let too_slow = |_| Err(SendError::Lost(format!("no answer in {} s", within.as_secs())));
+        let answer =
+            tokio::time::timeout(within, self.exchange(request)).await.unwrap_or_else(too_slow)?;
+        Ok(without_secret(answer, account.secret.expose()))
+    }
+
+    async fn exchange(&self, request: http::Request<Full<Bytes>>) -> Result<Answer, SendError> {
+        let response = self.0.request(request).await.map_err(|error| match error.is_connect() {
+            true => SendError::NeverSent(explain(&error)),
+            false => SendError::Lost(explain(&error)),
+        })?;
+        let (head, body) = response.into_parts();
+        let body = Limited::new(body, MOST_ANSWER_BYTES).collect().await;
+        let body = body.map_err(|error| SendError::Lost(explain(&*error)))?.to_bytes();
+        Ok(Answer { status: head.status.as_u16(), headers: end_to_end(&head.headers), body })
+    }
+}
+
+/// An error from the vendor, or from something in front of it, may quote the request.
+fn without_secret(mut answer: Answer, secret: &str) -> Answer {
+    const MASK: &str = "[secret]";
+    if memchr::memmem::find(&answer.body, secret.as_bytes()).is_some() {
+        answer.body = String::from_utf8_lossy(&answer.body).replace(secret, MASK).into();
+    }
+    for (_, value) in answer.headers.0.iter_mut().filter(|(_, value)| value.contains(secret)) {
+        *value = value.replace(secret, MASK);
+    }
+    answer
+}

@@ -1,0 +1,96 @@
+//! Background work. It reads from vendors and never writes to them.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use onceward_core::{
+    AccountId, Span, Tx, TxResult,
+    flow::{self, Chore},
+};
+use onceward_store::{Lock, Pruned, now};
+use tokio::{task::JoinHandle, time::sleep};
+
+use crate::{
+    node::{Node, vendor_of},
+    recovery::{AccountReader, Pace},
+};
+
+const ATTEND_EVERY: Duration = Duration::from_millis(500);
+const PAYMENTS_AT_ONCE: usize = 64;
+const PRUNE_EVERY: Duration = Duration::from_secs(60);
+const BETWEEN_BATCHES: Duration = Duration::from_millis(20);
+
+pub(crate) fn start(node: &Arc<Node>, retention: Span) {
+    spawn(node, attend_to_all(node.clone()));
+    spawn(node, prune(node.clone(), retention));
+}
+
+/// Whatever is cut short at shutdown is due again soon.
+fn spawn(node: &Node, work: impl Future<Output = ()> + Send + 'static) -> JoinHandle<Option<()>> {
+    node.tasks.spawn(node.draining.clone().run_until_cancelled_owned(work))
+}
+
+/// Each account has a task of its own, so that a slow vendor holds up no other.
+async fn attend_to_all(node: Arc<Node>) {
+    let mut busy: HashMap<AccountId, JoinHandle<Option<()>>> = HashMap::new();
+    loop {
+        sleep(ATTEND_EVERY).await;
+        busy.retain(|_, task| !task.is_finished());
+        // While the store is away, calls and the health check say so.
+        let due = node.store.write(Lock::Nothing, |tx| tx.accounts_due(now())).await;
+        for account in due.unwrap_or_default() {
+            let own = node.clone();
+            let work = async move {
+                if let Err(error) = attend_to(&own, account).await {
+                    tracing::warn!(%account, %error, "background work was interrupted");
+                }
+            };
+            busy.entry(account).or_insert_with(|| spawn(&node, work));
+        }
+    }
+}
+
+async fn attend_to(node: &Node, id: AccountId) -> TxResult<()> {
+    let take = node.store.write(Lock::Account(id), move |tx| {
+        Ok((tx.account(id)?, flow::attend(tx, id, PAYMENTS_AT_ONCE, now())?))
+    });
+    let (account, chores) = take.await?;
+    let reader = AccountReader {
+        node,
+        vendor: vendor_of(&account)?,
+        account: &account,
+        pace: Pace::Background,
+    };
+    for chore in chores {
+        match chore {
+            Chore::Search(payment) => reader.search(payment).await?,
+            Chore::Refresh(payment) => reader.refresh(payment).await?,
+        }
+    }
+    Ok(())
+}
+
+async fn prune(node: Arc<Node>, keep: Span) {
+    loop {
+        if let Err(error) = prune_once(&node, keep).await {
+            tracing::warn!(%error, "pruning was interrupted");
+        }
+        sleep(PRUNE_EVERY).await;
+    }
+}
+
+async fn prune_once(node: &Node, keep: Span) -> TxResult<()> {
+    let store = &node.store;
+    for id in store.write(Lock::Nothing, |tx| tx.account_ids()).await? {
+        while store.write(Lock::Account(id), move |tx| tx.prune_account(id, keep, now())).await?
+            == Pruned::MoreToDo
+        {
+            sleep(BETWEEN_BATCHES).await;
+        }
+    }
+    while store.write(Lock::Registry, move |tx| tx.prune_shared(keep, now())).await?
+        == Pruned::MoreToDo
+    {
+        sleep(BETWEEN_BATCHES).await;
+    }
+    Ok(())
+}

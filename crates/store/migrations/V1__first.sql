@@ -1,0 +1,104 @@
+-- Written for SQLite; `schema.rs` respells three things for PostgreSQL.
+-- Times are milliseconds since 1970. A column named `sealed` is encrypted.
+
+CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL);
+
+CREATE TABLE nodes (id BLOB PRIMARY KEY, seen_at BIGINT NOT NULL);
+
+CREATE TABLE accounts (id BLOB PRIMARY KEY, name TEXT NOT NULL UNIQUE, sealed BLOB NOT NULL);
+
+CREATE TABLE scoped_keys (id BLOB PRIMARY KEY, name TEXT NOT NULL, record TEXT NOT NULL);
+CREATE INDEX scoped_keys_by_name ON scoped_keys (name);
+
+CREATE TABLE credentials (hash BLOB PRIMARY KEY, key_id BLOB NOT NULL, retires_at BIGINT);
+CREATE INDEX credentials_by_key ON credentials (key_id);
+
+CREATE TABLE bindings (
+    name BLOB PRIMARY KEY,
+    request BLOB NOT NULL,
+    payment BLOB,
+    at BIGINT NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX bindings_by_age ON bindings (at);
+
+CREATE TABLE payments (
+    id BLOB PRIMARY KEY,
+    account_id BLOB NOT NULL,
+    sent_at BIGINT NOT NULL,
+    is_settled BIGINT NOT NULL,
+    due_at BIGINT,
+    -- Null while it is unsettled, and once its answers are pruned.
+    replayable_until BIGINT,
+    -- Null unless it is unseen.
+    party BLOB,
+    slot BLOB,
+    value BLOB,
+    sealed BLOB NOT NULL
+);
+CREATE INDEX payments_due ON payments (account_id, due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX payments_replayable ON payments (account_id, replayable_until)
+    WHERE replayable_until IS NOT NULL;
+CREATE INDEX payments_unseen ON payments (party, slot, value, sent_at) WHERE party IS NOT NULL;
+
+CREATE TABLE bodies (
+    payment BLOB NOT NULL,
+    part BIGINT NOT NULL,
+    sealed BLOB NOT NULL,
+    PRIMARY KEY (payment, part)
+);
+
+CREATE TABLE tags (
+    tag BLOB NOT NULL,
+    at BIGINT NOT NULL,
+    payment BLOB NOT NULL,
+    PRIMARY KEY (tag, at, payment)
+) WITHOUT ROWID;
+
+CREATE TABLE ledger (
+    account_id BLOB NOT NULL,
+    subject BLOB NOT NULL,
+    payment BLOB NOT NULL,
+    send BIGINT NOT NULL,
+    action BIGINT NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (account_id, subject, payment, send, action)
+) WITHOUT ROWID;
+
+CREATE TABLE totals (
+    key_id BLOB NOT NULL,
+    ends_at BIGINT NOT NULL,
+    starts_at BIGINT NOT NULL,
+    -- Empty for a count.
+    currency TEXT NOT NULL,
+    total BIGINT NOT NULL,
+    PRIMARY KEY (key_id, ends_at, starts_at, currency)
+) WITHOUT ROWID;
+
+CREATE TABLE calls (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    id BLOB NOT NULL UNIQUE,
+    account_id BLOB,
+    key_id BLOB,
+    verdict TEXT NOT NULL,
+    operation TEXT,
+    payment BLOB,
+    record TEXT NOT NULL,
+    status BIGINT,
+    code TEXT,
+    object TEXT,
+    vendor_request_id TEXT
+);
+CREATE INDEX calls_by_key ON calls (key_id, seq);
+CREATE INDEX calls_by_verdict ON calls (verdict, seq);
+CREATE INDEX calls_by_object ON calls (object) WHERE object IS NOT NULL;
+
+CREATE TABLE reviews (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    payment BLOB NOT NULL,
+    kind TEXT NOT NULL,
+    count BIGINT NOT NULL,
+    resolution TEXT,
+    record TEXT NOT NULL,
+    UNIQUE (payment, kind)
+);
+CREATE INDEX reviews_open ON reviews (seq) WHERE resolution IS NULL;

@@ -1,0 +1,116 @@
+//! All that a database has to do. Statements number their parameters as `?1`.
+
+use onceward_core::{
+    AccountId, CallId, Digest, KeyId, NodeId, PaymentId, StoreError, Time, TxResult,
+};
+
+use crate::Lock;
+
+pub(crate) trait Connection: Send {
+    /// Starts a transaction that is alone on each lock, and sees all that committed before.
+    fn begin_write(&mut self, locks: &[Lock]) -> TxResult<()>;
+    /// Starts a transaction that sees one moment, and holds up no writer.
+    fn begin_read(&mut self) -> TxResult<()>;
+    /// Returns once the transaction would survive a power cut. After an error it still may have.
+    fn commit(&mut self) -> TxResult<()>;
+    fn roll_back(&mut self);
+    /// Returns how many rows changed.
+    fn execute(&mut self, sql: &str, values: &[Value]) -> TxResult<u64>;
+    fn query(&mut self, sql: &str, values: &[Value]) -> TxResult<Vec<Row>>;
+    fn has_table(&mut self, name: &str) -> TxResult<bool>;
+    fn migrate(&mut self) -> TxResult<()>;
+    /// Tells other nodes that this one lives. It is called between transactions.
+    fn beat(&mut self);
+    fn node_is_alive(&mut self, node: NodeId) -> TxResult<bool>;
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Value {
+    Null,
+    Int(i64),
+    Text(String),
+    Blob(Vec<u8>),
+}
+
+pub(crate) struct Row(pub std::vec::IntoIter<Value>);
+
+impl Row {
+    /// Takes the next column.
+    pub(crate) fn take<T: FromValue>(&mut self) -> TxResult<T> {
+        self.0.next().and_then(T::from_value).ok_or_else(|| damaged("a column has the wrong type"))
+    }
+}
+
+pub(crate) fn damaged(what: impl std::fmt::Display) -> StoreError {
+    StoreError(format!("the store is damaged ({what}); restore it from a backup"))
+}
+
+pub(crate) trait FromValue: Sized {
+    fn from_value(value: Value) -> Option<Self>;
+}
+
+/// `values![a, b]` makes a statement's parameters.
+macro_rules! values {
+    ($($value:expr),* $(,)?) => { &[$($crate::connection::Value::from($value)),*] };
+}
+pub(crate) use values;
+
+macro_rules! column {
+    ($name:ty, $variant:ident, |$own:ident| $encode:expr, |$stored:ident| $decode:expr) => {
+        impl From<$name> for Value {
+            fn from($own: $name) -> Self {
+                Self::$variant($encode)
+            }
+        }
+
+        impl FromValue for $name {
+            fn from_value(value: Value) -> Option<Self> {
+                let Value::$variant($stored) = value else { return None };
+                $decode
+            }
+        }
+    };
+}
+
+macro_rules! id_columns {
+    ($($name:ident),+) => {$(
+        column!($name, Blob, |id| id.0.to_be_bytes().into(), |bytes| {
+            bytes.try_into().ok().map(u128::from_be_bytes).map($name)
+        });
+    )+};
+}
+
+id_columns!(AccountId, CallId, KeyId, NodeId, PaymentId);
+column!(i64, Int, |number| number, |number| Some(number));
+column!(Time, Int, |time| time.0, |number| Some(Time(number)));
+column!(String, Text, |text| text, |text| Some(text));
+column!(Vec<u8>, Blob, |bytes| bytes, |bytes| Some(bytes));
+column!(Digest, Blob, |digest| digest.0.into(), |bytes| bytes.try_into().ok().map(Digest));
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+/// For a `LIMIT`.
+impl From<usize> for Value {
+    fn from(count: usize) -> Self {
+        Self::Int(i64::try_from(count).unwrap_or(i64::MAX))
+    }
+}
+
+impl<T: Into<Self>> From<Option<T>> for Value {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+impl<T: FromValue> FromValue for Option<T> {
+    fn from_value(value: Value) -> Option<Self> {
+        match value {
+            Value::Null => Some(None),
+            value => T::from_value(value).map(Some),
+        }
+    }
+}

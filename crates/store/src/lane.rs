@@ -1,0 +1,215 @@
+//! A thread with one connection. The jobs that are waiting for it share one commit.
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, mpsc},
+    thread::{self, JoinHandle},
+    time::Duration,
+};
+
+use onceward_core::{AccountId, StoreError, TxResult};
+use tokio::sync::oneshot;
+
+use crate::{Session, connection::Connection, failed, postgres::BEAT_EVERY, vault::Vault};
+
+const LARGEST_BATCH: usize = 256;
+
+/// What a transaction has to be alone on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lock {
+    Account(AccountId),
+    /// The lists of accounts and keys, and the settings.
+    Registry,
+    /// It only adds rows of its own.
+    Nothing,
+}
+
+impl Lock {
+    /// Two accounts may share a number, and then take turns.
+    pub(crate) fn number(self) -> Option<u16> {
+        match self {
+            Self::Account(id) => u16::try_from(id.0 % u128::from(u16::MAX) + 1).ok(),
+            Self::Registry => Some(0),
+            Self::Nothing => None,
+        }
+    }
+}
+
+/// A write that was not acknowledged.
+#[derive(Debug)]
+pub struct Failed<T> {
+    pub error: StoreError,
+    /// What the job returned, if it was the commit that failed. Such a commit may have happened.
+    pub in_doubt: Option<T>,
+}
+
+impl<T> From<Failed<T>> for StoreError {
+    fn from(failed: Failed<T>) -> Self {
+        failed.error
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Write,
+    Read,
+}
+
+trait Job: Send {
+    fn lock(&self) -> Lock;
+    /// May be called again after a rollback.
+    fn run(&mut self, session: &mut Session<'_>) -> TxResult<()>;
+    fn reply(self: Box<Self>, ending: &Ending);
+}
+
+enum Ending {
+    Committed,
+    InDoubt(StoreError),
+    RolledBack(StoreError),
+}
+
+struct Waiting<T, F> {
+    lock: Lock,
+    work: F,
+    result: Option<T>,
+    caller: oneshot::Sender<Result<T, Failed<T>>>,
+}
+
+impl<T: Send, F: Fn(&mut Session<'_>) -> TxResult<T> + Send> Job for Waiting<T, F> {
+    fn lock(&self) -> Lock {
+        self.lock
+    }
+
+    fn run(&mut self, session: &mut Session<'_>) -> TxResult<()> {
+        self.result = Some((self.work)(session)?);
+        Ok(())
+    }
+
+    fn reply(self: Box<Self>, ending: &Ending) {
+        _ = self.caller.send(match (ending, self.result) {
+            (Ending::Committed, result) => result.ok_or_else(closed),
+            (Ending::InDoubt(error), in_doubt) => Err(Failed { error: error.clone(), in_doubt }),
+            (Ending::RolledBack(error), _) => Err(Failed { error: error.clone(), in_doubt: None }),
+        });
+    }
+}
+
+fn closed<T>() -> Failed<T> {
+    Failed { error: StoreError("the store has closed".into()), in_doubt: None }
+}
+
+/// Dropping it finishes the jobs that are waiting.
+pub(crate) struct Lane {
+    jobs: Option<mpsc::Sender<Box<dyn Job>>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Lane {
+    pub(crate) fn start(
+        db: Box<dyn Connection>,
+        vault: Arc<Vault>,
+        purpose: Purpose,
+    ) -> TxResult<Self> {
+        let (jobs, waiting) = mpsc::channel();
+        let thread = thread::Builder::new().name("store".into());
+        let thread = thread.spawn(move || Worker { db, vault, purpose }.serve(&waiting));
+        Ok(Self {
+            jobs: Some(jobs),
+            thread: Some(thread.map_err(failed("a store thread could not be started"))?),
+        })
+    }
+
+    /// The job is queued at once, and runs whether or not its result is awaited.
+    pub(crate) fn submit<T, F>(
+        &self,
+        lock: Lock,
+        work: F,
+    ) -> impl Future<Output = Result<T, Failed<T>>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: Fn(&mut Session<'_>) -> TxResult<T> + Send + 'static,
+    {
+        let (caller, reply) = oneshot::channel();
+        if let Some(jobs) = &self.jobs {
+            _ = jobs.send(Box::new(Waiting { lock, work, result: None, caller }));
+        }
+        async { reply.await.unwrap_or_else(|_| Err(closed())) }
+    }
+}
+
+impl Drop for Lane {
+    fn drop(&mut self) {
+        self.jobs = None;
+        _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+struct Worker {
+    db: Box<dyn Connection>,
+    vault: Arc<Vault>,
+    purpose: Purpose,
+}
+
+impl Worker {
+    fn serve(mut self, waiting: &mpsc::Receiver<Box<dyn Job>>) {
+        let idle = Duration::from_millis(BEAT_EVERY.0.unsigned_abs());
+        loop {
+            let first = waiting.recv_timeout(idle);
+            self.db.beat();
+            match first {
+                Ok(job) => {
+                    let room = if self.purpose == Purpose::Write { LARGEST_BATCH - 1 } else { 0 };
+                    self.run_batch(
+                        [job].into_iter().chain(waiting.try_iter().take(room)).collect(),
+                    );
+                }
+                Err(mpsc::RecvTimeoutError::Timeout) => {}
+                Err(mpsc::RecvTimeoutError::Disconnected) => return,
+            }
+        }
+    }
+
+    /// A job that fails is answered alone, and the others run again without it.
+    fn run_batch(&mut self, mut batch: VecDeque<Box<dyn Job>>) {
+        while !batch.is_empty() {
+            let ending = match self.attempt(&mut batch) {
+                Ok(ending) => ending,
+                Err((culprit, error)) => {
+                    self.db.roll_back();
+                    batch
+                        .remove(culprit)
+                        .into_iter()
+                        .for_each(|job| job.reply(&Ending::RolledBack(error.clone())));
+                    continue;
+                }
+            };
+            if !matches!(ending, Ending::Committed) {
+                self.db.roll_back();
+            }
+            batch.drain(..).for_each(|job| job.reply(&ending));
+        }
+    }
+
+    fn attempt(
+        &mut self,
+        batch: &mut VecDeque<Box<dyn Job>>,
+    ) -> Result<Ending, (usize, StoreError)> {
+        let begun = match self.purpose {
+            Purpose::Write => {
+                self.db.begin_write(&batch.iter().map(|job| job.lock()).collect::<Vec<_>>())
+            }
+            Purpose::Read => self.db.begin_read(),
+        };
+        if let Err(error) = begun {
+            return Ok(Ending::RolledBack(error));
+        }
+        let mut session = Session::new(&mut *self.db, &self.vault);
+        for (place, job) in batch.iter_mut().enumerate() {
+            job.run(&mut session).map_err(|error| (place, error))?;
+        }
+        Ok(match session.flush() {
+            Ok(()) => self.db.commit().map_or_else(Ending::InDoubt, |()| Ending::Committed),
+            Err(error) => Ending::RolledBack(error),
+        })
+    }
+}

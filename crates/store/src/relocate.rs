@@ -1,0 +1,107 @@
+//! Moves a SQLite store to PostgreSQL.
+
+use onceward_core::{NodeId, Secret, StoreError, TxResult};
+
+use crate::{
+    Folder, Location, Lock, MasterKey,
+    connection::{Connection, Value, values},
+    session::PUT_SETTING,
+    store::{off_runtime, prepare},
+};
+
+/// The setting that retires a SQLite store.
+pub(crate) const MOVED: &str = "moved to postgres";
+const ROWS_AT_ONCE: usize = 200;
+
+/// Copies every row in one transaction, then retires the source. Returns each table's row count.
+pub fn move_to_postgres(
+    folder: &Folder,
+    url: &Secret,
+    master: &MasterKey,
+) -> TxResult<Vec<(String, u64)>> {
+    let _lock = folder.lock()?;
+    if !folder.database().exists() {
+        return Err(StoreError(format!(
+            "there is no store in {}; give its --data-dir",
+            folder.path().display()
+        )));
+    }
+    off_runtime(|| {
+        let mut source = Location::Sqlite(folder.clone()).connector(NodeId(0))?()?;
+        let mut target = Location::Postgres(url.clone()).connector(NodeId(0))?()?;
+        prepare(&mut *source, master)?;
+        target.migrate()?;
+        target.begin_write(&[Lock::Registry])?;
+        target.execute("SET LOCAL idle_in_transaction_session_timeout = 0", &[])?;
+        // A node that has run there holds another data key.
+        if !target.query("SELECT 1 FROM settings LIMIT 1", &[])?.is_empty() {
+            return Err(StoreError(
+                "that database already has an Onceward store; create an empty one".into(),
+            ));
+        }
+        let tables = "SELECT name FROM sqlite_schema
+                      WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name NOT LIKE 'refinery%'";
+        let mut counts = Vec::new();
+        for table in names(&mut *source, tables, &[])? {
+            counts.push((table.clone(), copy_table(&mut *source, &mut *target, &table)?));
+        }
+        target.commit()?;
+        source.execute(PUT_SETTING, values![MOVED, Vec::new()])?;
+        Ok(counts)
+    })
+}
+
+fn names(db: &mut dyn Connection, sql: &str, values: &[Value]) -> TxResult<Vec<String>> {
+    db.query(sql, values)?.into_iter().map(|mut row| row.take()).collect()
+}
+
+fn placeholders(first: usize, count: usize) -> String {
+    let numbers: Vec<String> = (first..first + count).map(|number| format!("?{number}")).collect();
+    format!("({})", numbers.join(", "))
+}
+
+fn copy_table(
+    source: &mut dyn Connection,
+    target: &mut dyn Connection,
+    table: &str,
+) -> TxResult<u64> {
+    let key = names(
+        source,
+        "SELECT name FROM pragma_table_info(?1) WHERE pk > 0 ORDER BY pk",
+        values![table],
+    )?;
+    let rest =
+        names(source, "SELECT name FROM pragma_table_info(?1) WHERE pk = 0", values![table])?;
+    let (order, columns) = (key.join(", "), [key.as_slice(), &rest].concat());
+    let (list, width) = (columns.join(", "), columns.len());
+    let (mut last, mut copied) = (Vec::new(), 0);
+    loop {
+        let after = if last.is_empty() {
+            "TRUE".into()
+        } else {
+            format!("({order}) > {}", placeholders(1, key.len()))
+        };
+        let page = format!(
+            "SELECT {list} FROM {table} WHERE {after} ORDER BY {order} LIMIT {ROWS_AT_ONCE}"
+        );
+        let rows = source.query(&page, &last)?;
+        let Some(final_row) = rows.last() else { break };
+        last = final_row.0.clone().take(key.len()).collect();
+        let tuples: Vec<String> =
+            (0..rows.len()).map(|row| placeholders(row * width + 1, width)).collect();
+        let cells: Vec<Value> = rows.into_iter().flat_map(|row| row.0).collect();
+        copied += target.execute(
+            &format!("INSERT INTO {table} ({list}) VALUES {}", tuples.join(", ")),
+            &cells,
+        )?;
+    }
+    if key == ["seq"] {
+        target.query(
+            &format!(
+                "SELECT setval(pg_get_serial_sequence('{table}', 'seq'), max(seq)) FROM {table}"
+            ),
+            &[],
+        )?;
+    }
+    Ok(copied)
+}

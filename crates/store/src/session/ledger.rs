@@ -1,0 +1,164 @@
+//! The ledger's entries, and the running totals that are derived from them.
+
+use std::collections::BTreeSet;
+
+use onceward_core::{
+    AccountId, Currency, KeyId, PaymentId, StoreError, Time, Tx, TxResult,
+    ledger::{self, Action, Entry, Meter, Totals},
+};
+
+use super::{Session, from_json, to_json};
+use crate::connection::{Row, Value, damaged, values};
+
+const ENTRIES_AT_ONCE: usize = 2_000;
+const METER: &str = "key_id = ?1 AND ends_at = ?2 AND starts_at = ?3 AND currency = ?4";
+
+/// A running total that the ledger does not bear out.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Drift {
+    pub meter: Meter,
+    pub stored: u64,
+    pub recomputed: u64,
+}
+
+fn meter_values(meter: &Meter) -> [Value; 4] {
+    let currency = meter.currency.as_ref().map_or("", Currency::as_str);
+    [meter.key.into(), meter.until.into(), meter.from.into(), currency.into()]
+}
+
+fn entry(row: &mut Row) -> TxResult<Entry> {
+    let subject = row.take()?;
+    let action = match row.take::<i64>()? {
+        0 => Action::Reserve,
+        1 => Action::Post,
+        2 => Action::Void,
+        other => return Err(damaged(format!("a ledger entry has the action {other}"))),
+    };
+    Ok(Entry { subject, action, reservation: from_json(row.take::<String>()?)? })
+}
+
+impl Session<'_> {
+    pub(super) fn load_entries(
+        &mut self,
+        account: AccountId,
+        subject: PaymentId,
+    ) -> TxResult<Vec<Entry>> {
+        let sql =
+            "SELECT subject, action, record FROM ledger WHERE account_id = ?1 AND subject = ?2";
+        self.db.query(sql, values![account, subject])?.iter_mut().map(entry).collect()
+    }
+
+    pub(super) fn save_entry(&mut self, account: AccountId, entry: &Entry) -> TxResult<()> {
+        let sql = "INSERT INTO ledger (account_id, subject, payment, send, action, record)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
+        let action: i64 = match entry.action {
+            Action::Reserve => 0,
+            Action::Post => 1,
+            Action::Void => 2,
+        };
+        let own = &entry.reservation;
+        self.run(
+            sql,
+            values![
+                account,
+                entry.subject,
+                own.payment,
+                i64::from(own.send),
+                action,
+                to_json(own)?
+            ],
+        )
+    }
+
+    pub(super) fn load_total(&mut self, meter: &Meter) -> TxResult<u64> {
+        if let Some((total, _)) = self.totals.get(meter) {
+            return Ok(*total);
+        }
+        let stored: Option<i64> =
+            self.one(&format!("SELECT total FROM totals WHERE {METER}"), &meter_values(meter))?;
+        let total = u64::try_from(stored.unwrap_or(0)).map_err(damaged)?;
+        self.totals.insert(meter.clone(), (total, false));
+        Ok(total)
+    }
+
+    pub(super) fn save_total(&mut self, meter: &Meter, total: u64) -> TxResult<()> {
+        i64::try_from(total)
+            .map_err(|_| StoreError("a running total is too large to store".into()))?;
+        self.totals.insert(meter.clone(), (total, true));
+        Ok(())
+    }
+
+    /// Writes each changed total once, however many jobs changed it.
+    pub(crate) fn flush(&mut self) -> TxResult<()> {
+        let sql = "INSERT INTO totals (key_id, ends_at, starts_at, currency, total) VALUES (?1, ?2, ?3, ?4, ?5)
+                   ON CONFLICT (key_id, ends_at, starts_at, currency) DO UPDATE SET total = excluded.total";
+        for (meter, (total, is_changed)) in std::mem::take(&mut self.totals) {
+            if is_changed {
+                let total = i64::try_from(total).map_err(damaged)?;
+                self.run(sql, &[meter_values(&meter).as_slice(), &[total.into()]].concat())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A key's totals for periods that end after `after`.
+    pub fn totals_of(&mut self, key: KeyId, after: Time) -> TxResult<Totals> {
+        self.flush()?;
+        let sql = "SELECT starts_at, ends_at, currency, total FROM totals WHERE key_id = ?1 AND ends_at > ?2";
+        let total = |mut row: Row| {
+            let (from, until, currency) =
+                (row.take()?, row.take()?, row.take::<String>()?.parse().ok());
+            Ok((
+                Meter { key, from, until, currency },
+                u64::try_from(row.take::<i64>()?).map_err(damaged)?,
+            ))
+        };
+        self.db.query(sql, values![key, after])?.into_iter().map(total).collect()
+    }
+
+    /// Recomputes every running total of an account from its ledger, and returns those that differ.
+    pub fn verify(&mut self, account: AccountId) -> TxResult<Vec<Drift>> {
+        let recomputed = self.recompute(account)?;
+        let mut stored = Totals::new();
+        for key in self.keys()?.into_iter().filter(|key| key.account == account) {
+            stored.extend(self.totals_of(key.id, Time::EPOCH)?);
+        }
+        let meters: BTreeSet<&Meter> = stored.keys().chain(recomputed.keys()).collect();
+        let of = |totals: &Totals, meter| totals.get(meter).copied().unwrap_or(0);
+        let all = meters.into_iter().map(|m| Drift {
+            meter: m.clone(),
+            stored: of(&stored, m),
+            recomputed: of(&recomputed, m),
+        });
+        Ok(all.filter(|drift| drift.stored != drift.recomputed).collect())
+    }
+
+    /// Sets an account's totals to what its ledger says, as is needed when a key's caps change.
+    pub fn recount(&mut self, account: AccountId) -> TxResult<Vec<Drift>> {
+        let drifts = self.verify(account)?;
+        drifts.iter().try_for_each(|drift| self.put_total(&drift.meter, drift.recomputed))?;
+        Ok(drifts)
+    }
+
+    fn recompute(&mut self, account: AccountId) -> TxResult<Totals> {
+        let sql =
+            "SELECT subject, action, record FROM ledger WHERE account_id = ?1 AND subject > ?2
+                   ORDER BY subject LIMIT ?3";
+        let (mut totals, mut after) = (Totals::new(), PaymentId(0));
+        loop {
+            let mut rows = self.db.query(sql, values![account, after, ENTRIES_AT_ONCE])?;
+            let mut entries: Vec<Entry> = rows.iter_mut().map(entry).collect::<TxResult<_>>()?;
+            let Some(last) = entries.last().map(|entry| entry.subject) else { return Ok(totals) };
+            // The page may end in the middle of its last subject.
+            entries.retain(|entry| entry.subject != last);
+            entries.extend(self.load_entries(account, last)?);
+            for of_subject in entries.chunk_by(|one, next| one.subject == next.subject) {
+                for (meter, weight) in ledger::weigh(self, &ledger::live(of_subject))? {
+                    let total = totals.entry(meter).or_default();
+                    *total = total.saturating_add(weight);
+                }
+            }
+            after = last;
+        }
+    }
+}

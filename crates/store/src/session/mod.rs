@@ -1,0 +1,127 @@
+//! One transaction. Each file here holds the SQL of one part of the store.
+
+mod audit;
+mod ledger;
+mod payments;
+mod prune;
+mod registry;
+mod reviews;
+mod tx;
+
+use std::{collections::HashMap, sync::Arc};
+
+use onceward_core::{Account, AccountId, Key, KeyId, NodeId, StoreError, TxResult, ledger::Meter};
+use serde::{Serialize, de::DeserializeOwned};
+
+pub use audit::CallFilter;
+pub use ledger::Drift;
+pub use prune::Pruned;
+pub use reviews::ReviewFilter;
+
+use crate::{
+    connection::{Connection, FromValue, Row, Value, damaged},
+    vault::Vault,
+};
+
+pub(crate) const PUT_SETTING: &str = "INSERT INTO settings (name, value) VALUES (?1, ?2)
+                                      ON CONFLICT (name) DO UPDATE SET value = excluded.value";
+
+/// What it has read once, it remembers until it ends, since the jobs of a batch ask alike.
+pub struct Session<'a> {
+    db: &'a mut dyn Connection,
+    vault: &'a Vault,
+    accounts: HashMap<AccountId, Arc<Account>>,
+    keys: HashMap<KeyId, Arc<Key>>,
+    nodes: HashMap<NodeId, bool>,
+    everything_is_stopped: Option<bool>,
+    /// With whether each has yet to be written.
+    totals: std::collections::BTreeMap<Meter, (u64, bool)>,
+}
+
+/// A stretch of a list that is in the order of its rows' arrival.
+#[derive(Debug, Clone, Copy)]
+pub struct Page {
+    /// Rows before this cursor, newest first.
+    pub before: Option<i64>,
+    /// Rows after this cursor, oldest first.
+    pub after: Option<i64>,
+    pub limit: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, serde::Deserialize)]
+pub struct Paged<T> {
+    pub cursor: i64,
+    #[serde(flatten)]
+    pub item: T,
+}
+
+/// The conditions of a list query, leaving out those that have no value.
+#[derive(Default)]
+struct Conditions {
+    sql: String,
+    values: Vec<Value>,
+}
+
+impl Conditions {
+    /// `condition` ends where its value goes.
+    fn and(mut self, condition: &str, value: Option<impl Into<Value>>) -> Self {
+        if let Some(value) = value {
+            self.values.push(value.into());
+            self.sql += &format!(" AND {condition} ?{}", self.values.len());
+        }
+        self
+    }
+
+    fn page(self, db: &mut dyn Connection, select: &str, page: Page) -> TxResult<Vec<Row>> {
+        let Self { sql, mut values } = self.and("seq <", page.before).and("seq >", page.after);
+        let order = if page.after.is_some() { "ASC" } else { "DESC" };
+        values.push(page.limit.into());
+        db.query(&format!("{select}{sql} ORDER BY seq {order} LIMIT ?{}", values.len()), &values)
+    }
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn new(db: &'a mut dyn Connection, vault: &'a Vault) -> Self {
+        Self {
+            db,
+            vault,
+            accounts: HashMap::new(),
+            keys: HashMap::new(),
+            nodes: HashMap::new(),
+            everything_is_stopped: None,
+            totals: std::collections::BTreeMap::new(),
+        }
+    }
+
+    fn run(&mut self, sql: &str, values: &[Value]) -> TxResult<()> {
+        self.db.execute(sql, values).map(drop)
+    }
+
+    /// The first column of each row.
+    fn column<T: FromValue>(&mut self, sql: &str, values: &[Value]) -> TxResult<Vec<T>> {
+        self.db.query(sql, values)?.into_iter().map(|mut row| row.take()).collect()
+    }
+
+    fn one<T: FromValue>(&mut self, sql: &str, values: &[Value]) -> TxResult<Option<T>> {
+        Ok(self.column(sql, values)?.pop())
+    }
+
+    fn seal(&self, id: u128, record: &impl Serialize) -> TxResult<Vec<u8>> {
+        self.vault.seal(&id.to_be_bytes(), to_json(record)?.as_bytes())
+    }
+
+    fn unseal<T: DeserializeOwned>(&self, id: u128, sealed: &[u8]) -> TxResult<T> {
+        from_json(self.vault.open(&id.to_be_bytes(), sealed)?)
+    }
+}
+
+fn to_json(record: &impl Serialize) -> TxResult<String> {
+    serde_json::to_string(record)
+        .map_err(|error| StoreError(format!("a record cannot be stored: {error}")))
+}
+
+fn from_json<T: DeserializeOwned>(json: impl AsRef<[u8]>) -> TxResult<T> {
+    // The parser's own message may quote the record.
+    serde_json::from_slice(json.as_ref())
+        .map_err(|_| damaged(format!("a {} does not parse", std::any::type_name::<T>())))
+}

@@ -1,0 +1,154 @@
+//! Payments, their stored requests and answers, and the indexes that find them.
+
+use onceward_core::{
+    Binding, Digest, Payment, PaymentId, Slot, StoreError, Time, TxResult, rule::Filing,
+};
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::Session;
+use crate::connection::{damaged, values};
+
+/// Which of a payment's bodies.
+#[derive(Clone, Copy)]
+pub(super) enum Part {
+    Request,
+    Answer(Slot),
+}
+
+impl Part {
+    fn number(self) -> u8 {
+        match self {
+            Self::Request => 0,
+            Self::Answer(Slot::First) => 1,
+            Self::Answer(Slot::Latest) => 2,
+        }
+    }
+
+    fn place(self, payment: PaymentId) -> Vec<u8> {
+        payment.0.to_be_bytes().into_iter().chain([self.number()]).collect()
+    }
+}
+
+impl Session<'_> {
+    pub(super) fn load_binding(&mut self, name: Digest) -> TxResult<Option<Binding>> {
+        let row = self
+            .db
+            .query("SELECT request, payment, at FROM bindings WHERE name = ?1", values![name])?
+            .pop();
+        row.map(|mut row| {
+            Ok(Binding { request: row.take()?, payment: row.take()?, at: row.take()? })
+        })
+        .transpose()
+    }
+
+    pub(super) fn save_binding(&mut self, name: Digest, binding: &Binding) -> TxResult<()> {
+        let sql = "INSERT INTO bindings (name, request, payment, at) VALUES (?1, ?2, ?3, ?4)
+                   ON CONFLICT (name) DO UPDATE
+                   SET request = excluded.request, payment = excluded.payment, at = excluded.at";
+        self.run(sql, values![name, binding.request, binding.payment, binding.at])
+    }
+
+    pub(super) fn load_payment(&mut self, id: PaymentId) -> TxResult<Option<Payment>> {
+        let sealed: Option<Vec<u8>> =
+            self.one("SELECT sealed FROM payments WHERE id = ?1", values![id])?;
+        sealed.map(|sealed| self.unseal(id.0, &sealed)).transpose()
+    }
+
+    pub(super) fn save_payment(&mut self, payment: &Payment) -> TxResult<()> {
+        let sql = "INSERT INTO payments
+                       (id, account_id, sent_at, is_settled, due_at, replayable_until, party, slot, value, sealed)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
+                   ON CONFLICT (id) DO UPDATE SET
+                       is_settled = excluded.is_settled, due_at = excluded.due_at,
+                       replayable_until = excluded.replayable_until, party = excluded.party,
+                       slot = excluded.slot, value = excluded.value, sealed = excluded.sealed";
+        let unseen = payment.unseen_filing();
+        let row = values![
+            payment.id,
+            payment.account,
+            payment.sent_at,
+            i64::from(payment.is_settled()),
+            payment.due_at,
+            payment.is_settled().then_some(payment.replayable_until),
+            unseen.map(|filing| filing.party),
+            unseen.map(|filing| filing.slot),
+            unseen.map(|filing| filing.value),
+            self.seal(payment.id.0, payment)?,
+        ];
+        self.run(sql, row)
+    }
+
+    pub(super) fn save_tags(
+        &mut self,
+        tags: &[Digest],
+        at: Time,
+        payment: PaymentId,
+    ) -> TxResult<()> {
+        // A few statements of fixed sizes stay prepared, and save a shared store most round trips.
+        for some in tags.chunks(8) {
+            let rows: Vec<String> =
+                (3..).take(some.len()).map(|tag| format!("(?{tag}, ?1, ?2)")).collect();
+            let sql = format!(
+                "INSERT INTO tags (tag, at, payment) VALUES {} ON CONFLICT DO NOTHING",
+                rows.join(", ")
+            );
+            let cells =
+                [at.into(), payment.into()].into_iter().chain(some.iter().map(|tag| (*tag).into()));
+            self.run(&sql, &cells.collect::<Vec<_>>())?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn load_filed(
+        &mut self,
+        tag: Digest,
+        since: Time,
+        most: usize,
+    ) -> TxResult<Vec<(Time, PaymentId)>> {
+        let sql = "SELECT at, payment FROM tags WHERE tag = ?1 AND at >= ?2 ORDER BY at DESC, payment DESC LIMIT ?3";
+        let rows = self.db.query(sql, values![tag, since, most])?;
+        rows.into_iter().map(|mut row| Ok((row.take()?, row.take()?))).collect()
+    }
+
+    /// Three ranges of one index, which skip the payments that are known to be distinct.
+    pub(super) fn load_unseen(&mut self, filing: &Filing, since: Time) -> TxResult<Vec<PaymentId>> {
+        let sql = "SELECT id FROM payments WHERE party = ?1 AND slot < ?2 AND sent_at >= ?4 UNION ALL
+                   SELECT id FROM payments WHERE party = ?1 AND slot > ?2 AND sent_at >= ?4 UNION ALL
+                   SELECT id FROM payments WHERE party = ?1 AND slot = ?2 AND value = ?3 AND sent_at >= ?4";
+        self.column(sql, values![filing.party, filing.slot, filing.value, since])
+    }
+
+    pub(super) fn load_body<T: DeserializeOwned>(
+        &mut self,
+        payment: PaymentId,
+        part: Part,
+    ) -> TxResult<Option<T>> {
+        let sql = "SELECT sealed FROM bodies WHERE payment = ?1 AND part = ?2";
+        let sealed: Option<Vec<u8>> = self.one(sql, values![payment, i64::from(part.number())])?;
+        let open = |sealed: Vec<u8>| {
+            postcard::from_bytes(&self.vault.open(&part.place(payment), &sealed)?).map_err(damaged)
+        };
+        sealed.map(open).transpose()
+    }
+
+    pub(super) fn save_body(
+        &mut self,
+        payment: PaymentId,
+        part: Part,
+        body: &impl Serialize,
+    ) -> TxResult<()> {
+        let sql = "INSERT INTO bodies (payment, part, sealed) VALUES (?1, ?2, ?3)
+                   ON CONFLICT (payment, part) DO UPDATE SET sealed = excluded.sealed";
+        let plain = postcard::to_stdvec(body)
+            .map_err(|error| StoreError(format!("a body cannot be stored: {error}")))?;
+        let sealed = self.vault.seal(&part.place(payment), &plain)?;
+        self.run(sql, values![payment, i64::from(part.number()), sealed])
+    }
+
+    pub(super) fn delete_body(&mut self, payment: PaymentId, part: Part) -> TxResult<()> {
+        self.run(
+            "DELETE FROM bodies WHERE payment = ?1 AND part = ?2",
+            values![payment, i64::from(part.number())],
+        )
+    }
+}

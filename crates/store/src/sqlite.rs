@@ -1,0 +1,132 @@
+//! The embedded store. One process writes to it, so a lock is the whole database.
+
+use std::{path::Path, time::Duration};
+
+use onceward_core::{NodeId, StoreError, TxResult};
+use rusqlite::{
+    ErrorCode, ToSql, params_from_iter,
+    types::{ToSqlOutput, ValueRef},
+};
+
+use crate::{
+    Lock,
+    connection::{Connection, Row, Value, damaged, values},
+    failed,
+    folder::owner_only,
+    schema,
+};
+
+/// With `synchronous = NORMAL`, a power cut could forget a payment that was sent.
+const SETTINGS: &str = "
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    PRAGMA fullfsync = ON;
+    PRAGMA secure_delete = FAST;
+    PRAGMA journal_size_limit = 67108864;
+";
+
+pub(crate) struct Sqlite {
+    db: rusqlite::Connection,
+    node: NodeId,
+}
+
+impl Sqlite {
+    pub(crate) fn open(path: &Path, node: NodeId) -> TxResult<Self> {
+        // SQLite gives its side files the mode of this one. Closing a file that SQLite has open
+        // would drop this process's locks on it, so an existing file is left alone.
+        if !path.exists() {
+            owner_only()
+                .open(path)
+                .map_err(failed(format!("{} could not be made", path.display())))?;
+        }
+        let db = rusqlite::Connection::open(path).map_err(explain)?;
+        db.busy_timeout(Duration::from_secs(10)).map_err(explain)?;
+        db.set_prepared_statement_cache_capacity(128);
+        db.execute_batch(SETTINGS).map_err(explain)?;
+        Ok(Self { db, node })
+    }
+}
+
+pub(crate) fn explain(error: rusqlite::Error) -> StoreError {
+    match error.sqlite_error_code() {
+        Some(ErrorCode::DiskFull) => {
+            StoreError("the disk that holds the store is full; free some space".into())
+        }
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(error),
+        Some(ErrorCode::SystemIoFailure) => StoreError(format!(
+            "the store could not be read or written ({error}); check its disk's space and health"
+        )),
+        _ => StoreError(format!("SQLite: {error}")),
+    }
+}
+
+impl ToSql for Value {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        Ok(ToSqlOutput::Borrowed(match self {
+            Self::Null => ValueRef::Null,
+            Self::Int(number) => ValueRef::Integer(*number),
+            Self::Text(text) => ValueRef::Text(text.as_bytes()),
+            Self::Blob(bytes) => ValueRef::Blob(bytes),
+        }))
+    }
+}
+
+fn column(row: &rusqlite::Row<'_>, place: usize) -> rusqlite::Result<Value> {
+    Ok(match row.get_ref(place)? {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(_) | ValueRef::Real(_) => Value::Int(row.get(place)?),
+        ValueRef::Text(_) => Value::Text(row.get(place)?),
+        ValueRef::Blob(bytes) => Value::Blob(bytes.to_vec()),
+    })
+}
+
+impl Connection for Sqlite {
+    fn begin_write(&mut self, _: &[Lock]) -> TxResult<()> {
+        self.execute("BEGIN IMMEDIATE", &[]).map(drop)
+    }
+
+    fn begin_read(&mut self) -> TxResult<()> {
+        self.execute("BEGIN", &[]).map(drop)
+    }
+
+    fn commit(&mut self) -> TxResult<()> {
+        self.execute("COMMIT", &[]).map(drop)
+    }
+
+    fn roll_back(&mut self) {
+        // It fails only where SQLite has already rolled back by itself.
+        _ = self.execute("ROLLBACK", &[]);
+    }
+
+    fn execute(&mut self, sql: &str, values: &[Value]) -> TxResult<u64> {
+        let changed =
+            self.db.prepare_cached(sql).and_then(|mut one| one.execute(params_from_iter(values)));
+        changed.map(|rows| rows as u64).map_err(explain)
+    }
+
+    fn query(&mut self, sql: &str, values: &[Value]) -> TxResult<Vec<Row>> {
+        let mut statement = self.db.prepare_cached(sql).map_err(explain)?;
+        let width = statement.column_count();
+        let rows = statement.query_map(params_from_iter(values), |row| {
+            let columns: Vec<Value> =
+                (0..width).map(|place| column(row, place)).collect::<Result<_, _>>()?;
+            Ok(Row(columns.into_iter()))
+        });
+        rows.and_then(Iterator::collect).map_err(explain)
+    }
+
+    fn has_table(&mut self, name: &str) -> TxResult<bool> {
+        Ok(!self.query("SELECT 1 FROM sqlite_schema WHERE name = ?1", values![name])?.is_empty())
+    }
+
+    fn migrate(&mut self) -> TxResult<()> {
+        schema::for_sqlite()?.run(&mut self.db).map(drop).map_err(schema::explain)
+    }
+
+    fn beat(&mut self) {}
+
+    /// The folder's lock means that any other node is an earlier run of this server.
+    fn node_is_alive(&mut self, node: NodeId) -> TxResult<bool> {
+        Ok(node == self.node)
+    }
+}

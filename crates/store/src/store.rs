@@ -1,0 +1,191 @@
+//! Opens a store, and hands each transaction to a lane.
+
+use std::{fs::File, sync::Arc};
+
+use onceward_core::{NodeId, Secret, StoreError, TxResult};
+
+use crate::{
+    Failed, Folder, Lock, MasterKey, Session,
+    connection::{Connection, values},
+    lane::{Lane, Purpose},
+    now,
+    postgres::{Postgres, Server},
+    relocate::MOVED,
+    sqlite::Sqlite,
+    vault::Vault,
+};
+
+/// One for work that locks no account, and the rest shared among the accounts.
+const POSTGRES_WRITERS: usize = 4;
+
+#[derive(Debug, Clone)]
+pub enum Location {
+    Sqlite(Folder),
+    /// A `postgres://` URL, which may hold a password.
+    Postgres(Secret),
+}
+
+pub struct Store {
+    node: NodeId,
+    first_writer: Lane,
+    account_writers: Vec<Lane>,
+    reader: Lane,
+    /// Dropped last, once the lanes have stopped.
+    _folder_lock: Option<File>,
+}
+
+pub(crate) type Connector = Box<dyn Fn() -> TxResult<Box<dyn Connection>>>;
+
+impl Location {
+    pub(crate) fn connector(&self, node: NodeId) -> TxResult<Connector> {
+        Ok(match self {
+            Self::Sqlite(folder) => {
+                let path = folder.database();
+                Box::new(move || Ok(Box::new(Sqlite::open(&path, node)?)))
+            }
+            Self::Postgres(url) => {
+                let server = Server::new(url, node)?;
+                Box::new(move || {
+                    let mut db = Postgres::new(server.clone())?;
+                    db.connect()?;
+                    Ok(Box::new(db))
+                })
+            }
+        })
+    }
+
+    /// The key that was given, else the folder's. Only a new SQLite store gets one made for it.
+    pub fn master_key(&self, given: Option<MasterKey>) -> TxResult<MasterKey> {
+        match (given, self) {
+            (Some(key), _) => Ok(key),
+            (None, Self::Sqlite(folder)) => match folder.master_key()? {
+                Some(key) => Ok(key),
+                None if folder.database().exists() => Err(StoreError(format!(
+                    "the store in {} needs its master key. Set ONCEWARD_MASTER_KEY, or put master.key back",
+                    folder.path().display()
+                ))),
+                None => {
+                    let key = MasterKey::generate();
+                    folder.put_master_key(&key).map(|()| key)
+                }
+            },
+            (None, Self::Postgres(_)) => Err(StoreError(
+                "PostgreSQL needs ONCEWARD_MASTER_KEY, the same on every node. Make one with \
+                 `openssl rand -hex 32`"
+                    .into(),
+            )),
+        }
+    }
+}
+
+/// Checks the key first, so that a wrong one changes nothing, and then migrates.
+pub(crate) fn prepare(db: &mut dyn Connection, master: &MasterKey) -> TxResult<Vault> {
+    if db.has_table("settings")? {
+        Vault::unlock(db, master)?;
+        if !db.query("SELECT 1 FROM settings WHERE name = ?1", values![MOVED])?.is_empty() {
+            let advice = "this SQLite store has been moved to PostgreSQL, and two copies would not \
+                          see each other's payments. Set ONCEWARD_DATABASE_URL";
+            return Err(StoreError(advice.into()));
+        }
+    }
+    db.migrate()?;
+    db.begin_write(&[Lock::Registry])?;
+    let vault = Vault::unlock(db, master)?.map_or_else(|| Vault::create(db, master), Ok)?;
+    db.commit()?;
+    Ok(vault)
+}
+
+/// PostgreSQL's connections block on runtimes of their own, which an async caller's thread forbids.
+pub(crate) fn off_runtime<T: Send>(work: impl FnOnce() -> TxResult<T> + Send) -> TxResult<T> {
+    let joined = std::thread::scope(|scope| scope.spawn(work).join());
+    joined.unwrap_or_else(|_| Err(StoreError("a store thread failed".into())))
+}
+
+impl Store {
+    /// For a server. On SQLite there can be only one.
+    pub fn open(location: &Location, master: Option<MasterKey>) -> TxResult<Self> {
+        let folder_lock = match location {
+            Location::Sqlite(folder) => Some(folder.lock()?),
+            Location::Postgres(_) => None,
+        };
+        Self::start(location, &location.master_key(master)?, folder_lock, |db| db)
+    }
+
+    /// For maintenance beside a running server. It must admit no calls.
+    pub fn visit(location: &Location, master: Option<MasterKey>) -> TxResult<Self> {
+        if let Location::Sqlite(folder) = location
+            && !folder.database().exists()
+        {
+            let path = folder.path().display();
+            return Err(StoreError(format!("there is no store in {path}; give its --data-dir")));
+        }
+        Self::start(location, &location.master_key(master)?, None, |db| db)
+    }
+
+    /// `wrap` lets tests stand between the store and its database.
+    pub(crate) fn start(
+        location: &Location,
+        master: &MasterKey,
+        folder_lock: Option<File>,
+        wrap: impl Fn(Box<dyn Connection>) -> Box<dyn Connection> + Send,
+    ) -> TxResult<Self> {
+        let node = NodeId::new(now(), rand::random());
+        off_runtime(move || {
+            let connect = location.connector(node)?;
+            let mut first = connect()?;
+            let vault = Arc::new(prepare(&mut *first, master)?);
+            first.beat();
+            let lane = |db, purpose| Lane::start(wrap(db), vault.clone(), purpose);
+            let writers =
+                if matches!(location, Location::Postgres(_)) { POSTGRES_WRITERS } else { 1 };
+            Ok(Self {
+                node,
+                first_writer: lane(first, Purpose::Write)?,
+                account_writers: (1..writers)
+                    .map(|_| lane(connect()?, Purpose::Write))
+                    .collect::<TxResult<_>>()?,
+                reader: lane(connect()?, Purpose::Read)?,
+                _folder_lock: folder_lock,
+            })
+        })
+    }
+
+    /// This process, as other nodes know it.
+    pub fn node(&self) -> NodeId {
+        self.node
+    }
+
+    /// Runs `work` in a transaction, and resolves once that is durable. `work` may run more than
+    /// once, and shares its commit with other jobs. Jobs on one lock run in the order of these calls.
+    pub fn write<T, F>(
+        &self,
+        lock: Lock,
+        work: F,
+    ) -> impl Future<Output = Result<T, Failed<T>>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: Fn(&mut Session<'_>) -> TxResult<T> + Send + 'static,
+    {
+        let number = lock.number().filter(|_| lock != Lock::Registry);
+        let place =
+            number.and_then(|number| usize::from(number).checked_rem(self.account_writers.len()));
+        place
+            .and_then(|place| self.account_writers.get(place))
+            .unwrap_or(&self.first_writer)
+            .submit(lock, work)
+    }
+
+    /// Runs `work` on a snapshot, without holding up payments.
+    pub async fn read<T, F>(&self, work: F) -> TxResult<T>
+    where
+        T: Send + 'static,
+        F: Fn(&mut Session<'_>) -> TxResult<T> + Send + 'static,
+    {
+        Ok(self.reader.submit(Lock::Nothing, work).await?)
+    }
+
+    /// Has each of these master keys open the store, and no other. Running nodes are not affected.
+    pub async fn seal_under(&self, masters: Vec<MasterKey>) -> TxResult<()> {
+        Ok(self.write(Lock::Registry, move |session| session.seal_under(&masters)).await?)
+    }
+}

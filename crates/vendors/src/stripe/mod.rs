@@ -1,0 +1,176 @@
+//! Stripe.
+
+mod content;
+mod currency;
+mod describe;
+mod objects;
+mod operations;
+mod outcome;
+mod params;
+mod price;
+mod search;
+
+use onceward_core::{
+    Account, Answer, ClientKey, Code, Currency, Description, Headers, Invalid, Pattern, Payment,
+    Refusal, Request, Secret,
+    flow::{Conclusion, Observation, Outcome, Success, Ticket},
+};
+use serde_json::{Map, json};
+
+use crate::{Identification, Pending, Reader, Vendor};
+
+pub struct Stripe;
+
+const IDEMPOTENCY_KEY: &str = "idempotency-key";
+const REPLAYED: &str = "idempotent-replayed";
+
+fn malformed(message: impl Into<String>) -> Refusal {
+    Refusal::new(Code::MalformedRequest, message)
+}
+
+impl Vendor for Stripe {
+    fn name(&self) -> &'static str {
+        "stripe"
+    }
+
+    fn default_base_url(&self) -> &'static str {
+        "https://api.stripe.com"
+    }
+
+    fn hosts(&self) -> &'static [&'static str] {
+        &["api.stripe.com", "files.stripe.com", "connect.stripe.com", "meter-events.stripe.com"]
+    }
+
+    fn default_allow(&self) -> &'static [&'static str] {
+        &["charges.*", "payment_intents.*", "customers.*"]
+    }
+
+    fn has_operation(&self, pattern: &Pattern) -> bool {
+        operations::all().any(|operation| pattern.matches(operation.name))
+    }
+
+    fn decimals(&self, currency: &Currency) -> Option<u8> {
+        currency::exists(currency).then(|| currency::decimals(currency))
+    }
+
+    fn body_limit(&self) -> usize {
+        1 << 20
+    }
+
+    fn check_secret(&self, secret: &Secret) -> Result<(), Invalid> {
+        let text = secret.expose();
+        let is_whole = text.len() > 8 && text.bytes().all(|byte| byte.is_ascii_graphic());
+        let advice = "use a secret key (sk_…) or a restricted key (rk_…) from Stripe's Dashboard";
+        match text.split('_').next() {
+            Some("pk") => Err(Invalid(format!("that is a publishable key; {advice}"))),
+            Some("vault") => Err(Invalid(format!("that is a scoped key of Onceward's; {advice}"))),
+            _ if is_whole => Ok(()),
+            _ => Err(Invalid(format!(
+                "the secret is too short, or has spaces or line breaks; {advice}"
+            ))),
+        }
+    }
+
+    fn mode(&self, secret: &Secret) -> &'static str {
+        if secret.expose().contains("_live_") { "live" } else { "test" }
+    }
+
+    fn identify<'a>(
+        &self,
+        secret: &'a Secret,
+        from: &'a dyn Reader,
+    ) -> Pending<'a, Identification> {
+        let mode = self.mode(secret);
+        Box::pin(async move {
+            let Some(answer) = from.read(objects::get("/v1/account".into(), "", None)).await else {
+                return Identification::Unreachable;
+            };
+            match objects::text(&objects::json(&answer), "id") {
+                Some(id) if answer.is_success() => Identification::Known(format!("{id} ({mode})")),
+                _ if answer.status == 401 => Identification::Rejected,
+                _ => Identification::Withheld,
+            }
+        })
+    }
+
+    fn describe(&self, request: Request, account: &Account, reads: &[Answer]) -> Description {
+        describe::describe(request, account, reads.first())
+    }
+
+    fn authorise(&self, request: &mut Request, account: &Account, upstream_key: Option<&str>) {
+        request.headers.set("authorization", format!("Bearer {}", account.secret.expose()));
+        if let Some(key) = upstream_key {
+            request.headers.set(IDEMPOTENCY_KEY, key);
+        }
+    }
+
+    fn outcome(&self, ticket: &Ticket, answer: &Answer) -> Outcome {
+        outcome::outcome(&ticket.payment, ticket.is_resend(), answer)
+    }
+
+    fn request_id<'a>(&self, answer: &'a Answer) -> Option<&'a str> {
+        answer.headers.get("request-id")
+    }
+
+    fn present(&self, answer: &mut Answer, client_key: Option<&ClientKey>, is_replay: bool) {
+        match client_key {
+            Some(key) => answer.headers.set(IDEMPOTENCY_KEY, &key.text),
+            None => answer.headers.remove(IDEMPOTENCY_KEY),
+        }
+        if is_replay {
+            answer.headers.set(REPLAYED, "true");
+        }
+    }
+
+    fn refusal(&self, refusal: &Refusal) -> Answer {
+        let kind = match refusal.code {
+            Code::IdempotencyError => "idempotency_error",
+            code if code.invites_retry() => "api_error",
+            _ => "invalid_request_error",
+        };
+        let mut error: Map<_, _> = refusal
+            .details
+            .iter()
+            .map(|(name, value)| ((*name).to_owned(), json!(value)))
+            .collect();
+        error.insert("type".into(), json!(kind));
+        error.insert("code".into(), json!(refusal.code));
+        error.insert("message".into(), json!(refusal.message));
+        let mut headers = Headers::default();
+        headers.set("content-type", "application/json");
+        headers.set("stripe-should-retry", refusal.code.invites_retry().to_string());
+        let body = format!("{:#}\n", json!({ "error": error })).into();
+        Answer { status: refusal.code.status(), headers, body }
+    }
+
+    fn refresh<'a>(
+        &self,
+        payment: &'a Payment,
+        from: &'a dyn Reader,
+    ) -> Pending<'a, Option<Observation>> {
+        Box::pin(async move {
+            let read = objects::read(payment, payment.object.as_deref()?, from).await?;
+            Some(Observation { standing: objects::standing(&read.object), answer: read.answer })
+        })
+    }
+
+    fn search<'a>(
+        &self,
+        payment: &'a Payment,
+        from: &'a dyn Reader,
+    ) -> Pending<'a, Option<Conclusion>> {
+        Box::pin(search::search(payment, from))
+    }
+
+    fn fetch<'a>(
+        &self,
+        payment: &'a Payment,
+        object: &'a str,
+        from: &'a dyn Reader,
+    ) -> Pending<'a, Result<Success, Invalid>> {
+        Box::pin(search::fetch(payment, object, from))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,221 @@
+//! Finds out, by reading alone, what came of a payment whose answer was lost.
+
+use std::collections::BTreeSet;
+
+use onceward_core::{
+    Content, Counterparty, Field, Invalid, Kind, Payment, Span, Standing, Time,
+    flow::{Conclusion, LONGEST_SEND, Success},
+    rule::Profile,
+};
+use serde_json::Value;
+
+use super::{
+    content,
+    objects::{self, Read, amount_of, collection, escape, id_of, number, standing, text},
+    outcome::success,
+};
+use crate::Reader;
+
+const MOST_PAGES: usize = 30;
+/// Most payments are made within seconds, and a busy account's events fill many pages a minute.
+const PROMPTLY: Span = Span::seconds(5);
+const CLOCK_SKEW: Span = Span::minutes(2);
+
+pub(super) async fn search(payment: &Payment, from: &dyn Reader) -> Option<Conclusion> {
+    if let Some(target) = &payment.movement.target
+        && let Some(conclusion) =
+            shown_by_target(payment, objects::read(payment, target, from).await?)
+    {
+        return Some(conclusion);
+    }
+    let narrow = (payment.sent_at - PROMPTLY, payment.sent_at + PROMPTLY);
+    let wide = (payment.sent_at - CLOCK_SKEW, payment.last_sent_at + LONGEST_SEND + CLOCK_SKEW);
+    let mut made_by_others = BTreeSet::new();
+    for window in [narrow, wide] {
+        match own_event(payment, window, from, &mut made_by_others).await? {
+            Events::Own(event) => return shown_by_event(payment, &event, from).await,
+            Events::Unreadable => break,
+            Events::Nothing => {}
+        }
+    }
+    in_lists(payment, wide, from, &made_by_others).await
+}
+
+pub(super) async fn fetch(
+    payment: &Payment,
+    id: &str,
+    from: &dyn Reader,
+) -> Result<Success, Invalid> {
+    let unreadable =
+        || Invalid(format!("{id} could not be read from Stripe's {}", collection(payment)));
+    let read = objects::read(payment, id, from).await.ok_or_else(unreadable)?;
+    match &payment.movement.content {
+        Some(content) if !is_for(content, &read.object) => Err(Invalid(format!(
+            "{id} has another amount, currency or counterparty than this payment"
+        ))),
+        _ => Ok(success(payment, &read.object, read.answer)),
+    }
+}
+
+fn shown_by_target(payment: &Payment, read: Read) -> Option<Conclusion> {
+    let (object, now) = (&read.object, standing(&read.object));
+    let has_paid = now.is_paid() || now == Standing::Undone;
+    let happened = match payment.operation.as_str() {
+        "payment_intents.cancel" => text(object, "status") == Some("canceled"),
+        _ if now == Standing::Cancelled => return Some(Conclusion::DidNotHappen),
+        "payment_intents.confirm" => has_paid,
+        "payment_intents.capture" => has_paid && now != Standing::Authorised,
+        "charges.capture" => number(object, "amount_captured") > 0,
+        _ => amount_of(object).as_ref() == payment.movement.money(),
+    };
+    happened.then(|| Conclusion::Happened(success(payment, object, read.answer)))
+}
+
+enum Events {
+    Own(Value),
+    Nothing,
+    /// The account's secret may not read them.
+    Unreadable,
+}
+
+async fn own_event(
+    payment: &Payment,
+    window: (Time, Time),
+    from: &dyn Reader,
+    made_by_others: &mut BTreeSet<String>,
+) -> Option<Events> {
+    let kind = collection(payment).trim_end_matches('s');
+    let mut pages = Pages::new(payment, format!("/v1/events?type={kind}.*&"), window);
+    while pages.has_more() {
+        let Some(page) = pages.next(from).await? else { return Some(Events::Unreadable) };
+        for event in page {
+            let object =
+                event.pointer("/data/object").filter(|own| text(own, "object") == Some(kind));
+            let Some(id) = object.and_then(id_of) else { continue };
+            let key = event.pointer("/request/idempotency_key").and_then(Value::as_str);
+            let is_on_target = payment.movement.target.as_deref().is_none_or(|target| target == id);
+            if key == Some(&payment.upstream_key) && is_on_target {
+                return Some(Events::Own(event));
+            }
+            if key.is_some() || event.pointer("/request/id").is_some_and(Value::is_string) {
+                made_by_others.insert(id.to_owned());
+            }
+        }
+    }
+    Some(Events::Nothing)
+}
+
+async fn shown_by_event(payment: &Payment, event: &Value, from: &dyn Reader) -> Option<Conclusion> {
+    if matches!(text(event, "type"), Some("charge.failed" | "payment_intent.payment_failed")) {
+        return Some(Conclusion::DidNotHappen);
+    }
+    let read = objects::read(payment, id_of(event.pointer("/data/object")?)?, from).await?;
+    // An intent is created before it is confirmed, so the confirm may be still to come.
+    if payment.movement.is_immediate && standing(&read.object) == Standing::Idle {
+        let was_declined = read.object.get("last_payment_error").is_some_and(Value::is_object);
+        return was_declined.then_some(Conclusion::DidNotHappen);
+    }
+    Some(Conclusion::Happened(success(payment, &read.object, read.answer)))
+}
+
+/// For an object that no event ties to a request. Only a reference can tie it to this payment.
+async fn in_lists(
+    payment: &Payment,
+    window: (Time, Time),
+    from: &dyn Reader,
+    made_by_others: &BTreeSet<String>,
+) -> Option<Conclusion> {
+    let content = payment.movement.content.as_ref().filter(|content| content.confirms.is_none())?;
+    let filter = match (&content.counterparty, party_field(content)) {
+        (Counterparty::Customer(id) | Counterparty::Object(id), Some(name)) => {
+            format!("{name}={}&", escape(id))
+        }
+        _ => String::new(),
+    };
+    let mut pages = Pages::new(payment, format!("/v1/{}?{filter}", collection(payment)), window);
+    let mut alike = Vec::new();
+    while pages.has_more() {
+        let page = pages.next(from).await??;
+        let matching = page
+            .iter()
+            .filter(|object| is_for(content, object) && is_described_as(content, object));
+        let made = matching
+            .filter(|object| !matches!(standing(object), Standing::Idle | Standing::Undone));
+        alike.extend(
+            made.filter_map(id_of).filter(|id| !made_by_others.contains(*id)).map(str::to_owned),
+        );
+    }
+    let profile = Profile::new(content, None, payment.key, payment.arrived_at);
+    match alike.as_slice() {
+        [] => None,
+        [id] if pages.is_complete && profile.has_a_reference_in_its_fields() => {
+            let read = objects::read(payment, id, from).await?;
+            Some(Conclusion::Likely(success(payment, &read.object, read.answer)))
+        }
+        ids => Some(Conclusion::Hint(format!(
+            "the outcome is unknown; nothing proves which of these, if any, it made: {}",
+            ids.join(", ")
+        ))),
+    }
+}
+
+/// The field of the payment's object that names its counterparty, and that its list is filtered by.
+fn party_field(content: &Content) -> Option<&'static str> {
+    match (content.kind, &content.counterparty) {
+        (_, Counterparty::Customer(_)) => content.field("customer").map(|_| "customer"),
+        (Kind::Refund, Counterparty::Object(id)) if id.starts_with("pi_") => Some("payment_intent"),
+        (Kind::Refund, Counterparty::Object(_)) => Some("charge"),
+        (Kind::Transfer | Kind::Payout, Counterparty::Object(_)) => Some("destination"),
+        _ => None,
+    }
+}
+
+fn is_for(content: &Content, object: &Value) -> bool {
+    let is_party = |name| object.get(name).and_then(id_of) == Some(&content.counterparty.token());
+    party_field(content).is_none_or(is_party)
+        && content.amount.as_ref().is_none_or(|own| Some(own) == amount_of(object).as_ref())
+}
+
+fn is_described_as(content: &Content, object: &Value) -> bool {
+    let is_descriptive =
+        |field: &&Field| field.role.is_descriptive() || field.name == "transfer_group";
+    let shown = content::of_object(object).sorted();
+    content.fields.iter().filter(is_descriptive).eq(shown.iter().filter(is_descriptive))
+}
+
+/// A list, newest first, of what was created within a window.
+struct Pages<'a> {
+    payment: &'a Payment,
+    target: String,
+    after: Option<String>,
+    read: usize,
+    is_complete: bool,
+}
+
+impl<'a> Pages<'a> {
+    fn new(payment: &'a Payment, start: String, (from, until): (Time, Time)) -> Self {
+        let (from, until) = (from.timestamp().as_second(), until.timestamp().as_second() + 1);
+        let target = format!("{start}created[gte]={from}&created[lte]={until}&limit=100");
+        Self { payment, target, after: None, read: 0, is_complete: false }
+    }
+
+    fn has_more(&self) -> bool {
+        !self.is_complete && self.read < MOST_PAGES
+    }
+
+    /// Nothing if Stripe could not be asked; an inner nothing if it will not show this list.
+    async fn next(&mut self, from: &dyn Reader) -> Option<Option<Vec<Value>>> {
+        let after = self.after.as_deref().map(|id| format!("&starting_after={}", escape(id)));
+        let target = format!("{}{}", self.target, after.unwrap_or_default());
+        let request =
+            objects::get(target, &self.payment.namespace, self.payment.api_version.as_deref());
+        let mut list = objects::json(&from.read(request).await?);
+        let Some(Value::Array(page)) = list.get_mut("data").map(Value::take) else {
+            return Some(None);
+        };
+        self.after = page.last().and_then(id_of).map(str::to_owned);
+        self.is_complete = list.get("has_more") != Some(&Value::Bool(true));
+        self.read += 1;
+        Some(Some(page))
+    }
+}
