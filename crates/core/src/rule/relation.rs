@@ -115,13 +115,16 @@ fn differing_subject(first: &Profile<'_>, later: &Profile<'_>) -> Option<Subject
     })
 }
 
+/// One request's field of some name, if it has one.
+type Side<'a> = Option<(&'a Field, Class)>;
+
 fn field_differences(first: &Profile<'_>, later: &Profile<'_>) -> Vec<Difference> {
     // An intent that is read back does not show every setting that it was created with.
     let is_one_shape = first.content.confirms.is_some() == later.content.confirms.is_some();
     let only_in_first = first.fields().filter(|(field, _)| later.field(&field.name).is_none());
     let pairs = later.fields().map(|new| (first.field(&new.0.name), Some(new)));
     let pairs = pairs.chain(only_in_first.map(|old| (Some(old), None)));
-    let difference = |(old, new): (Option<(&Field, Class)>, Option<(&Field, Class)>)| {
+    let difference = |(old, new): (Side<'_>, Side<'_>)| {
         let (field, class) = new.or(old)?;
         let class = if old.is_some_and(|(_, own)| own == Class::Id) { Class::Id } else { class };
         let [old, new] = [old, new].map(|side| side.map(|(field, _)| field.value.as_str()));

@@ -2,12 +2,15 @@
 
 mod accounts;
 mod demo;
+mod drill;
 mod keys;
 mod log;
 mod maintenance;
 mod policy_flags;
 mod review;
+mod run;
 mod sandbox;
+mod scan;
 mod serve;
 mod spend;
 mod stop;
@@ -26,6 +29,12 @@ pub(crate) enum Command {
     Serve(serve::Serve),
     /// Watch a double charge happen, and then not happen
     Demo(demo::Demo),
+    /// Run an unmodified program with its vendor traffic sent through the proxy
+    Run(run::Run),
+    /// Run a job or test command against the sandbox, with faults, to find double charges
+    Drill(drill::Drill),
+    /// Find past double charges in a Stripe account or its CSV export
+    Scan(scan::Scan),
     /// Vendor accounts and their secrets
     #[command(subcommand)]
     Accounts(accounts::Accounts),
@@ -56,6 +65,9 @@ impl Command {
         match self {
             Self::Serve(command) => command.run(settings).await,
             Self::Demo(command) => command.run().await,
+            Self::Run(command) => return command.run(settings).await,
+            Self::Drill(command) => return command.run(settings).await,
+            Self::Scan(command) => return command.run(settings).await,
             Self::Accounts(command) => command.run(settings, &admin()?).await,
             Self::Keys(command) => command.run(settings, &admin()?).await,
             Self::Spend(command) => command.run(settings, &admin()?).await,

@@ -1,0 +1,1 @@
+//! Finds past double charges in a Stripe account's history.
