@@ -72,4 +72,5 @@ pub enum MovementKind {
     Transfer,
     Payout,
     Reversal,
+    Topup,
 }

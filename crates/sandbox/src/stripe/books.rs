@@ -10,6 +10,7 @@ use super::{
     intents::Intent,
     params::Params,
     payouts::Payout,
+    records::Record,
     refunds::Refund,
     table::{Row, Table},
     transfers::{Reversal, Transfer},
@@ -24,6 +25,7 @@ pub(super) struct Books {
     pub(super) transfers: Table<Transfer>,
     pub(super) reversals: Table<Reversal>,
     pub(super) payouts: Table<Payout>,
+    pub(super) records: Table<Record>,
     pub(super) events: Table<Event>,
     /// By currency. It may fall below zero, so that tests need not fund it.
     pub(super) balance: BTreeMap<Text, i64>,
@@ -39,6 +41,7 @@ impl Default for Books {
             transfers: Table::new("transfer"),
             reversals: Table::new("transfer reversal"),
             payouts: Table::new("payout"),
+            records: Table::new("object"),
             events: Table::new("event"),
             balance: BTreeMap::from([("usd".into(), 0)]),
         }
@@ -67,6 +70,7 @@ impl Books {
             "charge" | "latest_charge" => self.charges.get(id).map(Body::of).ok(),
             "payment_intent" => self.intents.get(id).map(Body::of).ok(),
             "transfer" => self.transfers.get(id).map(Body::of).ok(),
+            "invoice" | "latest_invoice" => self.records.get(id).map(Body::of).ok(),
             _ => None,
         }
     }

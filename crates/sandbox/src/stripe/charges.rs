@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{
+    adjustments,
     body::{Body, Outcome},
     call::Call,
     cards::{self, Behaviour, Card, Decline},
@@ -115,6 +116,7 @@ impl Row for Charge {
             "payment_method": self.card,
             "receipt_url": paid.then(|| format!("https://sandbox.invalid/receipts/payment/{}", self.id)),
             "refunded": self.refundable() == 0,
+            "transfer_data": self.terms.labels.transfer_data(),
             "status": if paid { "succeeded" } else { "failed" },
         });
         self.terms.labels.render(shape!("charge"), fields)
@@ -157,6 +159,9 @@ pub(super) fn attempt(call: &mut Call, attempt: Attempt) -> Arc<Charge> {
         if decline.is_none() { "charge.succeeded" } else { "charge.failed" },
         charge.clone(),
     );
+    if decline.is_none() {
+        adjustments::take_fee(call, &charge);
+    }
     charge
 }
 
@@ -165,11 +170,12 @@ pub(super) fn collect(
     call: &mut Call,
     id: &str,
     amount: Option<i64>,
+    may_exceed: bool,
 ) -> Result<Arc<Charge>, Error> {
     let mut charge = Charge::clone(&*call.books.charges.get(id)?);
     let remaining = charge.terms.amount - charge.captured;
     let amount = amount.unwrap_or(remaining);
-    if amount > remaining {
+    if amount > remaining && !may_exceed {
         let message = format!(
             "The amount to capture ({amount}) is greater than the capturable amount ({remaining})."
         );
@@ -226,7 +232,7 @@ pub(super) fn capture(call: &mut Call) -> Outcome {
         return Err(Error::refused(format!("Charge {id} has been refunded."))
             .code("charge_already_refunded"));
     }
-    collect(call, id, amount).map(Body::of)
+    collect(call, id, amount, false).map(Body::of)
 }
 
 pub(super) fn update(call: &mut Call) -> Outcome {

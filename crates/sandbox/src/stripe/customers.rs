@@ -61,6 +61,22 @@ pub(super) fn payer(call: &Call) -> Result<Option<Text>, Error> {
     }
 }
 
+pub(super) fn required(call: &Call) -> Result<Text, Error> {
+    payer(call)?.ok_or_else(|| Error::missing_param("customer"))
+}
+
+/// What the customer owes on the next invoice. A credit is below zero.
+pub(super) fn balance(call: &Call, id: &str) -> i64 {
+    call.books.customers.get(id).map_or(0, |customer| customer.balance)
+}
+
+pub(super) fn adjust(call: &mut Call, id: &str, credit: i64) {
+    if let Ok(customer) = call.books.customers.get(id) {
+        let balance = customer.balance.saturating_sub(credit);
+        call.books.customers.put(Customer { balance, ..Customer::clone(&customer) });
+    }
+}
+
 fn living(call: &Call) -> Result<Customer, Error> {
     let customer = call.books.customers.get(call.id)?;
     if customer.deleted {

@@ -47,6 +47,7 @@ pub(super) struct Intent {
     terms: Terms,
     status: Status,
     capture_method: &'static str,
+    may_overcapture: bool,
     card: Option<Card>,
     latest_charge: Option<Text>,
     /// Why the latest attempt failed.
@@ -98,6 +99,7 @@ impl Row for Intent {
             "next_action": next_action,
             "payment_method": self.card.as_ref().map(|card| &card.id),
             "status": self.status,
+            "transfer_data": self.terms.labels.transfer_data(),
         });
         self.terms.labels.render(shape!("payment_intent"), fields)
     }
@@ -112,6 +114,9 @@ impl Intent {
     fn configure(&mut self, call: &Call) -> Result<(), Error> {
         self.capture_method =
             call.params.choice("capture_method", &CAPTURE_METHODS)?.unwrap_or(self.capture_method);
+        self.may_overcapture |=
+            call.params.get("payment_method_options[card][request_overcapture]")
+                == Some("if_available");
         if let Some(card) = Card::given(call.params) {
             self.card = Some(card);
             self.status = Status::RequiresConfirmation;
@@ -203,6 +208,7 @@ pub(super) fn create(call: &mut Call) -> Outcome {
         terms: Terms::new(call)?,
         status: Status::RequiresPaymentMethod,
         capture_method: "automatic_async",
+        may_overcapture: false,
         card: None,
         latest_charge: None,
         decline: None,
@@ -256,8 +262,23 @@ pub(super) fn capture(call: &mut Call) -> Outcome {
     let (Status::RequiresCapture, Some(charge)) = (intent.status, &intent.latest_charge) else {
         return Err(intent.wrong_state("capture"));
     };
-    let charge = charges::collect(call, charge, amount)?;
-    Ok(intent.authorised(call, &charge, last || charge.captured == charge.terms.amount))
+    let charge = charges::collect(call, charge, amount, intent.may_overcapture)?;
+    Ok(intent.authorised(call, &charge, last || charge.captured >= charge.terms.amount))
+}
+
+pub(super) fn increment(call: &mut Call) -> Outcome {
+    let mut intent = Intent::load(call)?;
+    let amount = call.params.amount("amount")?.ok_or_else(|| Error::missing_param("amount"))?;
+    let (Status::RequiresCapture, Some(charge)) = (intent.status, &intent.latest_charge) else {
+        return Err(intent.wrong_state("increment the authorization of"));
+    };
+    if amount <= intent.terms.amount {
+        return Err(Error::refused("The new amount must be above the authorized amount."));
+    }
+    let mut charge = Charge::clone(&*call.books.charges.get(charge)?);
+    (charge.terms.amount, intent.terms.amount) = (amount, amount);
+    call.books.charges.put(charge);
+    Ok(intent.store(call, "payment_intent.amount_capturable_updated"))
 }
 
 pub(super) fn cancel(call: &mut Call) -> Outcome {

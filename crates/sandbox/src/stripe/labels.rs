@@ -9,7 +9,7 @@ const MAX_KEYS: usize = 50;
 const MAX_KEY_CHARACTERS: usize = 40;
 const MAX_VALUE_CHARACTERS: usize = 500;
 
-const REPEATED: [&str; 10] = [
+const REPEATED: [&str; 11] = [
     "description",
     "email",
     "name",
@@ -19,6 +19,7 @@ const REPEATED: [&str; 10] = [
     "setup_future_usage",
     "statement_descriptor",
     "statement_descriptor_suffix",
+    "transfer_data[destination]",
     "transfer_group",
 ];
 
@@ -72,6 +73,10 @@ impl Labels {
 
     pub(super) fn text(&self, name: &str) -> Option<Text> {
         self.texts.get(name).map(Text::from)
+    }
+
+    pub(super) fn transfer_data(&self) -> Option<Value> {
+        self.text("transfer_data[destination]").map(|account| json!({"destination": account}))
     }
 
     /// An object's JSON: its constant `shape`, filled with these labels and its own `fields`.

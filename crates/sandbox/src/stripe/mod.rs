@@ -1,6 +1,7 @@
 //! The stand-in for Stripe's v1 API.
 
 mod account;
+mod adjustments;
 mod auth;
 mod body;
 mod books;
@@ -12,10 +13,13 @@ mod error;
 mod events;
 mod idempotency;
 mod intents;
+mod invoices;
 mod labels;
 mod params;
 mod payouts;
 mod pipeline;
+mod prices;
+mod records;
 mod refunds;
 mod routes;
 mod table;

@@ -19,6 +19,12 @@ pub(super) fn parse(request: &Request) -> Result<Params, Error> {
         Error::invalid(format!("The request body is over {MAX_BODY_BYTES} bytes."))
             .status(StatusCode::PAYLOAD_TOO_LARGE)
     })?;
+    let content_type = request.header("content-type").unwrap_or_default();
+    let upload = content_type.split_once("boundary=").filter(|_| request.path() == "/v1/files");
+    if let Some((_, boundary)) = upload {
+        return Form::parse("", upload_as_form(body, boundary.trim_matches('"')).as_bytes())
+            .ok_or_else(|| Error::invalid("The upload has too many parts."));
+    }
     let other_type = request
         .header("content-type")
         .filter(|given| !given.to_ascii_lowercase().starts_with(FORM_TYPE));
@@ -29,6 +35,21 @@ pub(super) fn parse(request: &Request) -> Result<Params, Error> {
     }
     Form::parse(request.head.uri.query().unwrap_or_default(), body)
         .ok_or_else(|| Error::invalid(format!("The request has over {MAX_PARAMETERS} parameters.")))
+}
+
+/// The file itself becomes `file[size]`.
+fn upload_as_form(body: &[u8], boundary: &str) -> String {
+    // One character for each byte, so that sizes hold.
+    let text: String = body.iter().map(|&byte| char::from(byte & 0x7f)).collect();
+    let delimiter = format!("--{boundary}");
+    let parts = text.split(&delimiter).filter_map(|part| {
+        let (head, value) = part.strip_suffix("\r\n")?.split_once("\r\n\r\n")?;
+        Some(match head.split_once(" name=\"")?.1.split('"').next()? {
+            "file" => ("file[size]", value.len().to_string()),
+            name => (name, value.to_owned()),
+        })
+    });
+    form_urlencoded::Serializer::new(String::new()).extend_pairs(parts).finish()
 }
 
 impl Params {

@@ -94,6 +94,11 @@ impl<T: Row + 'static> Table<T> {
         self.by_tag.keys()
     }
 
+    pub(super) fn tagged(&self, tag: &Tag) -> impl Iterator<Item = &T> + use<'_, T> {
+        let positions = self.by_tag.get(tag).into_iter().flatten();
+        positions.filter_map(|&position| self.rows.get(position)).map(Arc::as_ref)
+    }
+
     /// One page, newest first, of the objects that meet every condition.
     pub(super) fn list(&self, url: &str, params: &Params, conditions: &[AnyOf]) -> Outcome {
         let limit = params

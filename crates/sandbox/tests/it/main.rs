@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod billing;
 mod client;
 mod control;
 mod faults;

@@ -1,0 +1,112 @@
+//! Credit notes, changes to a customer's balance, top-ups, and application fees with their refunds.
+
+use serde_json::json;
+
+use super::{
+    body::{Body, Outcome},
+    call::Call,
+    charges::Charge,
+    customers,
+    error::Error,
+    records::Record,
+};
+use crate::MovementKind;
+
+fn credit_note(call: &Call) -> Result<(Record, Record), Error> {
+    let invoice = Record::load(call, "invoice", call.params.required("invoice")?)?;
+    let invoice = invoice.in_status(&["open", "paid"])?;
+    let lines = call.params.children("lines").filter(|(key, _)| key.ends_with("[amount"));
+    let of_lines = lines.filter_map(|(_, amount)| amount.parse().ok()).reduce(i64::saturating_add);
+    let amount = call.params.amount("amount")?.or(of_lines);
+    let amount = amount.ok_or_else(|| Error::missing_param("amount"))?;
+    let credited = invoice.number("credit_notes_amount").saturating_add(amount);
+    if credited > invoice.number("total") {
+        return Err(Error::refused("The credit note is for more than is left on the invoice."));
+    }
+    let fields = json!({
+        "amount": amount,
+        "currency": invoice.currency(),
+        "customer": invoice.text("customer"),
+        "invoice": invoice.id,
+        "status": "issued",
+        "total": amount,
+    });
+    let remaining = invoice.number("amount_remaining").saturating_sub(amount).max(0);
+    let invoice =
+        invoice.with(json!({"credit_notes_amount": credited, "amount_remaining": remaining}));
+    Ok((Record::new(call, "credit_note", fields)?, invoice))
+}
+
+pub(super) fn preview_credit_note(call: &mut Call) -> Outcome {
+    credit_note(call).map(|(note, _)| Body::of(note.into()))
+}
+
+pub(super) fn create_credit_note(call: &mut Call) -> Outcome {
+    let (refund, credit) =
+        (call.params.amount("refund_amount")?, call.params.amount("credit_amount")?);
+    let (note, invoice) = credit_note(call)?;
+    let (currency, customer) = (note.currency(), note.text("customer"));
+    customers::adjust(call, &customer.clone().unwrap_or_default(), credit.unwrap_or(0));
+    if let Some(amount) = refund {
+        call.books.credit(&currency, -amount);
+        let movement = call.moved(MovementKind::Refund, &note.id, amount, &currency, &note.labels);
+        (movement.customer, movement.reverses) = (customer, invoice.text("charge"));
+    }
+    call.books.records.put(invoice);
+    Ok(note.store(call, "credit_note.created"))
+}
+
+pub(super) fn change_balance(call: &mut Call) -> Outcome {
+    let amount = call.params.integer("amount")?.ok_or_else(|| Error::missing_param("amount"))?;
+    let fields = json!({
+        "amount": amount,
+        "currency": call.params.currency()?.ok_or_else(|| Error::missing_param("currency"))?,
+        "customer": call.books.customers.get(call.id).map(|_| call.id)?,
+        "ending_balance": customers::balance(call, call.id).saturating_add(amount),
+        "type": "adjustment",
+    });
+    let change = Record::new(call, "customer_balance_transaction", fields)?;
+    customers::adjust(call, call.id, amount.saturating_neg());
+    Ok(Body::of(call.books.records.put(change)))
+}
+
+/// It stays pending.
+pub(super) fn top_up(call: &mut Call) -> Outcome {
+    let (amount, currency) = call.params.money()?;
+    let fields = json!({"amount": amount, "currency": currency, "status": "pending"});
+    let topup = Record::new(call, "topup", fields)?;
+    call.moved(MovementKind::Topup, &topup.id, amount, &currency, &topup.labels);
+    Ok(topup.store(call, "topup.created"))
+}
+
+/// Makes the fee that the request asks of a charge, if it asks for one.
+pub(super) fn take_fee(call: &mut Call, charge: &Charge) {
+    let Ok(Some(amount)) = call.params.amount("application_fee_amount") else { return };
+    let fields = json!({
+        "account": call.params.get("transfer_data[destination]").unwrap_or(call.account),
+        "amount": amount,
+        "amount_refunded": 0,
+        "charge": charge.id,
+        "currency": charge.terms.currency,
+        "refunded": false,
+    });
+    Record::unlabelled(call, "application_fee", fields).store(call, "application_fee.created");
+}
+
+pub(super) fn refund_fee(call: &mut Call) -> Outcome {
+    let fee = Record::load(call, "application_fee", call.id)?;
+    let left = fee.number("amount") - fee.number("amount_refunded");
+    let (amount, currency) = (call.params.amount("amount")?.unwrap_or(left), fee.currency());
+    if !(1..=left).contains(&amount) {
+        return Err(Error::refused(format!("Only {left} of this fee is left to refund.")));
+    }
+    let fields = json!({"amount": amount, "currency": currency, "fee": fee.id});
+    let refund = Record::new(call, "fee_refund", fields)?;
+    call.books.credit(&currency, -amount);
+    let movement = call.moved(MovementKind::Refund, &refund.id, amount, &currency, &refund.labels);
+    (movement.destination, movement.reverses) = (fee.text("account"), Some(fee.id.clone()));
+    let refunded = fee.number("amount_refunded") + amount;
+    fee.with(json!({"amount_refunded": refunded, "refunded": amount == left}))
+        .store(call, "application_fee.refunded");
+    Ok(Body::of(call.books.records.put(refund)))
+}
