@@ -6,9 +6,18 @@ use tokio::time::Instant;
 
 pub(crate) const MAX_BODY_BYTES: usize = 2 << 20;
 
+pub(crate) fn body_limit(path: &str) -> usize {
+    match path {
+        // An attachment written as a list of numbers takes five bytes for each of its own.
+        "/emails" => 256 << 20,
+        "/emails/batch" | "/v1/files" => 64 << 20,
+        _ => MAX_BODY_BYTES,
+    }
+}
+
 pub(crate) struct Request {
     pub(crate) head: http::request::Parts,
-    /// `None` if it is larger than [`MAX_BODY_BYTES`].
+    /// `None` if it is larger than its [`body_limit`].
     pub(crate) body: Option<Bytes>,
 }
 

@@ -1,14 +1,15 @@
-//! What the sandbox was asked to do, and what money it moved.
+//! What the sandbox was asked to do, what money it moved and what it sent.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{FaultKind, Fields, Text};
 
-/// Both lists are oldest first.
+/// Each list is oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Journal {
     pub requests: Vec<RequestRecord>,
     pub movements: Vec<Movement>,
+    pub sends: Vec<Sent>,
 }
 
 /// One write request.
@@ -73,4 +74,32 @@ pub enum MovementKind {
     Payout,
     Reversal,
     Topup,
+}
+
+/// One message, call, verification or e-mail that went out.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sent {
+    pub time_ms: i64,
+    pub request_id: Text,
+    pub account: Text,
+    pub kind: SentKind,
+    pub id: Text,
+    /// Every recipient, copies included. A broadcast names its segment.
+    pub to: Vec<String>,
+    /// A message's body, a verification's code or an e-mail's subject.
+    pub text: String,
+    /// What Twilio will bill, in millionths of a dollar.
+    pub price_micros: u64,
+    /// The decoded size of an e-mail's attachments.
+    pub attachment_bytes: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SentKind {
+    Message,
+    Call,
+    Verification,
+    Email,
+    Broadcast,
 }

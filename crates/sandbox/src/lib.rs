@@ -9,9 +9,12 @@ mod faults;
 mod fields;
 mod form;
 mod journal;
+mod messaging;
+mod resend;
 mod server;
 mod settings;
 mod stripe;
+mod twilio;
 mod world;
 
 use std::{io, net::SocketAddr};
@@ -21,7 +24,7 @@ use tokio::{net::TcpListener, task::JoinHandle};
 pub use crate::{
     faults::{Fault, FaultKind},
     fields::{Fields, Text},
-    journal::{Handling, Journal, Movement, MovementKind, RequestRecord},
+    journal::{Handling, Journal, Movement, MovementKind, RequestRecord, Sent, SentKind},
     settings::{Drill, DrillMode, RandomFaults, Settings},
 };
 

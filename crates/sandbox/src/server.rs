@@ -14,8 +14,8 @@ use tokio::{
 
 use crate::{
     control,
-    exchange::{MAX_BODY_BYTES, Request},
-    stripe,
+    exchange::{Request, body_limit},
+    resend, stripe, twilio,
     world::Shared,
 };
 
@@ -51,7 +51,8 @@ async fn answer(
     world: Shared,
 ) -> Result<http::Response<Full<Bytes>>, Box<dyn Error + Send + Sync>> {
     let (head, body) = request.into_parts();
-    let body = match timeout(BODY_TIMEOUT, Limited::new(body, MAX_BODY_BYTES).collect()).await? {
+    let body = Limited::new(body, body_limit(head.uri.path()));
+    let body = match timeout(BODY_TIMEOUT, body.collect()).await? {
         Ok(body) => Some(body.to_bytes()),
         Err(error) if error.is::<LengthLimitError>() => None,
         Err(error) => return Err(error),
@@ -60,7 +61,11 @@ async fn answer(
     if request.path().starts_with(control::PREFIX) {
         return Ok(control::handle(&world, &request).map(Full::new));
     }
-    let delivery = stripe::handle(&world, &request);
+    let delivery = match request.path() {
+        path if twilio::serves(path) => twilio::handle(&world, &request),
+        path if resend::serves(path) => resend::handle(&world, &request),
+        _ => stripe::handle(&world, &request),
+    };
     // The timer would round no wait at all up to a millisecond.
     if delivery.due > Instant::now() {
         sleep_until(delivery.due).await;

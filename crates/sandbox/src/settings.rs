@@ -13,6 +13,8 @@ pub struct Settings {
     pub latency_ms: u32,
     /// How far the sandbox's clock is ahead of the real one. The clock never runs backwards.
     pub clock_offset_seconds: u32,
+    /// How long after a message or call Twilio shows its price.
+    pub price_delay_seconds: u32,
     pub random_faults: Option<RandomFaults>,
     pub drill: Option<Drill>,
 }
@@ -23,6 +25,7 @@ impl Default for Settings {
             idempotency: true,
             latency_ms: 0,
             clock_offset_seconds: 0,
+            price_delay_seconds: 2,
             random_faults: None,
             drill: None,
         }

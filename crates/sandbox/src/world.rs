@@ -5,13 +5,15 @@ use std::{
     time::{SystemTime, UNIX_EPOCH},
 };
 
-use crate::{Journal, Settings, faults::Faults, stripe::Stripe};
+use crate::{Journal, Settings, faults::Faults, resend::Resend, stripe::Stripe, twilio::Twilio};
 
 #[derive(Default)]
 pub(crate) struct World {
     pub(crate) faults: Faults,
     pub(crate) journal: Journal,
     pub(crate) stripe: Stripe,
+    pub(crate) twilio: Twilio,
+    pub(crate) resend: Resend,
     settings: Settings,
     latest_time_ms: i64,
 }

@@ -9,4 +9,5 @@ mod faults;
 mod idempotency;
 mod input;
 mod lists;
+mod messaging;
 mod payments;

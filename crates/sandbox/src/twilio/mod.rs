@@ -1,0 +1,134 @@
+//! The stand-in for Twilio's `api`, `verify` and `pricing` hosts. It has no idempotency.
+
+mod paging;
+mod prices;
+mod sends;
+mod verify;
+
+use std::collections::HashMap;
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use http::StatusCode;
+use serde_json::json;
+
+use crate::{
+    SentKind, Text,
+    exchange::{Delivery, Request},
+    form::Form,
+    messaging::{self, Arrival, Reply, Visit},
+    world::{Shared, World},
+};
+
+/// Every account's objects, oldest first.
+#[derive(Default)]
+pub(crate) struct Twilio {
+    sends: HashMap<(Text, SentKind), Vec<sends::Record>>,
+    /// By account, service and recipient.
+    verifications: HashMap<(Text, String, String), verify::Verification>,
+}
+
+pub(crate) fn serves(path: &str) -> bool {
+    ["/2010-04-01/", "/v2/Services", "/v1/Messaging/", "/v2/Voice/"]
+        .iter()
+        .any(|prefix| path.starts_with(prefix))
+}
+
+pub(crate) fn handle(world: &Shared, request: &Request) -> Delivery {
+    let query = request.head.uri.query().unwrap_or_default();
+    let form = request.body.as_ref().and_then(|body| Form::parse(query, body));
+    let arrival = Arrival {
+        account: authenticate(request),
+        params: form.as_ref().map(Form::masked).unwrap_or_default(),
+        failure,
+    };
+    messaging::serve(world, request, arrival, |world, visit| match &form {
+        Some(form) => route(world, visit, request, form).unwrap_or_else(|refusal| refusal),
+        None => error(StatusCode::PAYLOAD_TOO_LARGE, 20413, "The request is too large."),
+    })
+}
+
+fn route(world: &mut World, visit: &Visit, request: &Request, form: &Form) -> Result<Reply, Reply> {
+    let path = request.path();
+    let segments: Vec<&str> =
+        path.strip_suffix(".json").unwrap_or(path).split('/').skip(1).collect();
+    let kind = |name: &str| if name == "Calls" { SentKind::Call } else { SentKind::Message };
+    match (request.head.method.as_str(), segments.as_slice()) {
+        (_, ["2010-04-01", "Accounts", sid, ..]) if **sid != *visit.account => Err(unauthorised()),
+        ("GET", ["2010-04-01", "Accounts", sid]) => Ok(account(sid)),
+        ("POST", ["2010-04-01", _, _, "Messages"]) => sends::message(world, visit, form),
+        ("POST", ["2010-04-01", _, _, "Calls"]) => sends::call(world, visit, form),
+        ("GET", ["2010-04-01", _, _, name @ ("Messages" | "Calls")]) => {
+            Ok(sends::list(world, visit, kind(name), path, form))
+        }
+        ("GET", ["2010-04-01", _, _, name @ ("Messages" | "Calls"), sid]) => {
+            sends::fetch(world, visit, kind(name), sid)
+        }
+        ("POST", ["2010-04-01", _, _, name @ ("Messages" | "Calls"), sid]) => {
+            sends::update(world, visit, kind(name), sid, form)
+        }
+        ("GET", ["v2", "Services"]) => Ok(verify::services(visit, form)),
+        ("POST", ["v2", "Services", service, "Verifications"]) => {
+            verify::start(world, visit, service, form)
+        }
+        ("POST", ["v2", "Services", service, "VerificationCheck"]) => {
+            verify::check(world, visit, service, form)
+        }
+        ("GET", ["v1", "Messaging", "Countries", country]) => prices::country(country),
+        ("GET", ["v2", "Voice", "Numbers", number]) => Ok(prices::number(number)),
+        _ => Err(not_found()),
+    }
+}
+
+/// An account's token is its SID's digits. An API key `SK…` with that secret acts for it too.
+fn authenticate(request: &Request) -> Result<Text, Reply> {
+    let account = || {
+        let pair =
+            STANDARD.decode(request.header("authorization")?.strip_prefix("Basic ")?).ok()?;
+        let (user, token) = std::str::from_utf8(&pair).ok()?.split_once(':')?;
+        let sid = format!("AC{token}");
+        let is_token = token.len() == 32 && token.bytes().all(|byte| byte.is_ascii_hexdigit());
+        (is_token && (user == sid || user.starts_with("SK"))).then(|| sid.into())
+    };
+    account().ok_or_else(unauthorised)
+}
+
+fn account(sid: &str) -> Reply {
+    let account = json!({
+        "sid": sid,
+        "owner_account_sid": sid,
+        "auth_token": sid.strip_prefix("AC"),
+        "friendly_name": "Sandbox",
+        "status": "active",
+        "type": "Full",
+        "uri": format!("/2010-04-01/Accounts/{sid}.json"),
+    });
+    Reply::executed(StatusCode::OK, account)
+}
+
+fn required<'a>(form: &'a Form, name: &str, code: u32) -> Result<&'a str, Reply> {
+    form.get(name).ok_or_else(|| invalid(code, &format!("The '{name}' parameter is required.")))
+}
+
+fn failure(status: StatusCode) -> Reply {
+    let code = 20_000 + u32::from(status.as_u16());
+    error(status, code, status.canonical_reason().unwrap_or_default())
+}
+
+fn unauthorised() -> Reply {
+    let message = "Authenticate. In the sandbox, an account's token is the 32 digits of its SID.";
+    error(StatusCode::UNAUTHORIZED, 20003, message)
+}
+
+fn not_found() -> Reply {
+    error(StatusCode::NOT_FOUND, 20404, "The requested resource was not found.")
+}
+
+fn invalid(code: u32, message: &str) -> Reply {
+    error(StatusCode::BAD_REQUEST, code, message)
+}
+
+fn error(status: StatusCode, code: u32, message: &str) -> Reply {
+    let more_info = format!("https://www.twilio.com/docs/errors/{code}");
+    let body = json!({"code": code, "message": message, "more_info": more_info, "status": status.as_u16()});
+    Reply::rejected(status, body)
+}
