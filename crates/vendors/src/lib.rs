@@ -2,6 +2,7 @@
 //!
 //! A vendor's module does no I/O of its own, and knows nothing of the store or the server.
 
+mod form;
 pub mod stripe;
 
 use std::{future::Future, pin::Pin};
