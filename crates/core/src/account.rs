@@ -1,10 +1,10 @@
 //! A vendor account, and the secret that only the proxy holds.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AccountId, Digest, Time};
+use crate::{AccountId, Cap, Digest, Time};
 
 /// Stored encrypted as a whole.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,6 +14,10 @@ pub struct Account {
     pub vendor: String,
     pub base_url: String,
     pub secret: Secret,
+    /// What else the vendor needs to know whose call it is, such as `account_sid`.
+    pub settings: BTreeMap<String, String>,
+    /// For all of its keys together.
+    pub caps: Vec<Cap>,
     /// The vendor's own name for the account, where the secret may read it.
     pub identity: Option<String>,
     /// False where sending one key twice could move money twice.

@@ -21,6 +21,7 @@ pub struct AuditRow {
     pub path: String,
     pub operation: Option<String>,
     pub idempotency_key: Option<String>,
+    pub run_id: Option<String>,
     pub amount: Option<Money>,
     pub counterparty: Option<String>,
     pub verdict: Verdict,
@@ -29,8 +30,19 @@ pub struct AuditRow {
     pub reason: String,
     /// The payment that this call made, or was matched with.
     pub payment: Option<PaymentId>,
+    /// The earlier payment that the duplicate rule held it against.
+    pub likeness: Option<Likeness>,
     #[serde(flatten)]
     pub completion: Completion,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Likeness {
+    pub payment: PaymentId,
+    /// In words that name fields, and never their values.
+    pub differences: Vec<String>,
+    /// What the application should change.
+    pub fix: String,
 }
 
 /// How a call ended. It is empty while the call is with the vendor, and stays so after a crash.

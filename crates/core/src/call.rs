@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Answer, CallId, Content, Cost, Digest, Money, NodeId, Price, Refusal, Request, Time};
+use crate::{
+    Answer, CallId, Content, Cost, Digest, KeyId, Money, NodeId, Party, Price, Refusal, Request,
+    Time,
+};
 
 #[derive(Debug, Clone)]
 pub struct Call {
@@ -10,11 +13,31 @@ pub struct Call {
     pub id: CallId,
     pub node: NodeId,
     pub arrived_at: Time,
-    /// The hash of the scoped key, if the caller sent one.
-    pub credential: Option<Digest>,
+    pub caller: Caller,
     /// The `Onceward-Intent` header.
     pub declared_intent: Option<String>,
+    /// The `X-Agent-Run-Id` header.
+    pub run_id: Option<String>,
     pub description: Description,
+    /// What the description was asked to find out.
+    pub described_for: Needs,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Caller {
+    Anonymous,
+    /// By the hash of the scoped key that it sent.
+    Holder(Digest),
+    /// An operator, acting as this key.
+    Operator(KeyId),
+}
+
+/// What a key's policy has to know of a call. Finding that out may cost a read from the vendor.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Needs {
+    pub price: bool,
+    pub customers: bool,
+    pub destinations: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -30,6 +53,12 @@ pub struct Description {
     pub client_key: Option<ClientKey>,
     /// Of the endpoint and its decoded parameters.
     pub digest: Digest,
+    /// Why no wildcard allows it, to follow "This call".
+    pub sensitive: Option<String>,
+    /// Whom it touches or shows, once for each time. Complete for the kinds that were needed.
+    pub parties: Vec<Party>,
+    /// The request has a card's number or code, so it is kept no longer than it must be.
+    pub has_card_details: bool,
     pub effect: Effect,
 }
 
@@ -84,7 +113,7 @@ impl Movement {
     pub fn money(&self) -> Option<&Money> {
         match &self.cost.as_ref()?.price {
             Price::Known(money) => Some(money),
-            Price::Unknown(_) => None,
+            Price::Unknown(_) | Price::Unpriceable(_) => None,
         }
     }
 }
@@ -99,8 +128,18 @@ impl Description {
             api_version: None,
             client_key: None,
             digest: Digest([0; 16]),
+            sensitive: None,
+            parties: Vec::new(),
+            has_card_details: false,
             effect: Effect::Refused(refusal),
         }
+    }
+
+    /// For people to read.
+    pub fn counterparty(&self) -> Option<String> {
+        let named = self.parties.iter().filter(|party| party.is_counterparty()).find_map(Party::id);
+        let content = self.movement().and_then(|movement| movement.content.as_ref());
+        named.map(str::to_owned).or(content.map(|content| content.counterparty.to_string()))
     }
 
     pub fn movement(&self) -> Option<&Movement> {

@@ -37,6 +37,10 @@ pub struct Cap {
     pub per: Per,
     /// UTC if absent.
     pub time_zone: Option<TimeZone>,
+    /// Both ways if absent.
+    pub direction: Option<Direction>,
+    /// Each customer, destination or recipient has this cap to itself.
+    pub per_counterparty: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,6 +55,10 @@ struct WrittenCap {
     per: Per,
     #[serde(skip_serializing_if = "Option::is_none")]
     time_zone: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    direction: Option<Direction>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    per_counterparty: bool,
 }
 
 impl Per {
@@ -82,6 +90,14 @@ impl Per {
 }
 
 impl Cap {
+    pub fn new(limit: Limit, per: Per) -> Self {
+        Self { limit, per, time_zone: None, direction: None, per_counterparty: false }
+    }
+
+    pub fn covers(&self, direction: Direction) -> bool {
+        self.direction.is_none_or(|own| own == direction)
+    }
+
     pub fn period(&self, at: Time) -> Option<(Time, Time)> {
         self.per.period(at, self.time_zone.as_ref().unwrap_or(&TimeZone::UTC))
     }
@@ -114,9 +130,13 @@ impl fmt::Display for Cap {
             Limit::Money(amount, currency) => {
                 write!(f, "{amount} {}", currency.as_str().to_ascii_uppercase())?;
             }
-            Limit::Count(count) => write!(f, "{count} payments")?,
+            Limit::Count(count) => write!(f, "a count of {count}")?,
         }
-        write!(f, " per {}", self.per)?;
+        if let Some(direction) = self.direction {
+            write!(f, " {direction}")?;
+        }
+        let each = if self.per_counterparty { " per counterparty" } else { "" };
+        write!(f, "{each} per {}", self.per)?;
         match self.time_zone.as_ref().and_then(TimeZone::iana_name) {
             Some(zone) => write!(f, " ({zone})"),
             None => Ok(()),
@@ -134,7 +154,8 @@ impl TryFrom<WrittenCap> for Cap {
             _ => return Err(Invalid("a cap has `amount` and `currency`, or `count` alone".into())),
         };
         let time_zone = written.time_zone.as_deref().map(Self::zone_named).transpose()?;
-        Ok(Self { limit, per: written.per, time_zone })
+        let WrittenCap { per, direction, per_counterparty, .. } = written;
+        Ok(Self { limit, per, time_zone, direction, per_counterparty })
     }
 }
 
@@ -145,7 +166,8 @@ impl From<Cap> for WrittenCap {
             Limit::Count(count) => (None, None, Some(count)),
         };
         let time_zone = cap.time_zone.as_ref().and_then(TimeZone::iana_name).map(str::to_owned);
-        Self { amount, currency, count, per: cap.per, time_zone }
+        let Cap { per, direction, per_counterparty, .. } = cap;
+        Self { amount, currency, count, per, time_zone, direction, per_counterparty }
     }
 }
 

@@ -15,10 +15,28 @@ named_enum!(
         Refund = "refund",
         Transfer = "transfer",
         Payout = "payout",
+        Subscription = "subscription",
+        InvoiceItem = "invoice_item",
+        InvoicePayment = "invoice_payment",
+        InvoiceFinalisation = "invoice_finalisation",
+        BalanceTransaction = "balance_transaction",
+        CreditNote = "credit_note",
+        Reversal = "reversal",
+        FeeRefund = "fee_refund",
+        TopUp = "top_up",
+        OutboundPayment = "outbound_payment",
+        InboundTransfer = "inbound_transfer",
+        /// A text, a call or an e-mail. People do ask for the same one twice.
+        Message = "message",
     }
 );
 
 impl Kind {
+    /// A refund or its like, of which two equal ones are ordinary.
+    pub fn gives_back(self) -> bool {
+        matches!(self, Self::Refund | Self::CreditNote | Self::Reversal | Self::FeeRefund)
+    }
+
     /// The rule's "charges or intents".
     pub fn collects(self) -> bool {
         matches!(self, Self::Charge | Self::Intent)
@@ -74,7 +92,8 @@ pub struct Content {
     pub amount: Option<Money>,
     /// Sorted by name.
     pub fields: Vec<Field>,
-    /// For a confirm, its intent, from which the rest was read.
+    /// The intent or invoice that it pays, from which the rest was read. It is never replayed
+    /// with the answer about another.
     pub confirms: Option<String>,
 }
 

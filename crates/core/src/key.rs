@@ -9,6 +9,8 @@ pub struct Key {
     pub id: KeyId,
     pub name: String,
     pub account: AccountId,
+    /// A child can do nothing that its parent cannot, and counts against its caps.
+    pub parent: Option<KeyId>,
     pub policy: Policy,
     pub created_at: Time,
     pub expires_at: Option<Time>,

@@ -6,9 +6,9 @@ use std::{
 };
 
 use crate::{
-    Account, AccountId, Answer, AuditRow, Binding, CallId, Completion, Concern, Credential, Digest,
-    Key, KeyId, NodeId, Payment, PaymentId, Request, Review, ReviewKind, Slot, StoreError, Time,
-    Tx, TxResult,
+    Account, AccountId, Alert, Answer, AuditRow, Binding, CallId, Completion, Concern, Credential,
+    Digest, Kept, Key, KeyId, NodeId, Payment, PaymentId, Request, Review, ReviewKind, Slot,
+    StoreError, Time, Tx, TxResult,
     ledger::{Entry, Meter},
     rule::Filing,
 };
@@ -26,8 +26,10 @@ pub struct MemoryTx {
     pub totals: BTreeMap<Meter, u64>,
     pub audit: BTreeMap<CallId, AuditRow>,
     pub reviews: BTreeMap<(PaymentId, ReviewKind), Review>,
-    pub requests: BTreeMap<PaymentId, Request>,
+    pub requests: BTreeMap<(PaymentId, Kept), Request>,
+    pub alerts: BTreeMap<Digest, Alert>,
     pub answers: BTreeMap<(PaymentId, Slot), Answer>,
+    counters: BTreeMap<Digest, (Time, u64)>,
     bindings: BTreeMap<Digest, Binding>,
     tags: BTreeSet<(Digest, Time, PaymentId)>,
     unseen: BTreeMap<Digest, BTreeSet<PaymentId>>,
@@ -42,6 +44,11 @@ impl Tx for MemoryTx {
         self.keys.get(&id).cloned().ok_or_else(|| StoreError(format!("{id} is missing")))
     }
 
+    fn put_key(&mut self, key: &Key) -> TxResult<()> {
+        self.keys.insert(key.id, Arc::new(key.clone()));
+        Ok(())
+    }
+
     fn account(&mut self, id: AccountId) -> TxResult<Arc<Account>> {
         self.accounts.get(&id).cloned().ok_or_else(|| StoreError(format!("{id} is missing")))
     }
@@ -52,6 +59,12 @@ impl Tx for MemoryTx {
 
     fn node_is_alive(&mut self, node: NodeId) -> TxResult<bool> {
         Ok(!self.dead_nodes.contains(&node))
+    }
+
+    fn count(&mut self, counter: Digest, window: Time) -> TxResult<u64> {
+        let (start, count) = self.counters.entry(counter).or_insert((window, 0));
+        (*start, *count) = (window, if *start == window { *count + 1 } else { 1 });
+        Ok(*count)
     }
 
     fn binding(&mut self, client_key: Digest) -> TxResult<Option<Binding>> {
@@ -109,17 +122,17 @@ impl Tx for MemoryTx {
         Ok(due.into_iter().take_while(|(at, _)| *at <= now).take(most).map(|(_, id)| id).collect())
     }
 
-    fn request(&mut self, payment: PaymentId) -> TxResult<Option<Request>> {
-        Ok(self.requests.get(&payment).cloned())
+    fn request(&mut self, payment: PaymentId, which: Kept) -> TxResult<Option<Request>> {
+        Ok(self.requests.get(&(payment, which)).cloned())
     }
 
-    fn put_request(&mut self, payment: PaymentId, request: &Request) -> TxResult<()> {
-        self.requests.insert(payment, request.clone());
+    fn put_request(&mut self, payment: PaymentId, which: Kept, request: &Request) -> TxResult<()> {
+        self.requests.insert((payment, which), request.clone());
         Ok(())
     }
 
-    fn forget_request(&mut self, payment: PaymentId) -> TxResult<()> {
-        self.requests.remove(&payment);
+    fn forget_request(&mut self, payment: PaymentId, which: Kept) -> TxResult<()> {
+        self.requests.remove(&(payment, which));
         Ok(())
     }
 
@@ -162,10 +175,31 @@ impl Tx for MemoryTx {
         Ok(())
     }
 
-    fn raise(&mut self, concern: &Concern) -> TxResult<()> {
+    fn put_concern(&mut self, concern: &Concern) -> TxResult<bool> {
         let item = (concern.payment, concern.kind);
-        let count = self.reviews.get(&item).map_or(0, |review| review.count).saturating_add(1);
-        self.reviews.insert(item, Review { latest: concern.clone(), count, resolution: None });
+        let old = self.reviews.remove(&item);
+        let count = old.as_ref().map_or(0, |review| review.count).saturating_add(1);
+        self.reviews.insert(
+            item,
+            Review { latest: concern.clone(), count, resolution: None, granted_until: None },
+        );
+        Ok(old.is_none_or(|review| review.resolution.is_some()))
+    }
+
+    fn is_granted(&mut self, payment: PaymentId, kind: ReviewKind, now: Time) -> TxResult<bool> {
+        Ok(self
+            .reviews
+            .get(&(payment, kind))
+            .is_some_and(|review| review.granted_until > Some(now)))
+    }
+
+    fn use_grant(&mut self, payment: PaymentId, kind: ReviewKind) -> TxResult<()> {
+        self.reviews.entry((payment, kind)).and_modify(|review| review.granted_until = None);
+        Ok(())
+    }
+
+    fn alert(&mut self, alert: &Alert) -> TxResult<()> {
+        self.alerts.entry(alert.id).or_insert_with(|| alert.clone());
         Ok(())
     }
 

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AccountId, CallId, ClientKey, Digest, KeyId, Movement, NodeId, PaymentId, Time, rule::Filing,
-    text_serde::named_enum,
+    AccountId, CallId, ClientKey, Digest, KeyId, Movement, NodeId, PaymentId, Time,
+    ledger::Reservation, rule::Filing, text_serde::named_enum,
 };
 
 /// Stored encrypted as a whole, since its content is the application's data.
@@ -17,6 +17,8 @@ pub struct Payment {
     pub namespace: String,
     pub api_version: Option<String>,
     pub movement: Movement,
+    /// Salted, for caps per counterparty.
+    pub counterparties: Vec<Digest>,
     pub client_key: Option<ClientKey>,
     pub identity: Option<Identity>,
     /// Where the duplicate rule looks for it while it is unseen.
@@ -65,6 +67,8 @@ named_enum!(
     pub Standing {
         /// The money has moved, or is on its way.
         Done = "done",
+        /// Done, at a price that the vendor has yet to state.
+        AwaitingPrice = "awaiting_price",
         /// The money is set aside, and can still be let go.
         Authorised = "authorised",
         AwaitingCustomer = "awaiting_customer",
@@ -72,7 +76,7 @@ named_enum!(
         Idle = "idle",
         /// Refunded, reversed or returned. It still counts against caps.
         Undone = "undone",
-        /// An intent that can never be paid. It gives its room back.
+        /// An intent, or its like, that can never be paid. It gives its room back.
         Cancelled = "cancelled",
     }
 );
@@ -112,12 +116,12 @@ pub struct Binding {
 
 impl Standing {
     pub fn is_paid(self) -> bool {
-        matches!(self, Self::Done | Self::Authorised)
+        matches!(self, Self::Done | Self::AwaitingPrice | Self::Authorised)
     }
 
-    /// It can still be cancelled outside the proxy.
+    /// What it weighs under a cap can still change outside the proxy.
     pub fn is_open(self) -> bool {
-        matches!(self, Self::Authorised | Self::AwaitingCustomer | Self::Idle)
+        matches!(self, Self::AwaitingPrice | Self::Authorised | Self::AwaitingCustomer | Self::Idle)
     }
 }
 
@@ -149,6 +153,12 @@ impl Payment {
     /// Its filing, while it belongs in the index of unseen payments.
     pub fn unseen_filing(&self) -> Option<&Filing> {
         self.filing.as_ref().filter(|_| self.can_match() && self.seen_at().is_none())
+    }
+
+    /// The room that its latest send takes, if it costs anything.
+    pub(crate) fn reservation(&self, key: KeyId, at: Time) -> Option<Reservation> {
+        let (cost, counterparties) = (self.movement.cost.clone()?, self.counterparties.clone());
+        Some(Reservation { payment: self.id, send: self.sends, key, at, cost, counterparties })
     }
 
     /// The vendor's id if there is one yet, else the proxy's.

@@ -5,15 +5,44 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Cap, Invalid, Per, Span,
+    Cap, Currency, Decimal, Invalid, Per, Scope, Span, Time,
     text_serde::{named_enum, text_serde},
 };
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Policy {
     pub allow: Vec<Pattern>,
     pub caps: Vec<Cap>,
     pub duplicates: Duplicates,
+    pub scope: Scope,
+    /// A call for more than this, or in a currency that is not listed, waits for an operator.
+    pub approval_above: Vec<Threshold>,
+    pub rate_limit: Option<Rate>,
+    pub breaker: Option<Breaker>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Threshold {
+    pub amount: Decimal,
+    pub currency: Currency,
+}
+
+/// So many in each of a run of fixed windows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rate {
+    pub count: u32,
+    pub per: Span,
+}
+
+/// Stops a key that has more refusals, or more duplicates, than these in one window.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Breaker {
+    pub refusals: Option<u32>,
+    pub duplicates: Option<u32>,
+    pub per: Span,
 }
 
 /// An operation's name, with `*` allowed for its last part.
@@ -49,6 +78,7 @@ pub struct Duplicates {
 pub struct Windows {
     pub replay: Span,
     pub replay_unseen: Span,
+    pub replay_message: Span,
     pub hold: Span,
     pub hold_unseen: Span,
     pub hold_same_order: Span,
@@ -68,6 +98,7 @@ impl Default for Windows {
         Self {
             replay: Span::minutes(2),
             replay_unseen: Span::hours(20),
+            replay_message: Span::seconds(30),
             hold: Span::hours(20),
             hold_unseen: Span::days(6),
             hold_same_order: Span::days(6),
@@ -86,7 +117,7 @@ impl Default for Windows {
 impl Windows {
     /// How long after its first send a payment can still be replayed for its content.
     pub fn longest_replay(&self) -> Span {
-        Span(self.replay.0.saturating_add(self.replay_unseen.0))
+        Span(self.replay.max(self.replay_message).0.saturating_add(self.replay_unseen.0))
     }
 
     /// How far back an earlier payment can matter to a request.
@@ -103,10 +134,42 @@ impl Policy {
     pub fn allows(&self, operation: &str) -> bool {
         self.allow.iter().any(|pattern| pattern.matches(operation))
     }
+
+    /// Allows it without a wildcard.
+    pub fn names(&self, operation: &str) -> bool {
+        self.allow.iter().any(|pattern| pattern.0 == operation)
+    }
+
+    /// All that can be checked without knowing the vendor.
+    pub fn check(&self) -> Result<(), Invalid> {
+        let windows =
+            [self.rate_limit.map(|rate| rate.per), self.breaker.map(|breaker| breaker.per)];
+        if windows.into_iter().flatten().any(|window| window < Span::seconds(1)) {
+            return Err(Invalid("a rate is per second or longer".into()));
+        }
+        if self.breaker.is_some_and(|breaker| breaker.refusals.or(breaker.duplicates).is_none()) {
+            return Err(Invalid(
+                "a breaker needs a number of `refusals` or of `duplicates`".into(),
+            ));
+        }
+        self.duplicates.check().and(self.scope.check())
+    }
+}
+
+impl Rate {
+    pub(crate) fn window_start(self, now: Time) -> Time {
+        now - Span(now.0.checked_rem_euclid(self.per.0).unwrap_or(0))
+    }
+}
+
+impl fmt::Display for Rate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} calls in {}", self.count, self.per)
+    }
 }
 
 impl Duplicates {
-    pub fn check(&self) -> Result<(), Invalid> {
+    fn check(&self) -> Result<(), Invalid> {
         match self.per {
             Some(_) if self.identity.is_empty() => {
                 Err(Invalid("`per` needs `identity` fields, such as [\"customer\"]".into()))
@@ -118,6 +181,11 @@ impl Duplicates {
 }
 
 impl Pattern {
+    /// Whether it matches every operation that `other` does.
+    pub fn includes(&self, other: &Self) -> bool {
+        self.matches(&other.0)
+    }
+
     pub fn matches(&self, operation: &str) -> bool {
         match self.0.strip_suffix(".*") {
             Some(resource) => operation.rsplit_once('.').is_some_and(|(own, _)| own == resource),

@@ -12,6 +12,8 @@ named_enum!(pub Code {
     SpendCapExceeded = "spend_cap_exceeded",
     CurrencyNotAllowed = "currency_not_allowed",
     OperationNotAllowed = "operation_not_allowed",
+    OutOfScope = "out_of_scope",
+    ApprovalRequired = "approval_required",
     PossibleDuplicate = "possible_duplicate",
     Stopped = "stopped",
     RequestTooLarge = "request_too_large",
@@ -29,6 +31,8 @@ impl Code {
             Self::SpendCapExceeded
             | Self::CurrencyNotAllowed
             | Self::OperationNotAllowed
+            | Self::OutOfScope
+            | Self::ApprovalRequired
             | Self::PossibleDuplicate
             | Self::Stopped => 403,
             Self::RequestTooLarge => 413,

@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AccountId, KeyId, Money, Payment, PaymentId, Time, redact, text_serde::named_enum};
+use crate::{
+    AccountId, Alert, Key, KeyId, Money, Payment, PaymentId, Time, Tx, TxResult, redact,
+    text_serde::named_enum,
+};
 
 named_enum!(pub ReviewKind {
     /// A request was held as a possible duplicate of this payment.
@@ -17,14 +20,20 @@ named_enum!(pub ReviewKind {
     Unknown = "unknown",
     /// This payment turned out to have happened, after it was written off.
     Reopened = "reopened",
+    /// A request waits for an operator's approval.
+    Approval = "approval",
+    /// A key's breaker has stopped it.
+    Breaker = "breaker",
 });
 
 /// One occasion for review.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Concern {
     pub kind: ReviewKind,
+    /// For an approval it stands for the request, and for a breaker for the key.
     pub payment: PaymentId,
     pub account: AccountId,
+    /// The key whose call gave rise to it.
     pub key: KeyId,
     pub object: Option<String>,
     pub amount: Option<Money>,
@@ -40,9 +49,27 @@ pub struct Review {
     pub count: u64,
     /// Absent while the item is open.
     pub resolution: Option<String>,
+    /// Until then, the next call that would raise it again passes instead.
+    pub granted_until: Option<Time>,
 }
 
 impl Concern {
+    /// For what is not about a stored payment.
+    pub(crate) fn new(
+        kind: ReviewKind,
+        payment: PaymentId,
+        key: &Key,
+        reason: &str,
+        at: Time,
+    ) -> Self {
+        let (account, reason) = (key.account, redact(reason));
+        Self { kind, payment, account, key: key.id, object: None, amount: None, reason, at }
+    }
+
+    pub(crate) fn raise(&self, tx: &mut dyn Tx) -> TxResult<()> {
+        if tx.put_concern(self)? { tx.alert(&Alert::about_review(self)) } else { Ok(()) }
+    }
+
     pub fn about(payment: &Payment, kind: ReviewKind, reason: &str, at: Time) -> Self {
         Self {
             kind,

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    Account, AccountId, Answer, AuditRow, Binding, CallId, Completion, Concern, Credential, Digest,
-    Key, KeyId, NodeId, Payment, PaymentId, Request, ReviewKind, Time,
+    Account, AccountId, Alert, Answer, AuditRow, Binding, CallId, Completion, Concern, Credential,
+    Digest, Key, KeyId, NodeId, Payment, PaymentId, Request, ReviewKind, Time,
     ledger::{Entry, Meter},
     rule::Filing,
 };
@@ -25,13 +25,25 @@ pub enum Slot {
     Latest,
 }
 
+/// A payment's stored requests.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kept {
+    /// Its own, for as long as it may have to be resent.
+    Own,
+    /// The latest that was given its answer on timing alone, which an operator can still send.
+    Swallowed,
+}
+
 /// One transaction, alone on its account until it ends. It loads and writes, and decides nothing.
 pub trait Tx {
     fn credential(&mut self, hash: Digest) -> TxResult<Option<Credential>>;
     fn key(&mut self, id: KeyId) -> TxResult<Arc<Key>>;
+    fn put_key(&mut self, key: &Key) -> TxResult<()>;
     fn account(&mut self, id: AccountId) -> TxResult<Arc<Account>>;
     fn everything_is_stopped(&mut self) -> TxResult<bool>;
     fn node_is_alive(&mut self, node: NodeId) -> TxResult<bool>;
+    /// Adds one to a counter, and returns it. It starts again in each new window.
+    fn count(&mut self, counter: Digest, window: Time) -> TxResult<u64>;
 
     fn binding(&mut self, client_key: Digest) -> TxResult<Option<Binding>>;
     fn put_binding(&mut self, client_key: Digest, binding: &Binding) -> TxResult<()>;
@@ -48,9 +60,9 @@ pub trait Tx {
     /// An account's payments that are due at or before `now`, longest due first.
     fn due(&mut self, account: AccountId, now: Time, most: usize) -> TxResult<Vec<PaymentId>>;
 
-    fn request(&mut self, payment: PaymentId) -> TxResult<Option<Request>>;
-    fn put_request(&mut self, payment: PaymentId, request: &Request) -> TxResult<()>;
-    fn forget_request(&mut self, payment: PaymentId) -> TxResult<()>;
+    fn request(&mut self, payment: PaymentId, which: Kept) -> TxResult<Option<Request>>;
+    fn put_request(&mut self, payment: PaymentId, which: Kept, request: &Request) -> TxResult<()>;
+    fn forget_request(&mut self, payment: PaymentId, which: Kept) -> TxResult<()>;
     fn answer(&mut self, payment: PaymentId, slot: Slot) -> TxResult<Option<Answer>>;
     fn put_answer(&mut self, payment: PaymentId, slot: Slot, answer: &Answer) -> TxResult<()>;
 
@@ -63,8 +75,13 @@ pub trait Tx {
     /// Replaces the row with the same id, if there is one.
     fn put_audit_row(&mut self, row: &AuditRow) -> TxResult<()>;
     fn complete_audit_row(&mut self, call: CallId, completion: &Completion) -> TxResult<()>;
-    /// Opens the review item of this kind and payment, or adds to it.
-    fn raise(&mut self, concern: &Concern) -> TxResult<()>;
+    /// Adds to the review item of this kind and payment, and says whether that opened it.
+    fn put_concern(&mut self, concern: &Concern) -> TxResult<bool>;
+    /// Whether an operator has said that the next such call may pass.
+    fn is_granted(&mut self, payment: PaymentId, kind: ReviewKind, now: Time) -> TxResult<bool>;
+    fn use_grant(&mut self, payment: PaymentId, kind: ReviewKind) -> TxResult<()>;
+    /// Queues an alert, unless one with its id has been queued before.
+    fn alert(&mut self, alert: &Alert) -> TxResult<()>;
     /// Closes the item if it is open, and says whether it was.
     fn close_review(&mut self, payment: PaymentId, kind: ReviewKind, how: &str) -> TxResult<bool>;
 }

@@ -5,6 +5,8 @@ use std::fmt;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use crate::Digest;
+
 /// Names are in lower case.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Headers(pub Vec<(String, String)>);
@@ -16,7 +18,16 @@ pub struct Request {
     /// The path and query, as the vendor is to see them.
     pub target: String,
     pub headers: Headers,
+    /// Empty if there is a `large_body`.
     pub body: Bytes,
+    pub large_body: Option<LargeBody>,
+}
+
+/// A body that only the driver holds, on disk. It can be resent only by a call that has the same.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LargeBody {
+    pub digest: Digest,
+    pub length: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +57,12 @@ impl Headers {
 }
 
 impl Request {
+    /// With no headers and no body.
+    pub fn new(method: &str, target: impl Into<String>) -> Self {
+        let (method, target) = (method.to_owned(), target.into());
+        Self { method, target, headers: Headers::default(), body: Bytes::new(), large_body: None }
+    }
+
     pub fn path(&self) -> &str {
         self.target.split_once('?').map_or(&self.target, |(path, _)| path)
     }

@@ -36,9 +36,12 @@ const CLOSE_WITHIN: Duration = Duration::from_secs(2);
 const MOST_HEAD_BYTES: u32 = 256 << 10;
 const MOST_HEADERS: usize = 400;
 
-/// Marks a request that came on a connection past the limit.
+/// On each request: what kind of connection it came on.
 #[derive(Clone, Copy)]
-pub(crate) struct OverLimit;
+pub(crate) struct Arrival {
+    pub is_tls: bool,
+    pub is_over_limit: bool,
+}
 
 #[derive(Clone)]
 pub(crate) struct Listener {
@@ -101,12 +104,11 @@ impl Listener {
     {
         // Each request holds a clone, so the count of clones tells whether any is under way.
         let was_used = Arc::new(AtomicBool::new(false));
+        let arrival = Arrival { is_tls: self.tls.is_some(), is_over_limit };
         let watch = Arc::downgrade(&was_used);
         let service = service_fn(move |mut request: http::Request<Incoming>| {
             let (handler, under_way) = (handler.clone(), watch.upgrade());
-            if is_over_limit {
-                request.extensions_mut().insert(OverLimit);
-            }
+            request.extensions_mut().insert(arrival);
             async move {
                 let response = handler.handle(request).await;
                 under_way.inspect(|was_used| was_used.store(true, Ordering::Relaxed));

@@ -5,13 +5,18 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use onceward_core::{Account, Digest, StoreError, Tx, TxResult};
+use onceward_core::{Account, Digest, Lineage, Needs, StoreError, Tx, TxResult};
 use onceward_store::{Lock, Store};
 use onceward_vendors::Vendor;
 use tokio::sync::Semaphore;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{budget::Budgets, proxy::Waiting, recovery::SharedReads, upstream::Upstream};
+use crate::{
+    budget::Budgets,
+    proxy::{MOST_LARGE_BODIES, Waiting},
+    recovery::{CachedReads, SharedReads},
+    upstream::Upstream,
+};
 
 pub(crate) const MOST_CALLS: usize = 10_000;
 const MOST_REMEMBERED_CREDENTIALS: usize = 10_000;
@@ -23,11 +28,13 @@ pub(crate) struct Node {
     pub shared_reads: SharedReads,
     pub waiting: Waiting,
     pub calls: Arc<Semaphore>,
+    pub large_bodies: Arc<Semaphore>,
+    pub cached_reads: CachedReads,
     /// Connections, calls and chores. Shutdown waits for them.
     pub tasks: TaskTracker,
     pub draining: CancellationToken,
     /// Only for describing a call. Admission reads the key and the account afresh.
-    accounts: Mutex<HashMap<Digest, Arc<Account>>>,
+    accounts: Mutex<HashMap<Digest, (Arc<Account>, Needs)>>,
 }
 
 /// A panic elsewhere cannot leave any of these maps half changed.
@@ -48,21 +55,31 @@ impl Node {
             shared_reads: SharedReads::default(),
             waiting: Waiting::new(),
             calls: Arc::new(Semaphore::new(MOST_CALLS)),
+            large_bodies: Arc::new(Semaphore::new(MOST_LARGE_BODIES)),
+            cached_reads: CachedReads::default(),
             tasks: TaskTracker::new(),
             draining: CancellationToken::new(),
             accounts: Mutex::default(),
         }
     }
 
+    /// For when its key's policy has changed.
+    pub(crate) fn forget(&self, credential: Digest) {
+        lock(&self.accounts).remove(&credential);
+    }
+
     /// A credential belongs to one account for good, so this can be remembered.
-    pub(crate) async fn account_of(&self, credential: Digest) -> TxResult<Option<Arc<Account>>> {
+    pub(crate) async fn account_of(
+        &self,
+        credential: Digest,
+    ) -> TxResult<Option<(Arc<Account>, Needs)>> {
         if let Some(account) = lock(&self.accounts).get(&credential) {
             return Ok(Some(account.clone()));
         }
         let find = self.store.write(Lock::Nothing, move |tx| {
             let Some(found) = tx.credential(credential)? else { return Ok(None) };
-            let key = tx.key(found.key)?;
-            tx.account(key.account).map(Some)
+            let lineage = Lineage::of(tx, found.key)?;
+            Ok(Some((lineage.account.clone(), lineage.needs())))
         });
         let account = find.await?;
         let mut accounts = lock(&self.accounts);

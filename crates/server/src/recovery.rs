@@ -5,14 +5,16 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use onceward_core::{Account, Answer, Payment, PaymentId, Request, TxResult, flow};
+use onceward_core::{
+    Account, AccountId, Answer, Payment, PaymentId, Request, Time, TxResult, flow,
+};
 use onceward_store::{Lock, now};
 use onceward_vendors::{Pending, Reader, Vendor};
 use tokio::sync::OnceCell;
 
 use crate::{
     node::{Node, lock},
-    upstream::READ_WITHIN,
+    upstream::{Outgoing, READ_WITHIN},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,16 +37,33 @@ impl Reader for AccountReader<'_> {
     fn read(&self, request: Request) -> Pending<'_, Option<Answer>> {
         Box::pin(async move {
             let (node, account) = (self.node, self.account);
+            let cache = self
+                .vendor
+                .cache_for(&request)
+                .map(|span| ((account.id, request.target.clone()), span));
+            if let Some(answer) = cache.as_ref().and_then(|(name, _)| node.cached_reads.get(name)) {
+                return Some(answer);
+            }
             match self.pace {
                 Pace::Foreground if !node.budgets.try_take(account.id) => return None,
                 Pace::Background => node.budgets.take_in_background(account.id).await,
                 Pace::Foreground | Pace::Unmetered => {}
             }
-            let answer = node.upstream.send(self.vendor, account, request, None, READ_WITHIN).await;
+            let answer = node
+                .upstream
+                .send(
+                    self.vendor,
+                    account,
+                    Outgoing { request, spool: None, upstream_key: None, within: READ_WITHIN },
+                )
+                .await;
             let failed = |error: &_| tracing::warn!(account = account.name, %error, "a read from the vendor failed");
             let answer = answer.inspect_err(failed).ok()?;
             if answer.status == 429 {
                 node.budgets.pause(account.id);
+            }
+            if let Some((name, span)) = cache.filter(|_| answer.is_success()) {
+                node.cached_reads.put(name, now() + span, answer.clone());
             }
             (answer.is_success() || matches!(answer.status, 400..=404)).then_some(answer)
         })
@@ -92,5 +111,28 @@ impl SharedReads {
             result
         };
         cell.get_or_init(read_and_make_way).await.clone()
+    }
+}
+
+/// Answers that change slowly, such as a price list, by account and target.
+#[derive(Default)]
+pub(crate) struct CachedReads(Mutex<HashMap<(AccountId, String), (Time, Answer)>>);
+
+impl CachedReads {
+    const MOST: usize = 1_000;
+
+    fn get(&self, name: &(AccountId, String)) -> Option<Answer> {
+        lock(&self.0)
+            .get(name)
+            .filter(|(until, _)| now() < *until)
+            .map(|(_, answer)| answer.clone())
+    }
+
+    fn put(&self, name: (AccountId, String), until: Time, answer: Answer) {
+        let mut all = lock(&self.0);
+        if all.len() >= Self::MOST {
+            all.clear();
+        }
+        all.insert(name, (until, answer));
     }
 }

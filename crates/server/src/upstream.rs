@@ -2,6 +2,7 @@
 
 use std::{net::IpAddr, time::Duration};
 
+use axum::body::Body;
 use bytes::Bytes;
 use http::{HeaderMap, Uri};
 use http_body_util::{BodyExt, Full, Limited};
@@ -13,6 +14,9 @@ use hyper_util::{
 use onceward_core::{Account, Answer, Headers, Request};
 use onceward_store::explain;
 use onceward_vendors::Vendor;
+use tokio_util::io::ReaderStream;
+
+use crate::proxy::Spool;
 
 /// As long as Stripe's SDKs wait.
 pub(crate) const SEND_WITHIN: Duration = Duration::from_secs(80);
@@ -83,36 +87,57 @@ pub(crate) enum SendError {
     Lost(String),
 }
 
-pub(crate) struct Upstream(pub HttpClient);
+pub(crate) struct Upstream(pub HttpClient<Body>);
+
+pub(crate) struct Outgoing<'a> {
+    pub request: Request,
+    /// Holds the body, if that is large.
+    pub spool: Option<&'a Spool>,
+    pub upstream_key: Option<&'a str>,
+    pub within: Duration,
+}
 
 impl Upstream {
     pub(crate) async fn send(
         &self,
         vendor: &dyn Vendor,
         account: &Account,
-        mut request: Request,
-        upstream_key: Option<&str>,
-        within: Duration,
+        Outgoing { mut request, spool, upstream_key, within }: Outgoing<'_>,
     ) -> Result<Answer, SendError> {
         vendor.authorise(&mut request, account, upstream_key);
-        let url = format!("{}{}", account.base_url, request.target);
-        let mut builder = http::Request::builder().method(request.method.as_str()).uri(url);
+        let is_default = account.base_url == vendor.default_base_url();
+        let base_url =
+            if is_default { vendor.default_base_url_for(&request) } else { &account.base_url };
+        let mut builder = http::Request::builder()
+            .method(request.method.as_str())
+            .uri(format!("{base_url}{}", request.target));
         for (name, value) in &request.headers.0 {
             builder = builder.header(name, value);
         }
-        if request.method == "POST" {
-            builder = builder.header(http::header::CONTENT_LENGTH, request.body.len());
+        let (length, body) = match spool {
+            Some(spool) => {
+                let file = spool.reopen().map_err(|error| SendError::NeverSent(explain(&error)))?;
+                (
+                    spool.body.length,
+                    Body::from_stream(ReaderStream::with_capacity(
+                        tokio::fs::File::from_std(file),
+                        64 << 10,
+                    )),
+                )
+            }
+            None => (request.body.len() as u64, Body::from(request.body)),
+        };
+        if length > 0 || request.method == "POST" {
+            builder = builder.header(http::header::CONTENT_LENGTH, length);
         }
-        let request = builder
-            .body(Full::new(request.body))
-            .map_err(|error| SendError::NeverSent(explain(&error)))?;
+        let request = builder.body(body).map_err(|error| SendError::NeverSent(explain(&error)))?;
         let too_slow = |_| Err(SendError::Lost(format!("no answer in {} s", within.as_secs())));
         let answer =
             tokio::time::timeout(within, self.exchange(request)).await.unwrap_or_else(too_slow)?;
         Ok(without_secret(answer, account.secret.expose()))
     }
 
-    async fn exchange(&self, request: http::Request<Full<Bytes>>) -> Result<Answer, SendError> {
+    async fn exchange(&self, request: http::Request<Body>) -> Result<Answer, SendError> {
         let response = self.0.request(request).await.map_err(|error| match error.is_connect() {
             true => SendError::NeverSent(explain(&error)),
             false => SendError::Lost(explain(&error)),

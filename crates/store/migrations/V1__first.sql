@@ -65,13 +65,22 @@ CREATE TABLE ledger (
 ) WITHOUT ROWID;
 
 CREATE TABLE totals (
-    key_id BLOB NOT NULL,
+    -- A key or an account.
+    holder BLOB NOT NULL,
     ends_at BIGINT NOT NULL,
     starts_at BIGINT NOT NULL,
-    -- Empty for a count.
+    -- Each of these is empty where the total does not go by it.
     currency TEXT NOT NULL,
+    direction TEXT NOT NULL,
+    counterparty BLOB NOT NULL,
     total BIGINT NOT NULL,
-    PRIMARY KEY (key_id, ends_at, starts_at, currency)
+    PRIMARY KEY (holder, ends_at, starts_at, currency, direction, counterparty)
+) WITHOUT ROWID;
+
+CREATE TABLE counters (
+    name BLOB PRIMARY KEY,
+    starts_at BIGINT NOT NULL,
+    count BIGINT NOT NULL
 ) WITHOUT ROWID;
 
 CREATE TABLE calls (
@@ -98,7 +107,16 @@ CREATE TABLE reviews (
     kind TEXT NOT NULL,
     count BIGINT NOT NULL,
     resolution TEXT,
+    granted_until BIGINT,
     record TEXT NOT NULL,
     UNIQUE (payment, kind)
 );
 CREATE INDEX reviews_open ON reviews (seq) WHERE resolution IS NULL;
+
+CREATE TABLE alerts (
+    id BLOB PRIMARY KEY,
+    at BIGINT NOT NULL,
+    -- Null once it is in a message. The row then only keeps it from being raised again.
+    record TEXT
+);
+CREATE INDEX alerts_waiting ON alerts (at) WHERE record IS NOT NULL;

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// The setting that retires a SQLite store.
-pub(crate) const MOVED: &str = "moved to postgres";
+const MOVED: &str = "moved to postgres";
 const ROWS_AT_ONCE: usize = 200;
 
 /// Copies every row in one transaction, then retires the source. Returns each table's row count.
@@ -20,12 +20,7 @@ pub fn move_to_postgres(
     master: &MasterKey,
 ) -> TxResult<Vec<(String, u64)>> {
     let _lock = folder.lock()?;
-    if !folder.database().exists() {
-        return Err(StoreError(format!(
-            "there is no store in {}; give its --data-dir",
-            folder.path().display()
-        )));
-    }
+    Location::Sqlite(folder.clone()).check_has_a_store()?;
     off_runtime(|| {
         let mut source = Location::Sqlite(folder.clone()).connector(NodeId(0))?()?;
         let mut target = Location::Postgres(url.clone()).connector(NodeId(0))?()?;
@@ -45,10 +40,19 @@ pub fn move_to_postgres(
         for table in names(&mut *source, tables, &[])? {
             counts.push((table.clone(), copy_table(&mut *source, &mut *target, &table)?));
         }
-        target.commit()?;
+        target.execute("DELETE FROM settings WHERE name = ?1", values![MOVED])?;
+        // In this order a crash leaves no live store, which a second run mends, and never two.
         source.execute(PUT_SETTING, values![MOVED, Vec::new()])?;
+        target.commit()?;
         Ok(counts)
     })
+}
+
+pub(crate) fn check_is_not_moved(db: &mut dyn Connection) -> TxResult<()> {
+    let advice = "this SQLite store has been moved to PostgreSQL, and two copies would not see each \
+                  other's payments. Set ONCEWARD_DATABASE_URL";
+    let is_live = db.query("SELECT 1 FROM settings WHERE name = ?1", values![MOVED])?.is_empty();
+    if is_live { Ok(()) } else { Err(StoreError(advice.into())) }
 }
 
 fn names(db: &mut dyn Connection, sql: &str, values: &[Value]) -> TxResult<Vec<String>> {

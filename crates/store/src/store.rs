@@ -6,11 +6,11 @@ use onceward_core::{NodeId, Secret, StoreError, TxResult};
 
 use crate::{
     Failed, Folder, Lock, MasterKey, Session,
-    connection::{Connection, values},
+    connection::Connection,
     lane::{Lane, Purpose},
     now,
     postgres::{Postgres, Server},
-    relocate::MOVED,
+    relocate::check_is_not_moved,
     sqlite::Sqlite,
     vault::Vault,
 };
@@ -54,6 +54,21 @@ impl Location {
         })
     }
 
+    pub(crate) fn check_has_a_store(&self) -> TxResult<()> {
+        let problem = match self {
+            Self::Sqlite(folder) if !folder.database().exists() => {
+                format!("there is no store in {}; give its --data-dir", folder.path().display())
+            }
+            Self::Postgres(_)
+                if !off_runtime(|| self.connector(NodeId(0))?()?.has_table("settings"))? =>
+            {
+                "there is no store in that database; check ONCEWARD_DATABASE_URL".to_owned()
+            }
+            Self::Sqlite(_) | Self::Postgres(_) => return Ok(()),
+        };
+        Err(StoreError(problem))
+    }
+
     /// The key that was given, else the folder's. Only a new SQLite store gets one made for it.
     pub fn master_key(&self, given: Option<MasterKey>) -> TxResult<MasterKey> {
         match (given, self) {
@@ -82,11 +97,6 @@ impl Location {
 pub(crate) fn prepare(db: &mut dyn Connection, master: &MasterKey) -> TxResult<Vault> {
     if db.has_table("settings")? {
         Vault::unlock(db, master)?;
-        if !db.query("SELECT 1 FROM settings WHERE name = ?1", values![MOVED])?.is_empty() {
-            let advice = "this SQLite store has been moved to PostgreSQL, and two copies would not \
-                          see each other's payments. Set ONCEWARD_DATABASE_URL";
-            return Err(StoreError(advice.into()));
-        }
     }
     db.migrate()?;
     db.begin_write(&[Lock::Registry])?;
@@ -113,12 +123,7 @@ impl Store {
 
     /// For maintenance beside a running server. It must admit no calls.
     pub fn visit(location: &Location, master: Option<MasterKey>) -> TxResult<Self> {
-        if let Location::Sqlite(folder) = location
-            && !folder.database().exists()
-        {
-            let path = folder.path().display();
-            return Err(StoreError(format!("there is no store in {path}; give its --data-dir")));
-        }
+        location.check_has_a_store()?;
         Self::start(location, &location.master_key(master)?, None, |db| db)
     }
 
@@ -134,6 +139,7 @@ impl Store {
             let connect = location.connector(node)?;
             let mut first = connect()?;
             let vault = Arc::new(prepare(&mut *first, master)?);
+            check_is_not_moved(&mut *first)?;
             first.beat();
             let lane = |db, purpose| Lane::start(wrap(db), vault.clone(), purpose);
             let writers =

@@ -5,11 +5,11 @@
 mod form;
 pub mod stripe;
 
-use std::{future::Future, pin::Pin};
+use std::{future::Future, io, pin::Pin};
 
 use onceward_core::{
-    Account, Answer, ClientKey, Currency, Description, Invalid, Pattern, Payment, Refusal, Request,
-    Secret,
+    Account, Answer, ClientKey, Currency, Description, Invalid, Needs, PartyKind, Pattern, Payment,
+    Refusal, Request, Secret, Span,
     flow::{Conclusion, Observation, Outcome, Success, Ticket},
 };
 
@@ -19,6 +19,37 @@ pub type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 pub trait Reader: Sync {
     /// Nothing if the vendor could not be reached, was busy, or the account's budget is spent.
     fn read(&self, request: Request) -> Pending<'_, Option<Answer>>;
+}
+
+/// The body of a request that has a `large_body`. Reading it may block.
+pub trait Spooled {
+    /// From its start. Only one reader may be in use at a time.
+    fn open(&self) -> io::Result<Box<dyn io::BufRead>>;
+}
+
+/// What a request is described with.
+pub struct Context<'a> {
+    pub account: &'a Account,
+    pub needs: Needs,
+    /// The reads that earlier descriptions of this request asked for, with their answers.
+    pub reads: &'a [(Request, Answer)],
+    pub spooled: Option<&'a dyn Spooled>,
+}
+
+impl Context<'_> {
+    /// If there is none yet, describe the call as `Effect::NeedsRead`.
+    pub fn answer_to(&self, read: &Request) -> Option<&Answer> {
+        self.reads.iter().find(|(asked, _)| asked == read).map(|(_, answer)| answer)
+    }
+}
+
+/// How an answer is reaching a caller.
+pub struct Presentation<'a> {
+    pub request: &'a Request,
+    pub client_key: Option<&'a ClientKey>,
+    pub is_replay: bool,
+    /// The base URL that the caller used, with its prefix and with no `/` at the end.
+    pub origin: &'a str,
 }
 
 /// Which account a secret belongs to.
@@ -36,27 +67,47 @@ pub trait Vendor: Sync {
     fn default_base_url(&self) -> &'static str;
     /// The hosts that its SDKs call.
     fn hosts(&self) -> &'static [&'static str];
+    /// Whether a path is of this vendor's kind. It picks the error shape for an unknown key.
+    fn claims(&self, target: &str) -> bool;
+    /// Where applications keep its secret, by custom.
+    fn secret_variable(&self) -> &'static str;
+    /// Whether sending one idempotency key twice has one effect.
+    fn has_idempotency(&self) -> bool;
+    /// What a key's scope can limit.
+    fn party_kinds(&self) -> &'static [PartyKind];
     /// What a key may call if its policy does not say.
     fn default_allow(&self) -> &'static [&'static str];
     fn has_operation(&self, pattern: &Pattern) -> bool;
     /// How many decimal places its amounts have. Nothing for a code that is no currency.
     fn decimals(&self, currency: &Currency) -> Option<u8>;
-    fn body_limit(&self) -> usize;
-    fn check_secret(&self, secret: &Secret) -> Result<(), Invalid>;
+    /// In bytes. What is over 1 MiB is spooled.
+    fn body_limit(&self, target: &str) -> usize;
+    /// The form of its secret and its settings.
+    fn check_account(&self, account: &Account) -> Result<(), Invalid>;
     /// `live` or `test`. One account's two modes have a history each.
     fn mode(&self, secret: &Secret) -> &'static str;
-    fn identify<'a>(&self, secret: &'a Secret, from: &'a dyn Reader)
-    -> Pending<'a, Identification>;
+    fn identify<'a>(
+        &self,
+        account: &'a Account,
+        from: &'a dyn Reader,
+    ) -> Pending<'a, Identification>;
 
-    /// `reads` has the answers to the reads that earlier descriptions of this request asked for.
-    fn describe(&self, request: Request, account: &Account, reads: &[Answer]) -> Description;
+    fn describe(&self, request: Request, context: &Context<'_>) -> Description;
+    /// How long the answer to one of the proxy's own reads may be used again.
+    fn cache_for(&self, _read: &Request) -> Option<Span> {
+        None
+    }
+    /// The base URL that serves a request, for an account that has the default one.
+    fn default_base_url_for(&self, _request: &Request) -> &'static str {
+        self.default_base_url()
+    }
     /// Adds the account's secret and, for a payment, its idempotency key.
     fn authorise(&self, request: &mut Request, account: &Account, upstream_key: Option<&str>);
     fn outcome(&self, ticket: &Ticket, answer: &Answer) -> Outcome;
     fn request_id<'a>(&self, answer: &'a Answer) -> Option<&'a str>;
 
-    /// Makes a payment's answer look as if the vendor had given it to this caller's key.
-    fn present(&self, answer: &mut Answer, client_key: Option<&ClientKey>, is_replay: bool);
+    /// Applied to every answer of the vendor's, stored or fresh, on its way to a caller.
+    fn present(&self, answer: &mut Answer, to: &Presentation<'_>);
     fn refusal(&self, refusal: &Refusal) -> Answer;
 
     /// Reads what has become of a payment that succeeded.

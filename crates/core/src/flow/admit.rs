@@ -1,19 +1,21 @@
 //! Admission: the one transaction that decides a call and puts it on record.
 
-use std::sync::Arc;
-
-use super::{KEY_LIFETIME, Progress, Step, UUID_KEY_LIFETIME, gate, observe::touch};
+use super::{
+    KEY_LIFETIME, Progress, Step, UUID_KEY_LIFETIME,
+    gate::{self, Trouble},
+    observe::touch,
+};
 use crate::{
-    Account, AuditRow, Binding, Call, Code, Completion, Digest, Effect, Key, Mode, Payment,
-    PaymentId, Refusal, State, Time, Tx, TxResult, Verdict, redact, rule::is_uuid_key,
+    Account, AuditRow, Binding, Call, Caller, Code, Completion, Credential, Digest, Effect, Key,
+    Likeness, Lineage, Mode, Payment, PaymentId, Refusal, Request, State, Time, Tx, TxResult,
+    Verdict, redact, rule::is_uuid_key,
 };
 
 pub(super) struct Admission<'a> {
     pub tx: &'a mut dyn Tx,
     pub call: &'a Call,
     pub progress: &'a Progress,
-    pub key: Arc<Key>,
-    pub account: Arc<Account>,
+    pub lineage: &'a Lineage,
     pub now: Time,
 }
 
@@ -23,6 +25,8 @@ pub(super) struct Decision {
     pub reason: String,
     pub payment: Option<(PaymentId, Option<String>)>,
     pub would_be: Option<Verdict>,
+    pub likeness: Option<Likeness>,
+    pub trouble: Option<Trouble>,
 }
 
 /// What the application's idempotency key says of a call.
@@ -35,7 +39,14 @@ enum KeyUse {
 
 impl Decision {
     pub(super) fn new(step: Step, reason: impl Into<String>) -> Self {
-        Self { step, reason: reason.into(), payment: None, would_be: None }
+        Self {
+            step,
+            reason: reason.into(),
+            payment: None,
+            would_be: None,
+            likeness: None,
+            trouble: None,
+        }
     }
 
     /// For a step that does not end the call, and so is not recorded.
@@ -45,7 +56,10 @@ impl Decision {
 
     pub(super) fn refuse(refusal: Refusal) -> Self {
         let reason = refusal.message.clone();
-        Self::new(Step::Refuse(refusal), reason)
+        // A vendor that is down is no fault of the key's, and a stopped key cannot trip again.
+        let is_ours = matches!(refusal.code, Code::Stopped | Code::KeyRevoked | Code::KeyExpired);
+        let trouble = (!is_ours && !refusal.code.invites_retry()).then_some(Trouble::Refusal);
+        Self { trouble, ..Self::new(Step::Refuse(refusal), reason) }
     }
 
     pub(super) fn about(self, payment: &Payment) -> Self {
@@ -54,20 +68,41 @@ impl Decision {
 }
 
 pub fn admit(tx: &mut dyn Tx, call: &Call, progress: &Progress, now: Time) -> TxResult<Step> {
-    let credential = call.credential.map(|hash| tx.credential(hash)).transpose()?.flatten();
-    let Some(credential) = credential else {
-        return record(tx, call, None, Decision::refuse(gate::unknown_key()));
+    let (step, row) = decide(tx, call, progress, now)?;
+    row.iter().try_for_each(|row| tx.put_audit_row(row))?;
+    Ok(step)
+}
+
+/// Admission without its last write: the audit row, for a step that has one, is returned instead.
+pub fn decide(
+    tx: &mut dyn Tx,
+    call: &Call,
+    progress: &Progress,
+    now: Time,
+) -> TxResult<(Step, Option<AuditRow>)> {
+    let credential = match call.caller {
+        Caller::Anonymous => None,
+        Caller::Holder(hash) => tx.credential(hash)?,
+        Caller::Operator(key) => Some(Credential { key, retires_at: None }),
     };
-    let key = tx.key(credential.key)?;
-    let account = tx.account(key.account)?;
-    let allowed = gate::check_key(&key, credential, now)
-        .and(gate::check_stops(tx.everything_is_stopped()?, &account, &key))
-        .and(gate::check_operation(&key, call.description.operation));
-    let decision = match allowed {
-        Ok(()) => Admission { tx, call, progress, key: key.clone(), account, now }.decide()?,
+    let Some(Credential { key, retires_at }) = credential else {
+        return Ok(with_audit_row(call, None, Decision::refuse(gate::unknown_key())));
+    };
+    let lineage = Lineage::of(tx, key)?;
+    let mut allowed = gate::check_keys(&lineage, retires_at, now)
+        .and(gate::check_stops(tx.everything_is_stopped()?, &lineage));
+    if allowed.is_ok() && !progress.has_begun {
+        allowed = gate::check_rate(tx, &lineage, now)?;
+    }
+    let decision = match allowed.and_then(|()| gate::check_operation(&lineage, &call.description)) {
+        Ok(()) => Admission { tx, call, progress, lineage: &lineage, now }.decide()?,
         Err(refusal) => Decision::refuse(refusal),
     };
-    record(tx, call, Some(&key), decision)
+    decision
+        .trouble
+        .into_iter()
+        .try_for_each(|trouble| gate::note_trouble(tx, &lineage, trouble, now))?;
+    Ok(with_audit_row(call, Some(&lineage.key), decision))
 }
 
 /// Ends a call that was passed on as it came.
@@ -98,19 +133,31 @@ fn binding_name(account: &Account, call: &Call) -> Option<Digest> {
 
 impl Admission<'_> {
     fn decide(mut self) -> TxResult<Decision> {
-        let pass = |why| Decision::new(Step::Pass(self.account.clone()), why);
-        let early = match &self.call.description.effect {
-            Effect::Refused(refusal) => return Ok(Decision::refuse(refusal.clone())),
-            Effect::Read => return Ok(pass("a read")),
-            Effect::Write { .. } => Err(pass("a write that moves no money")),
-            Effect::NeedsRead(read) => {
-                Err(Decision::interim(Step::Read(self.account.clone(), read.clone())))
+        let (description, account, needs) =
+            (&self.call.description, &self.lineage.account, self.lineage.needs());
+        let pass = |why| Decision::new(Step::Pass(account.clone()), why);
+        let read =
+            |request: &Request| Decision::interim(Step::Read(account.clone(), request.clone()));
+        // Not even a stored answer is given out before the call is known to be in scope.
+        let is_scoped = needs.customers || needs.destinations;
+        let early = match (&description.effect, gate::check_scope(self.lineage, description)) {
+            (Effect::Refused(refusal), _) => return Ok(Decision::refuse(refusal.clone())),
+            _ if needs != self.call.described_for => {
+                return Ok(Decision::interim(Step::Describe(needs)));
             }
-            Effect::Missing(answer) => Err(Decision::new(
-                Step::Relay(answer.clone()),
-                "the vendor does not have the object that it names",
-            )),
-            Effect::Moves(movement) => Ok(movement),
+            (_, Err(refusal)) => return Ok(Decision::refuse(refusal)),
+            (Effect::NeedsRead(request), _) if is_scoped => return Ok(read(request)),
+            (Effect::NeedsRead(request), _) => Err(read(request)),
+            (Effect::Read, _) => return Ok(pass("a read")),
+            (Effect::Write { .. }, _) => Err(pass("a write that moves no money")),
+            (Effect::Missing(answer), _) => {
+                let missing = Decision::new(
+                    Step::Relay(answer.clone()),
+                    "the vendor turned down a look-up for it",
+                );
+                if is_scoped { return Ok(missing) } else { Err(missing) }
+            }
+            (Effect::Moves(movement), _) => Ok(movement),
         };
         if let Some(decision) = self.failure_of_own_resend()? {
             return Ok(decision);
@@ -129,7 +176,7 @@ impl Admission<'_> {
 
     /// Step 1.1 of the duplicate rule.
     fn key_use(&mut self) -> TxResult<KeyUse> {
-        let name = binding_name(&self.account, self.call);
+        let name = binding_name(&self.lineage.account, self.call);
         let Some(binding) = name.map(|name| self.tx.binding(name)).transpose()?.flatten() else {
             return Ok(KeyUse::Free(None));
         };
@@ -138,7 +185,7 @@ impl Admission<'_> {
         let (age, is_same_request) =
             (self.now.since(binding.at), binding.request == self.request_digest());
         let is_lasting = self.call.description.client_key.as_ref().is_some_and(is_uuid_key)
-            && self.key.policy.duplicates.mode == Mode::Enforce
+            && self.lineage.duplicates().mode == Mode::Enforce
             && is_same_request
             && !matches!(state, Some(State::Failed { .. }));
         let lifetime = if is_lasting { UUID_KEY_LIFETIME } else { KEY_LIFETIME };
@@ -152,13 +199,13 @@ impl Admission<'_> {
         })
     }
 
-    fn request_digest(&self) -> Digest {
-        self.account.salt.and(&[&self.call.description.digest.to_string()])
+    pub(super) fn request_digest(&self) -> Digest {
+        self.lineage.account.salt.and(&[&self.call.description.digest.to_string()])
     }
 
     /// From now on the call's key stands for this payment, which has to stay replayable.
     pub(super) fn bind(&mut self, payment: &mut Payment) -> TxResult<()> {
-        let Some(name) = binding_name(&self.account, self.call) else { return Ok(()) };
+        let Some(name) = binding_name(&self.lineage.account, self.call) else { return Ok(()) };
         let is_uuid = self.call.description.client_key.as_ref().is_some_and(is_uuid_key);
         let until = self.now + if is_uuid { UUID_KEY_LIFETIME } else { KEY_LIFETIME };
         payment.replayable_until = payment.replayable_until.max(until);
@@ -167,7 +214,7 @@ impl Admission<'_> {
     }
 }
 
-fn record(tx: &mut dyn Tx, call: &Call, key: Option<&Key>, decision: Decision) -> TxResult<Step> {
+fn with_audit_row(call: &Call, key: Option<&Key>, decision: Decision) -> (Step, Option<AuditRow>) {
     let (verdict, status, code) = match &decision.step {
         Step::Refuse(refusal) => {
             (refusal.verdict(), Some(refusal.code.status()), Some(refusal.code))
@@ -175,15 +222,17 @@ fn record(tx: &mut dyn Tx, call: &Call, key: Option<&Key>, decision: Decision) -
         Step::Relay(answer) => (Verdict::Refused, Some(answer.status), None),
         Step::Replay { answer, .. } => (Verdict::Replayed, Some(answer.status), None),
         Step::Pass(_) | Step::Send(_) => (Verdict::Forwarded, None, None),
-        Step::Read(..) | Step::Refresh(..) | Step::Search(..) | Step::Wait(_) => {
-            return Ok(decision.step);
+        Step::Describe(_)
+        | Step::Read(..)
+        | Step::Refresh(..)
+        | Step::Search(..)
+        | Step::Wait(_) => {
+            return (decision.step, None);
         }
     };
     let (description, (payment, object)) = (&call.description, decision.payment.unzip());
-    let movement = description.movement();
-    let content = movement.and_then(|movement| movement.content.as_ref());
     let object = object.flatten().as_deref().map(redact);
-    tx.put_audit_row(&AuditRow {
+    let row = AuditRow {
         id: call.id,
         at: call.arrived_at,
         account: key.map(|key| key.account),
@@ -192,13 +241,15 @@ fn record(tx: &mut dyn Tx, call: &Call, key: Option<&Key>, decision: Decision) -
         path: redact(description.request.path()),
         operation: description.operation.map(str::to_owned),
         idempotency_key: description.client_key.as_ref().map(|key| redact(&key.text)),
-        amount: movement.and_then(|movement| movement.money()).cloned(),
-        counterparty: content.map(|content| redact(&content.counterparty.to_string())),
+        run_id: call.run_id.as_deref().map(redact),
+        amount: description.movement().and_then(|movement| movement.money()).cloned(),
+        counterparty: description.counterparty().as_deref().map(redact),
         verdict,
         would_be: decision.would_be,
         reason: redact(&decision.reason),
         payment,
+        likeness: decision.likeness,
         completion: Completion { status, code, object, vendor_request_id: None },
-    })?;
-    Ok(decision.step)
+    };
+    (decision.step, Some(row))
 }

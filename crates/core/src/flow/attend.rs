@@ -1,7 +1,9 @@
 //! Payments that nobody is driving: when to look at them, and what to do then.
 
 use super::{LONGEST_DELIVERY, LONGEST_SEND, deliver::miss};
-use crate::{AccountId, Concern, Delivery, Payment, ReviewKind, Span, State, Time, Tx, TxResult};
+use crate::{
+    AccountId, Concern, Delivery, Lineage, Payment, ReviewKind, Span, State, Time, Tx, TxResult,
+};
 
 /// Past the vendor's events and past a monthly cap, there is nothing more to learn or to gain.
 const WATCH_FOR: Span = Span::days(32);
@@ -60,7 +62,7 @@ pub(super) fn lose_track(
     payment.state = State::Unknown;
     store(tx, payment, now)?;
     let reason = format!("the outcome is unknown: {why}");
-    tx.raise(&Concern::about(payment, ReviewKind::Unknown, &reason, now))
+    Concern::about(payment, ReviewKind::Unknown, &reason, now).raise(tx)
 }
 
 /// Writes a payment, with the time at which it next needs a look.
@@ -81,10 +83,10 @@ pub(super) fn store(tx: &mut dyn Tx, payment: &mut Payment, now: Time) -> TxResu
     tx.put_payment(payment)
 }
 
-/// An intent that takes room under a cap, and could be cancelled outside the proxy.
+/// It takes room under a cap, and could be cancelled or priced outside the proxy.
 fn is_watched(tx: &mut dyn Tx, payment: &Payment) -> TxResult<bool> {
     Ok(payment.standing().is_some_and(|standing| standing.is_open())
         && payment.movement.cost.is_some()
         && payment.object.is_some()
-        && !tx.key(payment.key)?.policy.caps.is_empty())
+        && Lineage::of(tx, payment.key)?.needs().price)
 }

@@ -6,8 +6,9 @@ use super::{
     attend::store,
 };
 use crate::{
-    Digest, Identity, Mode, Movement, Payment, PaymentId, Refusal, Request, State, Time, TxResult,
-    ledger::{self, Action, Book, Reservation},
+    Digest, Identity, Kept, Mode, Movement, Party, Payment, PaymentId, Refusal, Request, State,
+    Time, TxResult,
+    ledger::{self, Action, Book},
     rule::{Index, object_tag},
 };
 
@@ -20,22 +21,25 @@ impl Admission<'_> {
         identity: Option<Identity>,
         reason: String,
     ) -> TxResult<Decision> {
-        let (call, now, policy) = (self.call, self.now, &self.key.policy.duplicates);
+        let (call, now, policy) = (self.call, self.now, self.lineage.duplicates());
         let description = &call.description;
-        let object = movement.target.as_deref().map(|target| object_tag(&self.account, target));
+        let object =
+            movement.target.as_deref().map(|target| object_tag(&self.lineage.account, target));
         let keeps_its_key = index.is_none() || policy.mode == Mode::Observe;
         let own_key = description.client_key.as_ref().filter(|_| keeps_its_key);
         // The call's random bits keep a restored backup from making one key twice.
-        let made_key =
-            || self.account.salt.and(&[&description.digest.to_string(), &call.id.to_string()]);
+        let made_key = || {
+            self.lineage.account.salt.and(&[&description.digest.to_string(), &call.id.to_string()])
+        };
         let mut payment = Payment {
             id: call.id.into(),
-            account: self.account.id,
-            key: self.key.id,
+            account: self.lineage.account.id,
+            key: self.lineage.key.id,
             operation: description.operation.unwrap_or_default().to_owned(),
             namespace: description.namespace.clone(),
             api_version: description.api_version.clone(),
             movement: movement.clone(),
+            counterparties: self.counterparties(),
             client_key: description.client_key.clone(),
             identity,
             filing: index.map(Index::filing),
@@ -60,19 +64,22 @@ impl Admission<'_> {
         let mut tags = index.map(Index::tags).unwrap_or_default();
         tags.extend(identity.map(|identity| identity.digest).into_iter().chain(object));
         self.tx.file(&tags, now, payment.id)?;
-        self.tx.put_request(payment.id, &description.request)?;
+        self.tx.put_request(payment.id, Kept::Own, &description.request)?;
         self.bind(&mut payment)?;
         self.issue(payment, description.request.clone(), reason)
     }
 
     /// Sends the stored request under the stored key, where that cannot pay twice or pass a cap.
     pub(super) fn resend(&mut self, unknown: &Payment) -> TxResult<Option<Decision>> {
-        let is_safe =
-            self.account.vendor_idempotency && self.now.since(unknown.sent_at) < RESEND_WINDOW;
+        let is_safe = self.lineage.account.vendor_idempotency
+            && self.now.since(unknown.sent_at) < RESEND_WINDOW;
         if !is_safe || self.progress.resent.is_some() {
             return Ok(None);
         }
-        let Some(request) = self.tx.request(unknown.id)? else { return Ok(None) };
+        let Some(request) = self.tx.request(unknown.id, Kept::Own)? else { return Ok(None) };
+        if request.large_body != self.call.description.request.large_body {
+            return Ok(None);
+        }
         let payment = Payment {
             last_sent_at: self.now,
             sender: self.call.id,
@@ -94,20 +101,35 @@ impl Admission<'_> {
         Ok(self.tx.payment(id)?.map(|earlier| earlier.subject))
     }
 
+    fn counterparties(&self) -> Vec<Digest> {
+        let all = self.call.description.parties.iter().filter(|party| party.is_counterparty());
+        let salted =
+            |id: &str| self.lineage.account.salt.and(&["counterparty", &id.to_lowercase()]);
+        all.filter_map(Party::id).map(salted).collect()
+    }
+
     fn reserve(&mut self, payment: &Payment) -> TxResult<Result<(), Refusal>> {
-        let Some(cost) = payment.movement.cost.clone() else { return Ok(Ok(())) };
+        let Some(reservation) = payment.reservation(self.lineage.key.id, self.now) else {
+            return Ok(Ok(()));
+        };
         let mut book = if payment.subject == payment.id && payment.sends == 1 {
             Book::blank(payment.account, payment.subject)
         } else {
             Book::open(self.tx, payment.account, payment.subject)?
         };
-        let (send, key, at) = (payment.sends, self.key.id, self.now);
-        let reservation = Reservation { payment: payment.id, send, key, at, cost };
-        let fits = ledger::check(self.tx, &book.live(), &reservation)?;
-        if fits.is_ok() {
+        let live = book.live();
+        let alerts =
+            match ledger::check(self.tx, self.lineage, &payment.operation, &live, &reservation)? {
+                Ok(alerts) => alerts,
+                Err(refusal) => return Ok(Err(refusal)),
+            };
+        let is_approved =
+            if payment.sends == 1 { self.check_approval(payment, &live)? } else { Ok(()) };
+        if is_approved.is_ok() {
+            alerts.iter().try_for_each(|alert| self.tx.alert(alert))?;
             book.record(self.tx, Action::Reserve, reservation)?;
         }
-        Ok(fits)
+        Ok(is_approved)
     }
 
     fn issue(
@@ -118,8 +140,12 @@ impl Admission<'_> {
     ) -> TxResult<Decision> {
         store(self.tx, &mut payment, self.now)?;
         let about = Some((payment.id, payment.object.clone()));
-        let ticket =
-            Ticket { account: self.account.clone(), payment, request, node: self.call.node };
+        let ticket = Ticket {
+            account: self.lineage.account.clone(),
+            payment,
+            request,
+            node: self.call.node,
+        };
         Ok(Decision { payment: about, ..Decision::new(Step::Send(Box::new(ticket)), reason) })
     }
 }

@@ -60,5 +60,5 @@ pub(super) fn raise_unseen(tx: &mut dyn Tx, payment: &Payment, now: Time) -> TxR
     }
     let reason =
         format!("{} went through, and the application never received the answer", payment.name());
-    tx.raise(&Concern::about(payment, ReviewKind::Unseen, &reason, now))
+    Concern::about(payment, ReviewKind::Unseen, &reason, now).raise(tx)
 }

@@ -4,10 +4,11 @@ use super::{
     FRESH_FOR, Step,
     admit::{Admission, Decision},
     attend::{catch_up, store},
+    gate::Trouble,
 };
 use crate::{
-    Code, Concern, Delivery, Mode, Movement, Payment, PaymentId, Refusal, ReviewKind, Slot,
-    Standing, State, TxResult, Verdict,
+    Code, Concern, Delivery, Kept, Kind, Mode, Movement, Payment, PaymentId, Refusal, ReviewKind,
+    Slot, Standing, State, TxResult, Verdict,
     rule::{Finding, Index, Inquiry, Profile, Ruling, declared_identity, findings},
 };
 
@@ -20,41 +21,57 @@ impl Admission<'_> {
         let Some(content) = &movement.content else {
             return self.claim(movement, None, None, "not matched by content".to_owned());
         };
-        let (call, key, now) = (self.call, self.key.clone(), self.now);
-        let (namespace, policy) = (&call.description.namespace, &key.policy.duplicates);
+        let (call, key, now) = (self.call, self.lineage.key.clone(), self.now);
+        let (namespace, policy) = (&call.description.namespace, self.lineage.duplicates());
         let profile =
             Profile::new(content, call.description.client_key.as_ref(), key.id, call.arrived_at);
-        let index = Index::new(&self.account, namespace, &profile);
-        let scope = self.account.scope(namespace);
+        let index = Index::new(&self.lineage.account, namespace, &profile);
+        let scope = self.lineage.account.scope(namespace);
         let identity =
             declared_identity(scope, content, call.declared_intent.as_deref(), policy, now);
         let mut found =
             findings(self.tx, &Inquiry { index: &index, identity, policy, same_key, now })?;
 
+        let mut released = None;
         if policy.mode == Mode::Enforce {
             for finding in found.iter_mut().take_while(|finding| finding.ruling >= Ruling::Hold) {
-                if let Some(decision) = self.enforce(finding)? {
-                    return Ok(decision);
+                if finding.ruling == Ruling::Hold
+                    && self.tx.is_granted(finding.payment.id, ReviewKind::Held, now)?
+                {
+                    released = Some(finding);
+                    break;
+                } else if let Some(decision) = self.enforce(finding)? {
+                    return Ok(Decision { likeness: Some(finding.likeness()), ..decision });
                 }
             }
         }
+        if let Some(first) = released {
+            let reason = format!(
+                "an operator let this through, after a hold against {}",
+                first.payment.name()
+            );
+            let decision = self.claim(movement, Some(&index), identity, reason)?;
+            if matches!(decision.step, Step::Send(_)) {
+                self.tx.use_grant(first.payment.id, ReviewKind::Held)?;
+            }
+            return Ok(Decision { likeness: Some(first.likeness()), ..decision });
+        }
         let rulings = found.iter().rev().map(|finding| (as_stored(finding), finding));
-        let strongest = rulings.max_by_key(|(ruling, _)| *ruling);
-        let (ruling, reason) = match strongest {
-            Some((Ruling::Forward, _)) | None => (Ruling::Forward, "a new payment".to_owned()),
-            Some((ruling, finding)) => (ruling, finding.reason(ruling, now)),
-        };
+        let strongest = rulings
+            .max_by_key(|(ruling, _)| *ruling)
+            .filter(|(ruling, _)| *ruling > Ruling::Forward);
+        let reason = strongest
+            .map_or("a new payment".to_owned(), |(ruling, finding)| finding.reason(ruling, now));
         let mut decision = self.claim(movement, Some(&index), identity, reason)?;
-        if let Step::Send(ticket) = &decision.step {
+        if let (Step::Send(ticket), Some((ruling, finding))) = (&decision.step, strongest) {
+            decision.likeness = Some(finding.likeness());
             decision.would_be = match ruling {
                 Ruling::Replay => Some(Verdict::Replayed),
                 Ruling::Hold => Some(Verdict::Held),
                 Ruling::Suspect | Ruling::Forward => None,
             };
-            if ruling > Ruling::Forward {
-                let kind = ReviewKind::Suspected;
-                self.tx.raise(&Concern::about(&ticket.payment, kind, &decision.reason, now))?;
-            }
+            Concern::about(&ticket.payment, ReviewKind::Suspected, &decision.reason, now)
+                .raise(self.tx)?;
         }
         Ok(decision)
     }
@@ -69,7 +86,7 @@ impl Admission<'_> {
                 return self.settle_for_repeat(payment.clone()).map(Some);
             }
             State::Unknown if self.progress.may_search(payment.id) => {
-                let search = Step::Search(self.account.clone(), Box::new(payment.clone()));
+                let search = Step::Search(self.lineage.account.clone(), Box::new(payment.clone()));
                 return Ok(Some(Decision::interim(search)));
             }
             State::Succeeded { checked_at, .. }
@@ -77,7 +94,8 @@ impl Admission<'_> {
                     && payment.object.is_some()
                     && self.progress.may_refresh(payment.id) =>
             {
-                let refresh = Step::Refresh(self.account.clone(), Box::new(payment.clone()));
+                let refresh =
+                    Step::Refresh(self.lineage.account.clone(), Box::new(payment.clone()));
                 return Ok(Some(Decision::interim(refresh)));
             }
             State::Succeeded { delivery: Delivery::Pending { .. }, .. }
@@ -105,19 +123,28 @@ impl Admission<'_> {
         let (mut payment, reason) =
             (finding.payment.clone(), finding.reason(Ruling::Replay, self.now));
         let decision = self.replay(&mut payment, &[Slot::Latest, Slot::First], &reason)?;
-        if matches!(decision.step, Step::Replay { .. }) {
-            self.bind(&mut payment)?;
-            store(self.tx, &mut payment, self.now)?;
-            if !finding.by_identity {
-                self.tx.raise(&Concern::about(
-                    &payment,
-                    ReviewKind::Replayed,
-                    &reason,
-                    self.now,
-                ))?;
-            }
+        if !matches!(decision.step, Step::Replay { .. }) {
+            return Ok(decision);
         }
-        Ok(decision)
+        self.bind(&mut payment)?;
+        store(self.tx, &mut payment, self.now)?;
+        if finding.by_identity {
+            return Ok(decision);
+        }
+        let description = &self.call.description;
+        if description.has_card_details || description.request.large_body.is_some() {
+            self.tx.forget_request(payment.id, Kept::Swallowed)?;
+        } else {
+            self.tx.put_request(payment.id, Kept::Swallowed, &description.request)?;
+        }
+        self.concern(&payment, ReviewKind::Replayed, &reason)?;
+        Ok(Decision { trouble: Some(Trouble::Duplicate), ..decision })
+    }
+
+    /// About an earlier payment, which may be another key's.
+    fn concern(&mut self, payment: &Payment, kind: ReviewKind, reason: &str) -> TxResult<()> {
+        Concern { key: self.lineage.key.id, ..Concern::about(payment, kind, reason, self.now) }
+            .raise(self.tx)
     }
 
     pub(super) fn repeat_by_key(&mut self, mut payment: Payment) -> TxResult<Decision> {
@@ -173,7 +200,7 @@ impl Admission<'_> {
     }
 
     fn hold(&mut self, payment: &Payment, reason: &str) -> TxResult<Decision> {
-        self.tx.raise(&Concern::about(payment, ReviewKind::Held, reason, self.now))?;
+        self.concern(payment, ReviewKind::Held, reason)?;
         let message = format!(
             "Onceward held this request and sent nothing: {reason}. If it is a retry, use {}. If it \
              is a new payment, send it with a new Idempotency-Key and an Onceward-Intent header that \
@@ -182,7 +209,10 @@ impl Admission<'_> {
         );
         let refusal =
             Refusal::new(Code::PossibleDuplicate, message).with("duplicate_of", payment.name());
-        Ok(Decision::new(Step::Refuse(refusal), reason).about(payment))
+        Ok(Decision {
+            trouble: Some(Trouble::Duplicate),
+            ..Decision::new(Step::Refuse(refusal), reason).about(payment)
+        })
     }
 
     /// Resends, then reads. If neither tells, the caller hears that the outcome is unknown.
@@ -191,7 +221,17 @@ impl Admission<'_> {
             return Ok(decision);
         }
         if self.progress.may_search(payment.id) {
-            return Ok(Decision::interim(Step::Search(self.account.clone(), Box::new(payment))));
+            return Ok(Decision::interim(Step::Search(
+                self.lineage.account.clone(),
+                Box::new(payment),
+            )));
+        }
+        // Where nothing can be resent a retry cannot help, and some SDKs retry every 5xx.
+        let is_message =
+            payment.movement.content.as_ref().is_some_and(|content| content.kind == Kind::Message);
+        if is_message && !self.lineage.account.vendor_idempotency {
+            return self
+                .hold(&payment, &format!("repeats {}, whose outcome is unknown", payment.name()));
         }
         let message = format!(
             "This request repeats {}, and the vendor has not shown whether that went through. No \

@@ -8,6 +8,7 @@
 //! Each function may be run again after a rollback, so none of them keeps state of its own.
 
 mod admit;
+mod approval;
 mod attend;
 mod claim;
 mod deliver;
@@ -17,7 +18,7 @@ mod observe;
 mod settle;
 mod step;
 
-pub use admit::{admit, finish};
+pub use admit::{admit, decide, finish};
 pub use attend::{Chore, attend};
 pub use deliver::{deliver, mark_seen};
 pub use observe::{Observation, observe};

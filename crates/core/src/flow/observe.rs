@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::attend::store;
 use crate::{
-    Account, Answer, Payment, Slot, Standing, State, Time, Tx, TxResult, ledger::Book,
+    Account, Answer, Money, Payment, Slot, Standing, State, Time, Tx, TxResult, ledger::Book,
     rule::object_tag,
 };
 
@@ -12,6 +12,8 @@ use crate::{
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Observation {
     pub standing: Standing,
+    /// The vendor's final figure, if it has one that the answer to the payment lacked.
+    pub actual: Option<Money>,
     /// In the shape of the payment's own answer.
     pub answer: Answer,
 }
@@ -28,7 +30,11 @@ pub fn observe(tx: &mut dyn Tx, before: &Payment, seen: &Observation, now: Time)
     if !standing.is_paid() && seen.standing.is_paid() && payment.movement.content.is_some() {
         tx.put_answer(payment.id, Slot::Latest, &seen.answer)?;
     }
+    let has_closed = standing.is_open() && !seen.standing.is_open();
     (*standing, *checked_at) = (seen.standing, now);
+    if let Some(actual) = seen.actual.as_ref().filter(|_| has_closed) {
+        Book::open(tx, payment.account, payment.subject)?.reprice(tx, payment.id, actual)?;
+    }
     store(tx, &mut payment, now)?;
     match (&payment.object, seen.standing) {
         (Some(object), Standing::Cancelled) => {

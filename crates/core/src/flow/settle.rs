@@ -7,7 +7,7 @@ use super::{
     observe::{cancel, payments_on, touch},
 };
 use crate::{
-    Account, Aftermath, Answer, Completion, Concern, Delivery, Money, Payment, PaymentId,
+    Account, Aftermath, Answer, Completion, Concern, Delivery, Kept, Money, Payment, PaymentId,
     ReviewKind, Slot, Standing, State, Time, Tx, TxResult,
     ledger::{Action, Book, Reservation},
     rule::object_tag,
@@ -113,7 +113,7 @@ pub fn conclude(
         }
         Conclusion::DidNotHappen => fail(tx, payment, false, now)?,
         Conclusion::Hint(hint) => {
-            tx.raise(&Concern::about(&payment, ReviewKind::Unknown, hint, now))?;
+            Concern::about(&payment, ReviewKind::Unknown, hint, now).raise(tx)?;
             return Ok(false);
         }
     }
@@ -203,7 +203,7 @@ fn close(
     }
     payment.state = state;
     // It can never be resent, and may hold a card's details.
-    tx.forget_request(payment.id)?;
+    tx.forget_request(payment.id, Kept::Own)?;
     store(tx, payment, now)
 }
 
@@ -211,14 +211,9 @@ fn close(
 /// so it counts, whether or not it fits.
 fn reopen(tx: &mut dyn Tx, book: &mut Book, payment: &mut Payment, now: Time) -> TxResult<()> {
     payment.sends = payment.sends.saturating_add(1);
-    if let Some(cost) = payment.movement.cost.clone() {
-        let (send, key) = (payment.sends, payment.key);
-        book.record(
-            tx,
-            Action::Reserve,
-            Reservation { payment: payment.id, send, key, at: now, cost },
-        )?;
+    if let Some(reservation) = payment.reservation(payment.key, now) {
+        book.record(tx, Action::Reserve, reservation)?;
     }
     let reason = "this payment went through after it was recorded as failed; look for a second one";
-    tx.raise(&Concern::about(payment, ReviewKind::Reopened, reason, now))
+    Concern::about(payment, ReviewKind::Reopened, reason, now).raise(tx)
 }

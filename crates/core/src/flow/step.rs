@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use crate::{Account, Answer, CallId, NodeId, Payment, PaymentId, Refusal, Request};
+use crate::{Account, Answer, CallId, Needs, NodeId, Payment, PaymentId, Refusal, Request};
 
 /// A call that meets more stale payments than this judges the rest as they are stored.
 const MOST_READS: usize = 8;
@@ -19,6 +19,8 @@ pub enum Step {
     Pass(Arc<Account>),
     /// Send, then `settle`. After a first send, answer; after a resend, admit again.
     Send(Box<Ticket>),
+    /// Describe the call anew for these needs, and admit again.
+    Describe(Needs),
     /// Read this, describe the call anew, and admit again.
     Read(Arc<Account>, Request),
     /// Read the payment's object, `observe` it, and admit again.
@@ -53,6 +55,8 @@ impl Ticket {
 /// What one call has tried so far. It tries nothing twice, so it always ends.
 #[derive(Debug, Clone, Default)]
 pub struct Progress {
+    /// It has been admitted before, and counted against rate limits then.
+    pub(super) has_begun: bool,
     pub(super) resent: Option<PaymentId>,
     searched: BTreeSet<PaymentId>,
     refreshed: BTreeSet<PaymentId>,
@@ -61,6 +65,7 @@ pub struct Progress {
 impl Progress {
     /// Call this for each step, whether or not it went well.
     pub fn took(&mut self, step: &Step) {
+        self.has_begun = true;
         match step {
             Step::Send(ticket) => self.resent = Some(ticket.payment.id),
             Step::Search(_, payment) => _ = self.searched.insert(payment.id),
@@ -69,6 +74,7 @@ impl Progress {
             | Step::Relay(_)
             | Step::Replay { .. }
             | Step::Pass(_)
+            | Step::Describe(_)
             | Step::Read(..)
             | Step::Wait(_) => {}
         }

@@ -1,80 +1,163 @@
-//! Whether a reservation fits under a key's caps.
+//! Whether a reservation fits under the caps of its key, that key's ancestors and their account.
 
-use super::{Meter, Price, Reservation, weigh};
-use crate::{Cap, Code, Key, Limit, Refusal, Time, Tx, TxResult};
+use super::{Cost, Holder, Meter, Price, Reservation, weigh};
+use crate::{Alert, Cap, Code, Limit, Lineage, Refusal, Time, Tx, TxResult};
 
-/// `live` is what the same subject has already reserved. Only what `wanted` adds has to fit.
-pub fn check(
+/// How one reservation would leave one cap.
+struct Use<'a> {
+    holder: String,
+    cap: &'a Cap,
+    price: &'a Price,
+    /// Absent for a cap per call.
+    meter: Option<Meter>,
+    spent: u64,
+    added: u64,
+}
+
+/// `live` is what the same subject has already reserved. Only what `wanted` adds has to fit. If
+/// it does, the result has the alerts that reserving it calls for.
+pub(crate) fn check(
     tx: &mut dyn Tx,
+    lineage: &Lineage,
+    operation: &str,
     live: &[Reservation],
     wanted: &Reservation,
-) -> TxResult<Result<(), Refusal>> {
-    let key = tx.key(wanted.key)?;
-    if let Err(refusal) = check_currency(&key, &wanted.cost.price) {
-        return Ok(Err(refusal));
-    }
-    let counted = weigh(tx, live)?;
-    for cap in &key.policy.caps {
-        let Some(needed) = wanted.cost.under(cap) else { continue };
-        let (spent, added, resets_at) = match Meter::of_cap(key.id, cap, wanted.at) {
-            Some(meter) => {
-                let added = needed.saturating_sub(*counted.get(&meter).unwrap_or(&0));
-                (tx.total(&meter)?, added, Some(meter.until).filter(|end| *end != Time::NEVER))
+) -> TxResult<Result<Vec<Alert>, Refusal>> {
+    let (counted, mut alerts) = (weigh(tx, live)?, Vec::new());
+    for (holder, name, caps) in lineage.holders() {
+        let title = format!(
+            "{} `{name}`",
+            if matches!(holder, Holder::Key(_)) { "key" } else { "account" }
+        );
+        if let Err(refusal) =
+            check_is_measured(&title, caps, &wanted.cost, operation, lineage.names(operation))
+        {
+            return Ok(Err(refusal));
+        }
+        for cap in caps {
+            for (counterparty, needed) in wanted.uses(cap) {
+                let meter = Meter::of_cap(holder, cap, wanted.at)
+                    .map(|meter| Meter { counterparty, ..meter });
+                let spent = meter.as_ref().map_or(Ok(0), |meter| tx.total(meter))?;
+                let added = needed
+                    .saturating_sub(*meter.as_ref().and_then(|m| counted.get(m)).unwrap_or(&0));
+                let used = Use {
+                    holder: title.clone(),
+                    cap,
+                    price: &wanted.cost.price,
+                    meter,
+                    spent,
+                    added,
+                };
+                if added > 0 && spent.saturating_add(added) > used.size() {
+                    used.alert("has refused a call under", wanted.at)
+                        .iter()
+                        .try_for_each(|alert| tx.alert(alert))?;
+                    return Ok(Err(used.refusal()));
+                }
+                alerts.extend(used.level_reached().and_then(|level| used.alert(level, wanted.at)));
             }
-            None => (0, needed, None),
-        };
-        if added > 0 && spent.saturating_add(added) > size(cap, &wanted.cost.price) {
-            return Ok(Err(exceeded(cap, &wanted.cost.price, spent, added, resets_at)));
         }
     }
-    Ok(Ok(()))
+    Ok(Ok(alerts))
 }
 
-fn check_currency(key: &Key, price: &Price) -> Result<(), Refusal> {
-    let mut capped = key.policy.caps.iter().filter_map(Cap::currency).peekable();
-    if capped.peek().is_none() {
-        return Ok(());
+/// What a cap cannot measure does not pass under it, unless nothing could and the key names it.
+fn check_is_measured(
+    holder: &str,
+    caps: &[Cap],
+    cost: &Cost,
+    operation: &str,
+    is_named: bool,
+) -> Result<(), Refusal> {
+    let covering = || caps.iter().filter(|cap| cap.covers(cost.direction));
+    let has_money_cap = covering().any(|cap| cap.currency().is_some());
+    let not_allowed = |message: String| Err(Refusal::new(Code::OperationNotAllowed, message));
+    let cure =
+        format!("To let it pass uncounted, name {operation} exactly in the key's allow-list.");
+    if cost.count.is_none() && !is_named && covering().any(|cap| cap.currency().is_none()) {
+        return not_allowed(format!(
+            "This call cannot be counted, and {holder} has a cap by count. {cure}"
+        ));
     }
-    match price {
-        Price::Known(money) if capped.any(|currency| *currency == money.currency) => Ok(()),
-        Price::Known(money) => Err(Refusal::new(
-            Code::CurrencyNotAllowed,
-            format!(
-                "Key `{}` has a money cap, and none in {}. Give it a cap in that currency.",
-                key.name, money.currency
+    match &cost.price {
+        Price::Known(money) => {
+            let relevant = caps.iter().filter(|cap| !has_money_cap || cap.covers(cost.direction));
+            let mut currencies = relevant.filter_map(Cap::currency).peekable();
+            if currencies.peek().is_none() || currencies.any(|currency| *currency == money.currency)
+            {
+                return Ok(());
+            }
+            let message = format!(
+                "The {holder} has a money cap, and none in {}. Give it one in that currency.",
+                money.currency
+            );
+            Err(Refusal::new(Code::CurrencyNotAllowed, message))
+        }
+        Price::Unknown(why) if has_money_cap => not_allowed(format!(
+            "This call could not be priced, so it does not pass under a cap: {why}."
+        )),
+        Price::Unpriceable(why) if has_money_cap && !is_named => not_allowed(format!(
+            "This call cannot be priced ({why}), and {holder} has a money cap. {cure}"
+        )),
+        Price::Unknown(_) | Price::Unpriceable(_) => Ok(()),
+    }
+}
+
+impl Use<'_> {
+    /// In the price's own units. A cap that cannot be put in those lets nothing through.
+    fn size(&self) -> u64 {
+        match (&self.cap.limit, self.price) {
+            (Limit::Count(count), _) => (*count).into(),
+            (Limit::Money(amount, _), Price::Known(money)) => {
+                amount.to_minor(money.decimals).unwrap_or(0)
+            }
+            (Limit::Money(..), Price::Unknown(_) | Price::Unpriceable(_)) => 0,
+        }
+    }
+
+    fn show(&self, used: u64) -> String {
+        match (&self.cap.limit, self.price) {
+            (Limit::Money(..), Price::Known(money)) => money.with_minor(used).to_string(),
+            _ => used.to_string(),
+        }
+    }
+
+    fn resets_at(&self) -> Option<Time> {
+        self.meter.as_ref().map(|meter| meter.until).filter(|end| *end != Time::NEVER)
+    }
+
+    fn refusal(&self) -> Refusal {
+        let (Self { holder, cap, .. }, needs, spent) =
+            (self, self.show(self.added), self.show(self.spent));
+        let message = match (&self.meter, self.resets_at()) {
+            (None, _) => format!("This call needs {needs}, and {holder} has a cap of {cap}."),
+            (Some(_), resets_at) => format!(
+                "This call needs {needs}, and {holder} has spent or reserved {spent} of its cap of {cap}. The cap {}.",
+                resets_at.map_or("does not reset".to_owned(), |at| format!("resets at {at}"))
             ),
-        )),
-        Price::Unknown(why) => Err(Refusal::new(
-            Code::OperationNotAllowed,
-            format!("This call cannot be priced, so it does not pass under a cap: {why}."),
-        )),
+        };
+        let refusal =
+            Refusal::new(Code::SpendCapExceeded, message).with("cap", cap).with("spent", spent);
+        self.resets_at().into_iter().fold(refusal, |refusal, at| refusal.with("resets_at", at))
     }
-}
 
-/// In the price's own units. A cap that cannot be put in those lets nothing through.
-fn size(cap: &Cap, price: &Price) -> u64 {
-    match (&cap.limit, price) {
-        (Limit::Count(count), _) => (*count).into(),
-        (Limit::Money(amount, _), Price::Known(money)) => {
-            amount.to_minor(money.decimals).unwrap_or(0)
-        }
-        (Limit::Money(..), Price::Unknown(_)) => 0,
+    fn level_reached(&self) -> Option<&'static str> {
+        let (before, size) = (u128::from(self.spent), u128::from(self.size()));
+        let crosses = |percent: u128| {
+            before * 100 < size * percent
+                && (before + u128::from(self.added)) * 100 >= size * percent
+        };
+        [(100, "has used all of"), (80, "has passed 80% of")]
+            .into_iter()
+            .find(|(percent, _)| crosses(*percent))
+            .map(|(_, words)| words)
     }
-}
 
-fn exceeded(cap: &Cap, price: &Price, spent: u64, added: u64, resets_at: Option<Time>) -> Refusal {
-    let show = |used: u64| match (&cap.limit, price) {
-        (Limit::Money(..), Price::Known(money)) => money.with_minor(used).to_string(),
-        _ => used.to_string(),
-    };
-    let reset = resets_at.map_or("does not reset".to_owned(), |at| format!("resets at {at}"));
-    let message = format!(
-        "This call needs {}, and this key has spent or reserved {} of its cap of {cap}. \
-         The cap {reset}.",
-        show(added),
-        show(spent),
-    );
-    let refusal =
-        Refusal::new(Code::SpendCapExceeded, message).with("cap", cap).with("spent", show(spent));
-    resets_at.into_iter().fold(refusal, |refusal, at| refusal.with("resets_at", at))
+    /// One for each level, period and size of a cap, however many counterparties reach it.
+    fn alert(&self, level: &str, at: Time) -> Option<Alert> {
+        let (meter, text) =
+            (self.meter.as_ref()?, format!("The {} {level} its cap of {}", self.holder, self.cap));
+        Some(Alert::about_cap(&[&meter.holder.to_string(), &meter.from.to_string()], text, at))
+    }
 }

@@ -1,67 +1,113 @@
 //! Which running totals a reservation falls under.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use jiff::tz::TimeZone;
 
-use super::{Cost, Price, Reservation};
-use crate::{Cap, Currency, KeyId, Limit, Per, Time, Tx, TxResult};
+use super::{Price, Reservation};
+use crate::{
+    AccountId, Cap, Currency, Digest, Direction, KeyId, Limit, Lineage, Per, Time, Tx, TxResult,
+};
+
+/// Who has a cap.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Holder {
+    Key(KeyId),
+    Account(AccountId),
+}
 
 /// What one total measures. A cap's size is no part of it, so resizing a cap keeps its total.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Meter {
-    pub key: KeyId,
+    pub holder: Holder,
     pub from: Time,
     pub until: Time,
     /// Absent for a count.
     pub currency: Option<Currency>,
+    pub direction: Option<Direction>,
+    pub counterparty: Option<Digest>,
 }
 
 pub type Totals = BTreeMap<Meter, u64>;
 
-impl Meter {
-    /// A cap per call needs no total.
-    pub fn of_cap(key: KeyId, cap: &Cap, at: Time) -> Option<Self> {
-        let (from, until) = cap.period(at)?;
-        Some(Self { key, from, until, currency: cap.currency().cloned() })
-    }
+/// All who cannot be told apart share one total, so that a guest's new card is no new budget.
+const ANYONE: Digest = Digest([0; 16]);
 
-    /// Kept for every key, capped or not, so that its spend can be shown.
-    pub fn of_month(key: KeyId, currency: &Currency, at: Time) -> Option<Self> {
-        let (from, until) = Per::Month.period(at, &TimeZone::UTC)?;
-        Some(Self { key, from, until, currency: Some(currency.clone()) })
-    }
-}
-
-impl Cost {
-    /// How much of this cap it uses, if the cap is about it at all.
-    pub(super) fn under(&self, cap: &Cap) -> Option<u64> {
-        match (&cap.limit, &self.price) {
-            (Limit::Count(_), _) => Some(self.count.into()),
-            (Limit::Money(_, currency), Price::Known(money)) => {
-                (money.currency == *currency).then_some(money.minor)
-            }
-            (Limit::Money(..), Price::Unknown(_)) => None,
+impl fmt::Display for Holder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Key(id) => id.fmt(f),
+            Self::Account(id) => id.fmt(f),
         }
     }
 }
 
-/// What the live reservations of one subject add to each meter, under the keys' present caps.
+impl Meter {
+    /// For all counterparties together. A cap per call needs no total.
+    pub fn of_cap(holder: Holder, cap: &Cap, at: Time) -> Option<Self> {
+        let ((from, until), currency) = (cap.period(at)?, cap.currency().cloned());
+        Some(Self { holder, from, until, currency, direction: cap.direction, counterparty: None })
+    }
+
+    /// Kept for every key, capped or not, so that its spend can be shown.
+    pub fn of_month(holder: Holder, currency: &Currency, at: Time) -> Option<Self> {
+        let (from, until) = Per::Month.period(at, &TimeZone::UTC)?;
+        Some(Self {
+            holder,
+            from,
+            until,
+            currency: Some(currency.clone()),
+            direction: None,
+            counterparty: None,
+        })
+    }
+}
+
+impl Reservation {
+    /// How much it uses of a cap, for each counterparty if the cap is about each.
+    pub(super) fn uses(&self, cap: &Cap) -> BTreeMap<Option<Digest>, u64> {
+        let whole = match (&cap.limit, &self.cost.price) {
+            (Limit::Count(_), _) => self.cost.count.map(u64::from),
+            (Limit::Money(_, currency), Price::Known(money)) => {
+                (money.currency == *currency).then_some(money.minor)
+            }
+            (Limit::Money(..), Price::Unknown(_) | Price::Unpriceable(_)) => None,
+        };
+        let mut uses = BTreeMap::new();
+        let Some(whole) = whole.filter(|_| cap.covers(self.cost.direction)) else { return uses };
+        if !cap.per_counterparty || self.counterparties.is_empty() {
+            uses.insert(cap.per_counterparty.then_some(ANYONE), whole);
+            return uses;
+        }
+        for counterparty in &self.counterparties {
+            let used = uses.entry(Some(*counterparty)).or_default();
+            *used = if cap.currency().is_some() { whole } else { *used + 1 };
+        }
+        uses
+    }
+}
+
+/// What the live reservations of one subject add to each meter, under the present caps.
 pub fn weigh(tx: &mut dyn Tx, live: &[Reservation]) -> TxResult<Totals> {
     let mut weights = Totals::new();
-    for Reservation { key, at, cost, .. } in live {
-        let holder = tx.key(*key)?;
-        let capped = holder.policy.caps.iter().map(|cap| (cost.under(cap), cap));
-        let capped = capped.filter_map(|(used, cap)| Some((used?, Meter::of_cap(*key, cap, *at)?)));
-        let monthly = match &cost.price {
-            Price::Known(money) => {
-                Some(money.minor).zip(Meter::of_month(*key, &money.currency, *at))
+    let mut add = |meter: Meter, used: u64| {
+        let weight = weights.entry(meter).or_default();
+        *weight = used.max(*weight);
+    };
+    for reservation in live {
+        for (holder, _, caps) in Lineage::of(tx, reservation.key)?.holders() {
+            for cap in caps {
+                let Some(meter) = Meter::of_cap(holder, cap, reservation.at) else { continue };
+                for (counterparty, used) in reservation.uses(cap) {
+                    add(Meter { counterparty, ..meter.clone() }, used);
+                }
             }
-            Price::Unknown(_) => None,
-        };
-        for (used, meter) in capped.chain(monthly) {
-            let weight = weights.entry(meter).or_default();
-            *weight = used.max(*weight);
+        }
+        if let Price::Known(money) = &reservation.cost.price
+            && let Some(month) =
+                Meter::of_month(Holder::Key(reservation.key), &money.currency, reservation.at)
+        {
+            add(month, money.minor);
         }
     }
     Ok(weights)

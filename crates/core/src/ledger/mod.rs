@@ -12,16 +12,18 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use check::check;
-pub use meter::{Meter, Totals, weigh};
+pub(crate) use check::check;
+pub use meter::{Holder, Meter, Totals, weigh};
 
-use crate::{AccountId, Direction, KeyId, Money, PaymentId, StoreError, Time, Tx, TxResult};
+use crate::{
+    AccountId, Digest, Direction, KeyId, Money, PaymentId, StoreError, Time, Tx, TxResult,
+};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cost {
     pub price: Price,
-    /// What it adds to a cap by count.
-    pub count: u32,
+    /// What it adds to a cap by count. Absent if that cannot be known, as for a broadcast.
+    pub count: Option<u32>,
     pub direction: Direction,
 }
 
@@ -29,8 +31,10 @@ pub struct Cost {
 #[serde(rename_all = "snake_case")]
 pub enum Price {
     Known(Money),
-    /// With the reason. It does not pass under a money cap.
+    /// It was not read, for this reason. It never passes under a money cap.
     Unknown(String),
+    /// Nothing could tell it, for this reason. It passes under a money cap if the key names it.
+    Unpriceable(String),
 }
 
 /// The room that one send of one payment takes.
@@ -41,6 +45,8 @@ pub struct Reservation {
     pub key: KeyId,
     pub at: Time,
     pub cost: Cost,
+    /// Once for each time that they count.
+    pub counterparties: Vec<Digest>,
 }
 
 /// In the order in which they can follow each other.
@@ -50,6 +56,8 @@ pub enum Action {
     Reserve,
     /// The money moved, in the amount that this entry gives.
     Post,
+    /// The vendor stated its price later.
+    Reprice,
     Void,
 }
 
@@ -129,11 +137,37 @@ impl Book {
         payment: PaymentId,
         actual: Option<&Money>,
     ) -> TxResult<()> {
+        self.restate(tx, Action::Post, payment, actual)
+    }
+
+    /// The first figure that the vendor states later stands.
+    pub(crate) fn reprice(
+        &mut self,
+        tx: &mut dyn Tx,
+        payment: PaymentId,
+        actual: &Money,
+    ) -> TxResult<()> {
+        let is_done =
+            |entry: &Entry| entry.action == Action::Reprice && entry.reservation.payment == payment;
+        if self.entries.iter().any(is_done) {
+            Ok(())
+        } else {
+            self.restate(tx, Action::Reprice, payment, Some(actual))
+        }
+    }
+
+    fn restate(
+        &mut self,
+        tx: &mut dyn Tx,
+        action: Action,
+        payment: PaymentId,
+        actual: Option<&Money>,
+    ) -> TxResult<()> {
         for mut reservation in self.live().into_iter().filter(|own| own.payment == payment) {
             if let Some(money) = actual {
                 reservation.cost.price = Price::Known(money.clone());
             }
-            self.record(tx, Action::Post, reservation)?;
+            self.record(tx, action, reservation)?;
         }
         Ok(())
     }

@@ -26,7 +26,7 @@ pub struct Filing {
     pub value: Digest,
 }
 
-pub(crate) struct Index<'a> {
+pub struct Index<'a> {
     pub(super) profile: &'a Profile<'a>,
     scope: Digest,
     pub(super) party: Digest,
@@ -67,14 +67,18 @@ pub(super) fn late_tag(party: Digest) -> Digest {
 
 impl<'a> Index<'a> {
     pub(crate) fn new(account: &Account, namespace: &str, profile: &'a Profile<'a>) -> Self {
-        let (scope, content) = (account.scope(namespace), profile.content);
+        Self::within(account.scope(namespace), profile)
+    }
+
+    pub fn within(scope: Digest, profile: &'a Profile<'a>) -> Self {
+        let content = profile.content;
         let family = if content.kind.collects() { "collects" } else { content.kind.as_str() };
         let party = scope.and(&["party", family, &content.counterparty.token()]);
         let amount = content.amount.as_ref().map(ToString::to_string).unwrap_or_default();
         Self { profile, scope, party, group: party.beside(&[content.kind.as_str(), &amount]) }
     }
 
-    pub(crate) fn filing(&self) -> Filing {
+    pub fn filing(&self) -> Filing {
         let first = self.profile.references.iter().find(|own| own.subject.tells_apart());
         let slot = first.map(|own| [own.subject.as_str(), own.source]).unwrap_or_default();
         let values = first.map(|own| self.profile.values(own.subject, own.source));
@@ -82,7 +86,7 @@ impl<'a> Index<'a> {
         Filing { party: self.party, slot: self.party.and(&slot), value }
     }
 
-    pub(crate) fn tags(&self) -> Vec<Digest> {
+    pub fn tags(&self) -> Vec<Digest> {
         let subject = self.key_subject();
         let mut tags = vec![self.party, self.group, self.key_subject_tag(subject)];
         tags.extend(subject.map(|subject| self.key_value_tag(subject)));
@@ -94,7 +98,7 @@ impl<'a> Index<'a> {
     }
 
     /// Lists of tags, each of which alone covers every repeat and doubtful payment in the group.
-    pub(super) fn covers(&self, trust_client_keys: bool) -> Vec<Vec<Digest>> {
+    pub fn covers(&self, trust_client_keys: bool) -> Vec<Vec<Digest>> {
         let must_be_in_first = |class| !matches!(class, Class::Noise | Class::Trace | Class::Label);
         let fields = self.profile.fields().filter(|(_, class)| must_be_in_first(*class));
         let mut covers: Vec<_> =
@@ -111,7 +115,7 @@ impl<'a> Index<'a> {
     }
 
     /// These span counterparties, so that a retyped card is found.
-    pub(super) fn order_tags(&self) -> impl Iterator<Item = Digest> {
+    pub fn order_tags(&self) -> impl Iterator<Item = Digest> {
         let collects = self.profile.content.kind.collects();
         let orders =
             self.profile.references.iter().filter(move |own| collects && own.subject.is_order());

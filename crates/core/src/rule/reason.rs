@@ -1,10 +1,11 @@
 //! A ruling in words that a developer can act on. They name fields, and never their values.
 
 use super::{Difference, Finding, KeyChange, Relation, Ruling};
-use crate::Time;
+use crate::{Likeness, Time, redact};
 
 /// More fields than this make a sentence that nobody reads.
 const MOST_DIFFERENCES: usize = 4;
+const MOST_LISTED: usize = 20;
 
 impl KeyChange {
     pub fn in_words(self) -> &'static str {
@@ -42,6 +43,33 @@ impl Difference {
 }
 
 impl Finding {
+    pub(crate) fn likeness(&self) -> Likeness {
+        let (pair, in_words) =
+            (&self.pair, |difference: &Difference| redact(&difference.in_words()));
+        let of_key =
+            (pair.key_change != KeyChange::Disagree).then(|| pair.key_change.in_words().to_owned());
+        let differences = of_key.into_iter().chain(pair.differences.iter().map(in_words));
+        let fix = match pair.relation {
+            Relation::Repeat => {
+                "Build the Idempotency-Key from what is being paid for, such as the order id or the \
+                 customer and period, and from nothing that changes between attempts."
+            }
+            Relation::Doubtful | Relation::Changed | Relation::Other => {
+                "If this was a retry, send the first attempt's Idempotency-Key and parameters again. \
+                 If it was a new payment, give it an order id of its own, or an Onceward-Intent header."
+            }
+            Relation::Distinct => {
+                "If this was a retry, keep the order id across attempts, or declare an identity in \
+                 the key's policy. Otherwise there is nothing to change."
+            }
+        };
+        Likeness {
+            payment: self.payment.id,
+            differences: differences.take(MOST_LISTED).collect(),
+            fix: fix.to_owned(),
+        }
+    }
+
     pub(crate) fn reason(&self, ruling: Ruling, now: Time) -> String {
         let (first, pair) = (self.payment.name(), &self.pair);
         let gap = now.since(self.payment.sent_at).roughly();

@@ -41,7 +41,9 @@ impl Finding {
     /// The ruling, given what has become of the payment.
     pub(crate) fn in_force(&self) -> Ruling {
         match self.payment.standing() {
-            None | Some(Standing::Done | Standing::Authorised) => self.ruling,
+            None | Some(Standing::Done | Standing::AwaitingPrice | Standing::Authorised) => {
+                self.ruling
+            }
             // 3-D Secure confirms one intent twice, and an abandoned attempt blocks no other.
             Some(Standing::AwaitingCustomer)
                 if self.ruling == Ruling::Replay
@@ -186,7 +188,11 @@ pub(super) fn judge(payment: Payment, inquiry: &Inquiry<'_>) -> Option<Finding> 
         true if replayable => identity::ruling(&first, later, &pair),
         true => Ruling::Hold,
         false => {
-            let earlier = Earlier { since_sent: now.since(payment.sent_at), since_seen };
+            let earlier = Earlier {
+                since_sent: now.since(payment.sent_at),
+                since_seen,
+                is_unknown: !payment.is_settled(),
+            };
             ruling(&pair, earlier, replayable, &policy.windows)
         }
     };

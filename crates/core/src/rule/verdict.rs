@@ -19,6 +19,8 @@ pub struct Earlier {
     pub since_sent: Span,
     /// Absent while its success has not reached the application.
     pub since_seen: Option<Span>,
+    /// Nobody knows whether it happened.
+    pub is_unknown: bool,
 }
 
 /// `replayable` is false where the earlier answer is about another object than the one asked for.
@@ -30,7 +32,7 @@ pub fn ruling(pair: &Comparison, earlier: Earlier, replayable: bool, within: &Wi
     let (age, since_seen) = (earlier.since_sent, earlier.since_seen.unwrap_or(Span::ZERO));
     let repeat = pair.relation == Relation::Repeat && replayable;
     // Two equal partial refunds are ordinary.
-    let plain_refund = pair.kind == Kind::Refund && !unseen && !pair.one_return;
+    let plain_refund = pair.kind.gives_back() && !unseen && !pair.one_return;
     let alike = pair.relation <= Relation::Doubtful;
     let (alike_refund, alike) = (alike && plain_refund, alike && !plain_refund);
     let keys_agree = pair.key_change != KeyChange::Disagree;
@@ -54,6 +56,12 @@ pub fn ruling(pair: &Comparison, earlier: Earlier, replayable: bool, within: &Wi
         (Suspect, changed,                               age,        within.suspect_changed),
         (Suspect, nearby,                                age,        within.suspect_other),
     ];
-    let mut rows = table.into_iter();
+    let same_message = pair.relation <= Relation::Doubtful;
+    let for_messages = [
+        (Replay,  same_message && !unseen,               since_seen, within.replay_message),
+        (Replay,  same_message && unseen,                age,        within.replay_unseen),
+        (Hold,    same_message && earlier.is_unknown,    age,        within.hold_unseen),
+    ];
+    let mut rows = if pair.kind == Kind::Message { for_messages.iter() } else { table.iter() };
     rows.find(|(_, applies, age, window)| *applies && age < window).map_or(Ruling::Forward, |row| row.0)
 }

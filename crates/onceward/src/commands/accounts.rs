@@ -44,19 +44,18 @@ impl Accounts {
             Self::Add { name, vendor, base_url, no_vendor_idempotency, secret } => {
                 let vendor_idempotency = no_vendor_idempotency.then_some(false);
                 let new = NewAccount {
-                    name,
-                    vendor,
-                    secret: secret.read()?,
                     base_url,
                     vendor_idempotency,
+                    ..NewAccount::new(name, vendor, secret.read()?)
                 };
                 settings.show(&admin.post("/accounts", &new).await?, added)
             }
             Self::List => settings.show(&admin.get("/accounts", &()).await?, listed),
             Self::SetSecret { name, secret } => {
                 let path = format!("/accounts/{}/secret", segment(&name));
-                let account: AccountView =
-                    admin.post(&path, &NewSecret { secret: secret.read()? }).await?;
+                let account: AccountView = admin
+                    .post(&path, &NewSecret { secret: secret.read()?, api_key_sid: None })
+                    .await?;
                 settings.show(&account, |account| {
                     format!("Account `{}` has its new secret.", account.name)
                 })

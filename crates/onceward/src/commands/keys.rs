@@ -65,8 +65,9 @@ impl Keys {
                 let change = KeyChange {
                     allow: policy.allow.clone(),
                     caps: policy.caps(onceward_vendors::named(&account.vendor)?)?,
-                    expires_in: policy.expires,
+                    expires_in: policy.expires.map(Some),
                     duplicates: Some(policy.duplicates(old.policy.duplicates)?),
+                    ..KeyChange::default()
                 };
                 settings.show(&admin.patch(&path(&key, ""), &change).await?, described)
             }
@@ -90,13 +91,14 @@ pub(super) async fn create(
     let caps = policy.caps(onceward_vendors::named(&account.vendor)?)?;
     let new = NewKey {
         name,
-        account: account.name,
+        account: Some(account.name),
         allow: policy.allow.clone(),
         caps: Some(caps.context(
             "a key needs a cap: --cap 110usd/month, --expected-monthly 50000, or --no-cap",
         )?),
         expires_in: policy.expires,
         duplicates: Some(policy.duplicates(Duplicates::default())?),
+        ..NewKey::default()
     };
     admin.post("/keys", &new).await
 }

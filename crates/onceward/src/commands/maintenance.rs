@@ -128,9 +128,9 @@ async fn verify(settings: &Settings, store: &Store, repair: bool) -> Result<()> 
         drifts.extend(found);
     }
     let rows = drifts.iter().map(
-        |Drift { meter: Meter { key, from, currency, .. }, stored, recomputed }| {
+        |Drift { meter: Meter { holder, from, currency, .. }, stored, recomputed }| {
             [
-                key.to_string(),
+                holder.to_string(),
                 from.to_string(),
                 or_dash(currency.as_ref()),
                 stored.to_string(),
@@ -139,10 +139,10 @@ async fn verify(settings: &Settings, store: &Store, repair: bool) -> Result<()> 
         },
     );
     let rows: Vec<_> = rows.collect();
-    let named = |[key, from, currency, stored, ledger]: &[String; 5]| json!({"key": key, "from": from, "currency": currency, "stored": stored, "ledger": ledger});
+    let named = |[holder, from, currency, stored, ledger]: &[String; 5]| json!({"holder": holder, "from": from, "currency": currency, "stored": stored, "ledger": ledger});
     let report =
         json!({"differences": rows.iter().map(named).collect::<Vec<_>>(), "repaired": repair});
-    let header = ["KEY", "PERIOD FROM", "CURRENCY", "STORED (MINOR UNITS)", "LEDGER"];
+    let header = ["KEY OR ACCOUNT", "PERIOD FROM", "CURRENCY", "STORED (MINOR UNITS)", "LEDGER"];
     settings
         .show(&report, |_| table(header, rows, "Every running total agrees with the ledger."))?;
     ensure!(

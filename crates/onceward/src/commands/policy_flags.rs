@@ -55,11 +55,7 @@ impl PolicyFlags {
                 vendor.decimals(currency).and_then(|decimals| expected.with_headroom(decimals));
             let amount = amount
                 .with_context(|| format!("{expected}{currency} is not an amount of a currency"))?;
-            caps.push(Cap {
-                limit: Limit::Money(amount, currency.clone()),
-                per: Per::Month,
-                time_zone: None,
-            });
+            caps.push(Cap::new(Limit::Money(amount, currency.clone()), Per::Month));
         }
         let time_zone = self.time_zone.as_deref().map(Cap::zone_named).transpose()?;
         if caps.is_empty() && time_zone.is_some() {
@@ -104,7 +100,7 @@ fn expected_amount(text: &str) -> Result<(Decimal, Currency), Invalid> {
 /// A cap that names no period is for the key's lifetime.
 fn cap(text: &str, limit: impl FnOnce(&str) -> Result<Limit, Invalid>) -> Result<Cap, Invalid> {
     let (size, per) = text.split_once('/').unwrap_or((text, "lifetime"));
-    Ok(Cap { limit: limit(size.trim())?, per: per.parse()?, time_zone: None })
+    Ok(Cap::new(limit(size.trim())?, per.parse()?))
 }
 
 fn money_cap(text: &str) -> Result<Cap, Invalid> {
@@ -138,6 +134,6 @@ mod tests {
         for bad in ["110/month", "1,000usd/day", "usd/day", "110usd/year", "50k"] {
             assert!(money_cap(bad).is_err(), "{bad}");
         }
-        assert_eq!(count_cap("100/day").unwrap().to_string(), "100 payments per day");
+        assert_eq!(count_cap("100/day").unwrap().to_string(), "a count of 100 per day");
     }
 }

@@ -118,16 +118,9 @@ async fn first_steps(server: &Server, base_url: Option<String>) -> Result<Option
         match (count().await.map_err(|failed| failed.error)?, secrets::from_env(STRIPE_SECRET_KEY))
         {
             ((0, _), Some(secret)) => {
-                let (name, vendor) = (FIRST_ACCOUNT.to_owned(), "stripe".to_owned());
-                let added = server
-                    .add_account(NewAccount {
-                        name,
-                        vendor,
-                        secret,
-                        base_url,
-                        vendor_idempotency: None,
-                    })
-                    .await;
+                let new =
+                    NewAccount { base_url, ..NewAccount::new(FIRST_ACCOUNT, "stripe", secret) };
+                let added = server.add_account(new).await;
                 // Another node may have started at the same moment.
                 if !count().await.is_ok_and(|(accounts, _)| accounts > 0) {
                     added

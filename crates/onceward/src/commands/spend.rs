@@ -36,7 +36,7 @@ fn listed(spend: &List<api::Spend>) -> String {
             .as_ref()
             .map_or("payments".to_owned(), |code| code.as_str().to_uppercase());
         [
-            row.key_name.clone(),
+            row.key_name.clone().unwrap_or_else(|| format!("(account {})", row.account)),
             row.cap.as_ref().map_or("none (this month)".to_owned(), ToString::to_string),
             format!("{} {unit}", row.spent),
             or_dash(row.left.map(|left| format!("{left} {unit}"))),

@@ -1,5 +1,7 @@
 //! Vendor accounts. Each is registered once, since a second would have a history of its own.
 
+use std::collections::BTreeMap;
+
 use axum::{
     Json,
     extract::{Path, State},
@@ -12,10 +14,11 @@ use onceward_vendors::Identification;
 use super::{
     Admin, check_name,
     error::{ApiError, ApiResult, Input},
+    policy::{check_caps, measures_differ},
     whole,
 };
 use crate::{
-    api::{AccountView, List, NewAccount, NewSecret},
+    api::{AccountChange, AccountView, List, NewAccount, NewSecret},
     is_loopback,
     node::{Node, vendor_of},
     recovery::{AccountReader, Pace},
@@ -27,13 +30,31 @@ fn view(account: &Account) -> AccountView {
         name,
         vendor,
         base_url,
+        settings,
+        caps,
         identity,
         vendor_idempotency,
         stopped,
         created_at,
         ..
     } = account.clone();
-    AccountView { id, name, vendor, base_url, identity, vendor_idempotency, stopped, created_at }
+    AccountView {
+        id,
+        name,
+        vendor,
+        base_url,
+        settings,
+        caps,
+        identity,
+        vendor_idempotency,
+        stopped,
+        created_at,
+    }
+}
+
+fn settings(account_sid: Option<String>, api_key_sid: Option<String>) -> BTreeMap<String, String> {
+    let given = [("account_sid", account_sid), ("api_key_sid", api_key_sid)].into_iter();
+    given.filter_map(|(name, value)| Some((name.to_owned(), value?.trim().to_owned()))).collect()
 }
 
 pub(super) async fn list(State(admin): State<Admin>) -> ApiResult<Json<List<AccountView>>> {
@@ -66,11 +87,14 @@ pub(crate) async fn add_account(node: &Node, new: NewAccount) -> ApiResult<Accou
         base_url: base_url(new.base_url.as_deref().unwrap_or(vendor.default_base_url()))?,
         secret: Secret::new(new.secret.expose().trim()),
         identity: None,
-        vendor_idempotency: new.vendor_idempotency.unwrap_or(true),
+        settings: settings(new.account_sid, new.api_key_sid),
+        caps: new.caps.unwrap_or_default(),
+        vendor_idempotency: vendor.has_idempotency() && new.vendor_idempotency != Some(false),
         salt: Digest(rand::random()),
         stopped: false,
         created_at: now(),
     };
+    check_caps(&account.caps, vendor)?;
     let others = node.store.read(|tx| tx.accounts()).await?;
     let others: Vec<_> =
         others.into_iter().filter(|other| other.vendor == account.vendor).collect();
@@ -102,6 +126,18 @@ pub(crate) async fn add_account(node: &Node, new: NewAccount) -> ApiResult<Accou
     node.change(Lock::Registry, add).await
 }
 
+pub(super) async fn change(
+    State(Admin { node, .. }): State<Admin>,
+    Path(name): Path<String>,
+    Input(AccountChange { caps }): Input<AccountChange>,
+) -> ApiResult<Json<AccountView>> {
+    let old = node.account_named(name).await?;
+    check_caps(&caps, vendor_of(&old)?)?;
+    update(&node, old.id, move |_, account| Ok(Account { caps: caps.clone(), ..account }))
+        .await
+        .map(Json)
+}
+
 pub(super) async fn set_secret(
     State(Admin { node, .. }): State<Admin>,
     Path(name): Path<String>,
@@ -109,12 +145,17 @@ pub(super) async fn set_secret(
 ) -> ApiResult<Json<AccountView>> {
     let old = node.account_named(name).await?;
     let (vendor, secret) = (vendor_of(&old)?, Secret::new(new.secret.expose().trim()));
-    let identity =
-        match identify(&node, &Account { secret: secret.clone(), ..(*old).clone() }).await? {
-            Identification::Known(identity) => Some(identity),
-            Identification::Unreachable => return Err(unreachable(&old)),
-            Identification::Withheld | Identification::Rejected => old.identity.clone(),
-        };
+    let settings = settings(old.settings.get("account_sid").cloned(), new.api_key_sid);
+    let identity = match identify(
+        &node,
+        &Account { secret: secret.clone(), settings: settings.clone(), ..(*old).clone() },
+    )
+    .await?
+    {
+        Identification::Known(identity) => Some(identity),
+        Identification::Unreachable => return Err(unreachable(&old)),
+        Identification::Withheld | Identification::Rejected => old.identity.clone(),
+    };
     if vendor.mode(&secret) != vendor.mode(&old.secret)
         || (old.identity.is_some() && identity != old.identity)
     {
@@ -125,7 +166,12 @@ pub(super) async fn set_secret(
         return Err(ApiError::conflict(message));
     }
     let replace = move |tx: &mut Session<'_>, account| {
-        let account = Account { secret: secret.clone(), identity: identity.clone(), ..account };
+        let account = Account {
+            secret: secret.clone(),
+            settings: settings.clone(),
+            identity: identity.clone(),
+            ..account
+        };
         check_is_new(tx, &account).map(|()| account)
     };
     update(&node, old.id, replace).await.map(Json)
@@ -137,9 +183,12 @@ pub(super) async fn update(
     change: impl Fn(&mut Session<'_>, Account) -> ApiResult<Account> + Send + 'static,
 ) -> ApiResult<AccountView> {
     let write = move |tx: &mut Session<'_>| {
-        let old = (*tx.account(id)?).clone();
-        let account = change(tx, old)?;
+        let old = tx.account(id)?;
+        let account = change(tx, (*old).clone())?;
         tx.put_account(&account)?;
+        if measures_differ(&old.caps, &account.caps) {
+            tx.recount(id)?;
+        }
         Ok(view(&account))
     };
     node.change(Lock::Account(id), write).await
@@ -148,9 +197,9 @@ pub(super) async fn update(
 /// A secret that is malformed, or that the vendor rejects, is an error.
 async fn identify(node: &Node, account: &Account) -> ApiResult<Identification> {
     let vendor = vendor_of(account)?;
-    vendor.check_secret(&account.secret)?;
+    vendor.check_account(account)?;
     let reader = AccountReader { node, vendor, account, pace: Pace::Unmetered };
-    match vendor.identify(&account.secret, &reader).await {
+    match vendor.identify(account, &reader).await {
         Identification::Rejected => Err(ApiError::invalid(format!(
             "{} rejects that secret; check that it is whole and current",
             account.base_url

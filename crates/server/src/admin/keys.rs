@@ -5,15 +5,15 @@ use axum::{
     extract::{Path, State},
 };
 use http::StatusCode;
-use onceward_core::{
-    Account, Cap, Credential, Key, KeyId, Limit, Policy, Secret, Span, Tx, TxResult,
-};
+use onceward_core::{Credential, Key, KeyId, Lineage, Policy, Secret, Span, Tx, TxResult};
 use onceward_store::{Lock, Session, now};
 
 use super::{
     Admin, account_named, check_name,
     error::{ApiError, ApiResult, Input},
-    key_named, whole,
+    key_named,
+    policy::{check_key, measures_differ},
+    whole,
 };
 use crate::{
     api::{KEY_PREFIX, KeyChange, KeyStatus, KeyView, List, NewKey, Rotation},
@@ -21,32 +21,30 @@ use crate::{
 };
 
 const DEFAULT_GRACE: Span = Span::hours(1);
-const MOST_CAPS: usize = 100;
-const MOST_PATTERNS: usize = 1_000;
 
 pub(super) fn has_ended(key: &Key) -> bool {
     key.revoked_at.is_some() || key.expires_at.is_some_and(|at| at <= now())
 }
 
 fn view(tx: &mut Session<'_>, key: &Key) -> TxResult<KeyView> {
-    let account = tx.account(key.account)?;
-    let status = match key.revoked_at {
-        Some(_) => KeyStatus::Revoked,
-        None if has_ended(key) => KeyStatus::Expired,
-        None if key.stopped || account.stopped || tx.everything_is_stopped()? => KeyStatus::Stopped,
-        None => KeyStatus::Active,
+    let lineage = Lineage::of(tx, key.id)?;
+    let status = if lineage.keys().any(|key| key.revoked_at.is_some()) {
+        KeyStatus::Revoked
+    } else if lineage.keys().any(|key| has_ended(key)) {
+        KeyStatus::Expired
+    } else if lineage.keys().any(|key| key.stopped)
+        || lineage.account.stopped
+        || tx.everything_is_stopped()?
+    {
+        KeyStatus::Stopped
+    } else {
+        KeyStatus::Active
     };
     let Key { id, name, policy, created_at, expires_at, .. } = key.clone();
-    Ok(KeyView {
-        id,
-        name,
-        account: account.name.clone(),
-        status,
-        policy,
-        created_at,
-        expires_at,
-        secret: None,
-    })
+    let (account, parent) =
+        (lineage.account.name.clone(), lineage.ancestors.first().map(|parent| parent.name.clone()));
+    let policy = Policy { duplicates: lineage.duplicates().clone(), ..policy };
+    Ok(KeyView { id, name, account, parent, status, policy, created_at, expires_at, secret: None })
 }
 
 fn new_secret() -> Secret {
@@ -71,40 +69,56 @@ pub(super) async fn create(
     Input(new): Input<NewKey>,
 ) -> ApiResult<(StatusCode, Json<KeyView>)> {
     check_name(&new.name)?;
-    let no_caps = || ApiError::invalid("`caps` is required; give `[]` for a key with no cap");
-    let (caps, secret) = (new.caps.clone().ok_or_else(no_caps)?, new_secret());
+    let secret = new_secret();
     let add = move |tx: &mut Session<'_>| {
-        let account = account_named(tx, &new.account)?;
-        let defaults = vendor_of(&account)?.default_allow().iter().map(|pattern| pattern.parse());
-        let allow = new.allow.clone().map_or_else(|| defaults.collect(), Ok)?;
-        let policy = Policy {
-            allow,
-            caps: caps.clone(),
-            duplicates: new.duplicates.clone().unwrap_or_default(),
-        };
-        check_policy(&policy, &account)?;
-        if tx.find_key(&new.name)?.is_some_and(|other| !has_ended(&other)) {
+        let key = new_key(tx, new.clone())?;
+        check_key(tx, &key, new.duplicates.as_ref())?;
+        if tx.find_key(&key.name)?.is_some_and(|other| !has_ended(&other)) {
             let message = format!(
                 "there is already a key `{}`; choose another name, or rotate that one",
-                new.name
+                key.name
             );
             return Err(ApiError::conflict(message));
         }
-        let key = Key {
-            id: KeyId::new(now(), rand::random()),
-            name: new.name.clone(),
-            account: account.id,
-            policy,
-            created_at: now(),
-            expires_at: new.expires_in.map(|span| now() + span),
-            revoked_at: None,
-            stopped: false,
-        };
         tx.put_key(&key)?;
         tx.add_credential(key.id, Credential::hash(secret.expose()), now())?;
         Ok(KeyView { secret: Some(secret.clone()), ..view(tx, &key)? })
     };
     Ok((StatusCode::CREATED, Json(admin.node.change(Lock::Registry, add).await?)))
+}
+
+fn new_key(tx: &mut Session<'_>, new: NewKey) -> ApiResult<Key> {
+    let parent = new.parent.map(|name| key_named(tx, &name)).transpose()?;
+    let account = match (new.account, &parent) {
+        (Some(name), _) => account_named(tx, &name)?,
+        (None, Some(parent)) => tx.account(parent.account)?,
+        (None, None) => return Err(ApiError::invalid("a key needs an `account`, or a `parent`")),
+    };
+    parent.iter().try_for_each(|parent| check_is_live(parent))?;
+    let defaults = vendor_of(&account)?.default_allow().iter().map(|pattern| pattern.parse());
+    let allow = new.allow.or(parent.as_ref().map(|parent| parent.policy.allow.clone()));
+    let policy = Policy {
+        allow: allow.map_or_else(|| defaults.collect(), Ok)?,
+        caps: new.caps.ok_or_else(|| {
+            ApiError::invalid("`caps` is required; give `[]` for a key with no cap")
+        })?,
+        duplicates: new.duplicates.unwrap_or_default(),
+        scope: new.scope.unwrap_or_default(),
+        approval_above: new.approval_above.unwrap_or_default(),
+        rate_limit: new.rate_limit,
+        breaker: new.breaker,
+    };
+    Ok(Key {
+        id: KeyId::new(now(), rand::random()),
+        name: new.name,
+        account: account.id,
+        parent: parent.map(|parent| parent.id),
+        policy,
+        created_at: now(),
+        expires_at: new.expires_in.map(|span| now() + span),
+        revoked_at: None,
+        stopped: false,
+    })
 }
 
 pub(super) async fn change(
@@ -114,15 +128,19 @@ pub(super) async fn change(
 ) -> ApiResult<Json<KeyView>> {
     let apply = move |tx: &mut Session<'_>, key: &mut Key| {
         check_is_live(key)?;
-        let (KeyChange { allow, caps, expires_in, duplicates }, old) =
-            (change.clone(), key.policy.clone());
-        key.expires_at = expires_in.map(|span| now() + span).or(key.expires_at);
+        let (new, old) = (change.clone(), key.policy.clone());
+        key.expires_at =
+            new.expires_in.map_or(key.expires_at, |span| span.map(|span| now() + span));
         key.policy = Policy {
-            allow: allow.unwrap_or(old.allow),
-            caps: caps.unwrap_or(old.caps),
-            duplicates: duplicates.unwrap_or(old.duplicates),
+            allow: new.allow.unwrap_or(old.allow),
+            caps: new.caps.unwrap_or(old.caps),
+            duplicates: new.duplicates.unwrap_or(old.duplicates),
+            scope: new.scope.unwrap_or(old.scope),
+            approval_above: new.approval_above.unwrap_or(old.approval_above),
+            rate_limit: new.rate_limit.unwrap_or(old.rate_limit),
+            breaker: new.breaker.unwrap_or(old.breaker),
         };
-        check_policy(&key.policy, &*tx.account(key.account)?)
+        check_key(tx, key, change.duplicates.as_ref())
     };
     update(&admin.node, name, apply).await.map(Json)
 }
@@ -166,8 +184,7 @@ pub(super) async fn update(
         let mut key = (*old).clone();
         change(tx, &mut key)?;
         tx.put_key(&key)?;
-        // A new kind of cap starts from what the key has already spent.
-        if !old.policy.caps.iter().map(Cap::measure).eq(key.policy.caps.iter().map(Cap::measure)) {
+        if measures_differ(&old.policy.caps, &key.policy.caps) {
             tx.recount(key.account)?;
         }
         Ok(view(tx, &key)?)
@@ -183,34 +200,4 @@ fn check_is_live(key: &Key) -> ApiResult<()> {
         ))),
         false => Ok(()),
     }
-}
-
-fn check_policy(policy: &Policy, account: &Account) -> ApiResult<()> {
-    let vendor = vendor_of(account)?;
-    policy.duplicates.check()?;
-    if policy.caps.len() > MOST_CAPS || policy.allow.len() > MOST_PATTERNS {
-        return Err(ApiError::invalid(format!(
-            "a key may have {MOST_CAPS} caps and allow {MOST_PATTERNS} patterns"
-        )));
-    }
-    if let Some(pattern) = policy.allow.iter().find(|pattern| !vendor.has_operation(pattern)) {
-        let message = format!(
-            "`{pattern}` matches no operation of {}; use its SDK's names, such as {}",
-            vendor.name(),
-            vendor.default_allow().join(", ")
-        );
-        return Err(ApiError::invalid(message));
-    }
-    for cap in &policy.caps {
-        let Limit::Money(amount, currency) = &cap.limit else { continue };
-        let unknown =
-            || ApiError::invalid(format!("`{currency}` is not a currency; use a code such as usd"));
-        let decimals = vendor.decimals(currency).ok_or_else(unknown)?;
-        if amount.to_minor(decimals).is_none() {
-            return Err(ApiError::invalid(format!(
-                "{amount} is too large, or has more than the {decimals} decimals of {currency}"
-            )));
-        }
-    }
-    Ok(())
 }

@@ -3,7 +3,9 @@
 mod accounts;
 mod calls;
 mod error;
+mod explain;
 mod keys;
+mod policy;
 mod reviews;
 mod spend;
 mod stops;
@@ -15,7 +17,7 @@ use axum::{
     extract::{Request, State},
     middleware::{self, Next},
     response::Response,
-    routing::{get, post},
+    routing::{get, patch, post},
 };
 use http::{StatusCode, header::AUTHORIZATION};
 use hyper::{body::Incoming, service::Service};
@@ -45,6 +47,8 @@ pub(crate) fn router(node: Arc<Node>, tokens: &[Secret], proxy_url: String) -> R
         .route("/status", get(status))
         .route("/authority", get(authority))
         .route("/accounts", get(accounts::list).post(accounts::create))
+        .route("/accounts/{account}", patch(accounts::change))
+        .route("/explain", post(explain::explain))
         .route("/accounts/{account}/secret", post(accounts::set_secret))
         .route("/keys", get(keys::list).post(keys::create))
         .route("/keys/{key}", get(keys::show).patch(keys::change))

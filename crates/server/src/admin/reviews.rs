@@ -1,11 +1,13 @@
 //! Review items, and what an operator can do about them.
 
+use std::sync::Arc;
+
 use axum::{
     Json,
     extract::{Path, State},
 };
 use onceward_core::{
-    Concern, Payment, ReviewKind, Standing, Tx,
+    Concern, Kept, Payment, ReviewKind, Span, Standing, Tx,
     flow::{self, Conclusion, Success},
 };
 use onceward_store::{Lock, Page, ReviewFilter, Session, now};
@@ -18,8 +20,12 @@ use super::{
 use crate::{
     api::{List, ReviewAction, ReviewQuery, ReviewView},
     node::{Node, vendor_of},
+    proxy::OperatorCall,
     recovery::{AccountReader, Pace},
 };
+
+/// Long enough for a daily batch to come round again.
+const GRANT_LASTS: Span = Span::hours(26);
 
 pub(super) async fn list(
     State(admin): State<Admin>,
@@ -44,21 +50,36 @@ pub(super) async fn act(
     if let Some(how) = review.resolution {
         return Err(ApiError::conflict(format!("item {number} is already resolved: {how}")));
     }
-    match (review.latest.kind == ReviewKind::Unknown, action) {
-        (true, ReviewAction::Happened { object }) => {
-            conclude(&node, review.latest, true, object).await?
+    let (concern, closed) = (review.latest, "an operator closed it");
+    match (concern.kind, action) {
+        (ReviewKind::Unknown, ReviewAction::Happened { object }) => {
+            conclude(&node, concern, true, object).await?
         }
-        (true, ReviewAction::DidNotHappen) => conclude(&node, review.latest, false, None).await?,
-        (false, ReviewAction::Close) => close(&node, review.latest).await?,
-        (true, _) => {
+        (ReviewKind::Unknown, ReviewAction::DidNotHappen) => {
+            conclude(&node, concern, false, None).await?
+        }
+        (ReviewKind::Unknown, _) => {
             return Err(ApiError::invalid(
                 "this payment's money is still reserved; say whether it happened or did not",
             ));
         }
-        (false, _) => {
-            return Err(ApiError::invalid(
-                "this item is not about an unknown outcome; close it instead",
-            ));
+        (ReviewKind::Held, ReviewAction::Release) => {
+            close(&node, concern, "the next attempt may pass".into(), true).await?
+        }
+        (ReviewKind::Approval, ReviewAction::Approve) => {
+            close(&node, concern, "approved".into(), true).await?
+        }
+        (ReviewKind::Approval, ReviewAction::Deny | ReviewAction::Close) => {
+            close(&node, concern, "denied".into(), false).await?
+        }
+        (ReviewKind::Replayed, ReviewAction::Send) => {
+            send(&node, number, review.count, concern).await?
+        }
+        (_, ReviewAction::Close) => close(&node, concern, closed.into(), false).await?,
+        (kind, _) => {
+            return Err(ApiError::invalid(format!(
+                "that cannot be done with an item of the kind `{kind}`"
+            )));
         }
     }
     node.look(move |tx| numbered(tx, number)).await.map(Json)
@@ -71,14 +92,44 @@ fn numbered(tx: &mut Session<'_>, number: i64) -> ApiResult<ReviewView> {
     found.ok_or_else(|| ApiError::not_found(format!("there is no review item {number}")))
 }
 
-async fn close(node: &Node, Concern { account, payment, kind, .. }: Concern) -> ApiResult<()> {
+async fn close(node: &Node, concern: Concern, how: String, grants: bool) -> ApiResult<()> {
+    let Concern { account, payment, kind, .. } = concern;
     let close = move |tx: &mut Session<'_>| {
+        // Two operators who act at once must not let two calls through.
+        if tx.close_review(payment, kind, &how)? && grants {
+            tx.grant(payment, kind, Some(now() + GRANT_LASTS))?;
+        }
         if kind == ReviewKind::Unseen {
             flow::mark_seen(tx, payment, now())?;
         }
-        Ok(tx.close_review(payment, kind, "an operator closed it").map(drop)?)
+        Ok(())
     };
     node.change(Lock::Account(account), close).await
+}
+
+/// The item's number and count are the payment's declared identity, so it is made once at most.
+async fn send(node: &Arc<Node>, number: i64, count: u64, concern: Concern) -> ApiResult<()> {
+    let Concern { account, payment, key, .. } = concern;
+    let load = move |tx: &mut Session<'_>| {
+        Ok((tx.account(account)?, tx.request(payment, Kept::Swallowed)?))
+    };
+    let (account, request) = node.look(load).await?;
+    let mut request = request.ok_or_else(|| {
+        ApiError::conflict("the request is not stored, since it is old, large or had a card's details; have the application send it again")
+    })?;
+    // That key now stands for the first payment.
+    request.headers.remove("idempotency-key");
+    let declared_intent = Some(format!("review {number}, {count}, {payment}"));
+    let (call, verdict, answer) =
+        OperatorCall { key, account, request, declared_intent }.send(node).await?;
+    if !answer.is_success() {
+        let message = format!(
+            "the request was {verdict} with the status {}; see `onceward log --id {call}`",
+            answer.status
+        );
+        return Err(ApiError::conflict(message));
+    }
+    close(node, concern, format!("sent as a payment of its own in {call}"), false).await
 }
 
 async fn conclude(

@@ -1,7 +1,10 @@
 //! What each key has spent, read from the running totals.
 
 use axum::{Json, extract::State};
-use onceward_core::{Cap, Currency, Decimal, Key, Limit, Time, Tx, ledger::Meter};
+use onceward_core::{
+    Account, Cap, Currency, Decimal, Key, Limit, Time,
+    ledger::{Holder, Meter},
+};
 use onceward_store::{Session, now};
 
 use super::{
@@ -26,28 +29,52 @@ pub(super) async fn list(
             Some(name) => vec![(*key_named(tx, name)?).clone()],
             None => tx.keys()?.into_iter().filter(|key| !has_ended(key)).collect(),
         };
-        let wanted = keys
+        let mut rows = Vec::new();
+        for own in tx
+            .accounts()?
             .iter()
-            .filter(|key| account.as_ref().is_none_or(|account| account.id == key.account));
-        Ok(whole(wanted.map(|key| spend_of(tx, key)).collect::<ApiResult<Vec<_>>>()?.concat()))
+            .filter(|own| account.as_ref().is_none_or(|asked| asked.id == own.id))
+        {
+            let keys: Vec<&Key> = keys.iter().filter(|key| key.account == own.id).collect();
+            let whole_account = (query.key.is_none() || !keys.is_empty()).then_some(None);
+            for key in whole_account.into_iter().chain(keys.into_iter().map(Some)) {
+                rows.extend(spend_of(tx, own, key)?);
+            }
+        }
+        Ok(whole(rows))
     };
     admin.node.look(load).await
 }
 
-fn spend_of(tx: &mut Session<'_>, key: &Key) -> ApiResult<Vec<Spend>> {
-    let (now, vendor) = (now(), vendor_of(&*tx.account(key.account)?)?);
-    let totals = tx.totals_of(key.id, now)?;
+/// Of one key, or else of the account's own caps.
+fn spend_of(tx: &mut Session<'_>, account: &Account, key: Option<&Key>) -> ApiResult<Vec<Spend>> {
+    let (now, vendor) = (now(), vendor_of(account)?);
+    let (holder, caps) = key.map_or((Holder::Account(account.id), &account.caps), |key| {
+        (Holder::Key(key.id), &key.policy.caps)
+    });
+    let totals = tx.totals_of(holder, now)?;
     let row = |meter: &Meter, cap: Option<&Cap>| {
         let decimals =
             meter.currency.as_ref().and_then(|currency| vendor.decimals(currency)).unwrap_or(0);
-        let spent = totals.get(meter).copied().unwrap_or(0);
+        let is_by_party = cap.is_some_and(|cap| cap.per_counterparty);
+        let is_meant = |own: &Meter| {
+            own.counterparty.is_some() == is_by_party
+                && *meter == Meter { counterparty: None, ..own.clone() }
+        };
+        let spent = totals
+            .iter()
+            .filter(|(own, _)| is_meant(own))
+            .map(|(_, total)| *total)
+            .max()
+            .unwrap_or(0);
         let size = cap.and_then(|cap| match &cap.limit {
             Limit::Money(amount, _) => amount.to_minor(decimals),
             Limit::Count(count) => Some((*count).into()),
         });
         Spend {
-            key: key.id,
-            key_name: key.name.clone(),
+            account: account.name.clone(),
+            key: key.map(|key| key.id),
+            key_name: key.map(|key| key.name.clone()),
             cap: cap.cloned(),
             currency: meter.currency.clone(),
             spent: Decimal::from_minor(spent, decimals),
@@ -55,17 +82,15 @@ fn spend_of(tx: &mut Session<'_>, key: &Key) -> ApiResult<Vec<Spend>> {
             resets_at: Some(meter.until).filter(|end| *end != Time::NEVER),
         }
     };
-    let mut rows: Vec<Spend> = key
-        .policy
-        .caps
+    let mut rows: Vec<Spend> = caps
         .iter()
-        .filter_map(|cap| Some(row(&Meter::of_cap(key.id, cap, now)?, Some(cap))))
+        .filter_map(|cap| Some(row(&Meter::of_cap(holder, cap, now)?, Some(cap))))
         .collect();
     let is_shown =
         |currency: &Currency| rows.iter().any(|row| row.currency.as_ref() == Some(currency));
     let is_this_month = |meter: &&Meter| {
         let unshown = meter.currency.as_ref().filter(|currency| !is_shown(currency));
-        unshown.and_then(|currency| Meter::of_month(key.id, currency, now)).as_ref() == Some(*meter)
+        unshown.and_then(|currency| Meter::of_month(holder, currency, now)).as_ref() == Some(*meter)
     };
     let uncapped: Vec<Spend> =
         totals.keys().filter(is_this_month).map(|meter| row(meter, None)).collect();

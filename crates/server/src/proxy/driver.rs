@@ -3,15 +3,14 @@
 use std::{sync::Arc, time::Duration};
 
 use onceward_core::{
-    Account, Answer, Call, Code, Effect, PaymentId, Refusal, Request, StoreError, TxResult,
-    Verdict,
+    Account, Answer, Call, Caller, Code, Effect, PaymentId, Refusal, StoreError, TxResult, Verdict,
     flow::{self, Progress, Step},
 };
 use onceward_store::{Failed, Lock, now};
-use onceward_vendors::{Reader, Vendor};
+use onceward_vendors::{Presentation, Vendor};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
-use super::{intake::Received, reply::Reply, waiting::Wait};
+use super::{describer::Describer, intake::Received, reply::Reply, waiting::Wait};
 use crate::{
     node::Node,
     recovery::{AccountReader, Pace},
@@ -26,7 +25,8 @@ pub(super) struct Driver {
     pub call: Arc<Call>,
     pub lock: Lock,
     progress: Progress,
-    reads: Vec<Answer>,
+    pub describer: Option<Describer>,
+    origin: String,
     wait: Option<Wait>,
     /// Absent once the caller has been answered.
     caller: Option<oneshot::Sender<Reply>>,
@@ -39,9 +39,10 @@ impl Driver {
             node,
             vendor: received.vendor,
             call: Arc::new(received.call),
-            lock: received.account.map_or(Lock::Nothing, |account| Lock::Account(account.id)),
+            lock: received.account.map_or(Lock::Nothing, Lock::Account),
             progress: Progress::default(),
-            reads: Vec::new(),
+            describer: received.describer,
+            origin: received.origin,
             wait: None,
             caller: Some(caller),
             _permit: received.permit,
@@ -78,19 +79,18 @@ impl Driver {
         }
         match step {
             Step::Refuse(refusal) => self.answer(Reply::refusal(self.vendor, &refusal)),
-            Step::Relay(answer) => self.answer(Reply::new(answer, Verdict::Refused)),
+            Step::Relay(answer) => self.answer(self.presented(answer, Verdict::Refused)),
             Step::Replay { payment, mut answer, awaits_delivery } => {
                 answer.headers.remove("date");
-                self.vendor.present(&mut answer, self.call.description.client_key.as_ref(), true);
                 self.deliver(
-                    Reply::new(answer, Verdict::Replayed),
+                    self.presented(answer, Verdict::Replayed),
                     awaits_delivery.then_some(payment),
                 )
                 .await;
             }
             Step::Pass(account) => self.pass(account).await,
             Step::Send(ticket) => self.send(*ticket).await,
-            Step::Read(account, request) => self.read(&account, request).await,
+            Step::Describe(_) | Step::Read(..) => Box::pin(self.describe_again(step)).await,
             Step::Refresh(account, payment) => {
                 let reader = self.reader(&account, Pace::Foreground);
                 self.node.shared_reads.once(payment.id, Box::pin(reader.refresh(*payment))).await?;
@@ -108,16 +108,28 @@ impl Driver {
         AccountReader { node: &self.node, vendor: self.vendor, account, pace }
     }
 
-    async fn read(&mut self, account: &Account, request: Request) {
-        let Some(answer) = self.reader(account, Pace::Unmetered).read(request).await else {
-            let message = "The object that this call names could not be read from the vendor, so it \
-                           could not be priced. Nothing was sent. It is safe to retry.";
-            return self.give_up(Refusal::new(Code::VendorUnreachable, message));
+    async fn describe_again(&mut self, step: Step) {
+        let (Some(describer), call) = (&mut self.describer, Arc::make_mut(&mut self.call)) else {
+            return;
         };
-        self.reads.push(answer);
-        let request = self.call.description.request.clone();
-        Arc::make_mut(&mut self.call).description =
-            self.vendor.describe(request, account, &self.reads);
+        if let (Step::Describe(_), Caller::Holder(credential)) = (&step, call.caller) {
+            self.node.forget(credential);
+        }
+        describer.follow(&self.node, step, call).await;
+    }
+
+    /// An answer of the vendor's, as this caller should get it.
+    pub(super) fn presented(&self, mut answer: Answer, verdict: Verdict) -> Reply {
+        let (request, client_key) =
+            (&self.call.description.request, self.call.description.client_key.as_ref());
+        let to = Presentation {
+            request,
+            client_key,
+            is_replay: verdict == Verdict::Replayed,
+            origin: &self.origin,
+        };
+        self.vendor.present(&mut answer, &to);
+        Reply::new(answer, verdict)
     }
 
     async fn wait_for(&mut self, payment: PaymentId) {

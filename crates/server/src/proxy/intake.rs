@@ -1,29 +1,30 @@
 //! Turns an HTTP request into a call, within the limits on its size and on how long it may take.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use bytes::Bytes;
 use http::{HeaderMap, header::AUTHORIZATION, request::Parts};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
-use hyper::body::{Body, Incoming};
+use http_body_util::{BodyExt, Limited};
+use hyper::body::Incoming;
 use onceward_core::{
-    Account, Call, CallId, Code, Credential, Description, Digest, Refusal, Request, StoreError,
+    AccountId, Call, CallId, Caller, Code, Credential, Description, Digest, Needs, Refusal,
+    Request, StoreError,
 };
 use onceward_store::now;
 use onceward_vendors::Vendor;
 use tokio::sync::OwnedSemaphorePermit;
 
+use super::{body, describer::Describer};
 use crate::{
     api::KEY_PREFIX,
-    listener::OverLimit,
+    listener::Arrival,
     node::{Node, vendor_of},
     upstream::end_to_end,
 };
 
+const RUN_ID: &str = "x-agent-run-id";
 const MOST_HEADERS: usize = 100;
 const MOST_HEAD_BYTES: usize = 32 << 10;
-const BODY_WITHIN: Duration = Duration::from_secs(30);
 /// A client that is still writing sees a reset in place of its refusal, so some is read and dropped.
 const MOST_DISCARDED_BYTES: usize = 16 << 20;
 const DISCARD_WITHIN: Duration = Duration::from_secs(2);
@@ -32,7 +33,11 @@ pub(super) struct Received {
     pub call: Call,
     pub vendor: &'static dyn Vendor,
     /// Absent if the caller's key is not known.
-    pub account: Option<Arc<Account>>,
+    pub account: Option<AccountId>,
+    /// Absent if the call was refused before its vendor's module could read it.
+    pub describer: Option<Describer>,
+    /// The base URL that the caller used.
+    pub origin: String,
     pub permit: Option<OwnedSemaphorePermit>,
 }
 
@@ -42,66 +47,95 @@ pub(super) async fn receive(
     request: http::Request<Incoming>,
 ) -> Result<Received, (&'static dyn Vendor, StoreError)> {
     let (head, mut body) = request.into_parts();
-    let (prefixed, target) =
-        split_prefix(head.uri.path_and_query().map_or("", |target| target.as_str()));
-    let guessed = prefixed.unwrap_or(onceward_vendors::DEFAULT);
+    let (guessed, prefix, target) =
+        route(head.uri.path_and_query().map_or("", |target| target.as_str()));
     let credential = credential(&head.headers);
-    let account = match credential {
+    let known = match credential {
         Some(hash) => node.account_of(hash).await.map_err(|error| (guessed, error))?,
         None => None,
     };
-    let vendor =
-        account.as_deref().map_or(Ok(guessed), vendor_of).map_err(|error| (guessed, error))?;
+    let vendor = known
+        .as_ref()
+        .map_or(Ok(guessed), |(account, _)| vendor_of(account))
+        .map_err(|error| (guessed, error))?;
+    let account = known.as_ref().map(|(account, _)| account.id);
     let permit = node.calls.clone().try_acquire_owned().ok();
 
-    let mut headers = end_to_end(&head.headers);
-    headers.remove("authorization");
-    // Stored answers are replayed to clients that may not take a compressed one.
-    headers.remove("accept-encoding");
     let mut request = Request {
-        method: head.method.to_string(),
-        target: target.to_owned(),
-        headers,
-        body: Bytes::new(),
+        headers: end_to_end(&head.headers),
+        ..Request::new(head.method.as_str(), target)
     };
-    let read = match (&account, check_head(&head, permit.is_some())) {
+    // Stored answers are replayed to clients that may not take a compressed one.
+    ["authorization", "accept-encoding", RUN_ID]
+        .iter()
+        .for_each(|name| request.headers.remove(name));
+    let read = match (known, check_head(&head, permit.is_some())) {
         (None, _) => Err(Refusal::new(Code::InvalidKey, "The key is not known.")),
         (_, Err(refusal)) => Err(refusal),
-        (Some(account), Ok(())) => {
-            read_body(&mut body, vendor.body_limit()).await.map(|body| (account, body))
+        (Some(known), Ok(())) => {
+            body::read(&mut body, vendor.body_limit(target), &node.large_bodies)
+                .await
+                .map(|read| (known, read))
         }
     };
-    let description = match read {
-        Ok((account, body)) => {
-            request.body = body;
-            vendor.describe(request, account, &[])
+    let (description, describer) = match read {
+        Ok(((account, needs), (bytes, spool))) => {
+            (request.body, request.large_body) = (bytes, spool.as_ref().map(|spool| spool.body));
+            let describer = Describer { vendor, account, request, spool, needs, reads: Vec::new() };
+            (describer.describe().await, Some(describer))
         }
         Err(refusal) => {
             discard(body, &head.headers).await;
-            Description::refused(request, refusal)
+            (Description::refused(request, refusal), None)
         }
     };
-    let intent =
-        head.headers.get("onceward-intent").map(|value| String::from_utf8_lossy(value.as_bytes()));
-    let declared_intent = intent.filter(|intent| !intent.is_empty()).map(String::from);
     let call = Call {
         id,
         node: node.store.node(),
         arrived_at: now(),
-        credential,
-        declared_intent,
+        caller: credential.map_or(Caller::Anonymous, Caller::Holder),
+        declared_intent: header(&head, "onceward-intent").map(str::to_owned),
+        run_id: header(&head, RUN_ID).map(str::to_owned),
         description,
+        described_for: describer.as_ref().map_or(Needs::default(), |describer| describer.needs),
     };
-    Ok(Received { call, vendor, account, permit })
+    Ok(Received { call, vendor, account, describer, origin: origin(&head, vendor, prefix), permit })
 }
 
-/// `/stripe/v1/charges` is `/v1/charges`.
-fn split_prefix(target: &str) -> (Option<&'static dyn Vendor>, &str) {
-    let after = |vendor: &&'static dyn Vendor| {
-        let rest = target.strip_prefix('/')?.strip_prefix(vendor.name())?;
-        rest.starts_with('/').then_some((Some(*vendor), rest))
-    };
-    onceward_vendors::ALL.iter().find_map(after).unwrap_or((None, target))
+fn header<'a>(head: &'a Parts, name: &str) -> Option<&'a str> {
+    str::from_utf8(head.headers.get(name)?.as_bytes()).ok().filter(|value| !value.is_empty())
+}
+
+/// The vendor that a target seems to be for, its prefix, and the rest: `/stripe/v1/charges` is `/v1/charges`.
+fn route(target: &str) -> (&'static dyn Vendor, &str, &str) {
+    let mut vendors = onceward_vendors::ALL.iter().copied();
+    let prefixed = vendors.clone().find_map(|vendor| {
+        let rest = target
+            .strip_prefix('/')?
+            .strip_prefix(vendor.name())
+            .filter(|rest| rest.starts_with('/'))?;
+        Some((vendor, target.strip_suffix(rest)?, rest))
+    });
+    // The default vendor claims the most, so it is asked last.
+    prefixed.unwrap_or_else(|| {
+        (
+            vendors.rfind(|vendor| vendor.claims(target)).unwrap_or(onceward_vendors::DEFAULT),
+            "",
+            target,
+        )
+    })
+}
+
+/// A caller that asked for the vendor's own host is being redirected, and knows of no prefix.
+fn origin(head: &Parts, vendor: &dyn Vendor, prefix: &str) -> String {
+    let host =
+        head.uri.authority().map(|own| own.as_str()).or(header(head, "host")).unwrap_or_default();
+    if vendor.hosts().contains(&host.trim_end_matches(":443")) {
+        return format!("https://{host}");
+    }
+    let is_tls = head.extensions.get::<Arrival>().is_some_and(|arrival| arrival.is_tls)
+        || header(head, "x-forwarded-proto") == Some("https");
+    format!("{}://{host}{prefix}", if is_tls { "https" } else { "http" })
 }
 
 /// A scoped key comes as a Bearer token, as either half of Basic, or bare after `Basic`.
@@ -122,7 +156,7 @@ fn check_head(head: &Parts, has_room: bool) -> Result<(), Refusal> {
     let target = head.uri.path_and_query().map_or("", |target| target.as_str());
     let bytes: usize =
         head.headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
-    if !has_room || head.extensions.get::<OverLimit>().is_some() {
+    if !has_room || head.extensions.get::<Arrival>().is_some_and(|arrival| arrival.is_over_limit) {
         let message = "This Onceward server has as many connections and calls as it takes. Nothing \
                        was sent. Retry shortly, or add a node.";
         Err(Refusal::new(Code::RateLimited, message))
@@ -140,25 +174,6 @@ fn check_head(head: &Parts, has_room: bool) -> Result<(), Refusal> {
         Err(Refusal::new(Code::MalformedRequest, "A header is not UTF-8. Keep headers to ASCII."))
     } else {
         Ok(())
-    }
-}
-
-async fn read_body(body: &mut Incoming, limit: usize) -> Result<Bytes, Refusal> {
-    let too_large =
-        || Refusal::new(Code::RequestTooLarge, format!("A request's body may have {limit} bytes."));
-    if body.size_hint().lower() > limit as u64 {
-        return Err(too_large());
-    }
-    match tokio::time::timeout(BODY_WITHIN, Limited::new(body, limit).collect()).await {
-        Ok(Ok(whole)) => Ok(whole.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-        Ok(Err(_)) | Err(_) => Err(Refusal::new(
-            Code::MalformedRequest,
-            format!(
-                "The request's body did not arrive whole within {} s. Send it again.",
-                BODY_WITHIN.as_secs()
-            ),
-        )),
     }
 }
 

@@ -1,7 +1,10 @@
 //! Vendor traffic: authenticate, describe, admit, send, settle, answer.
 
+mod body;
+mod describer;
 mod driver;
 mod intake;
+mod operator;
 mod reply;
 mod sending;
 mod waiting;
@@ -13,7 +16,11 @@ use onceward_core::CallId;
 use onceward_store::now;
 use tokio::sync::oneshot;
 
-pub(crate) use self::waiting::Waiting;
+pub(crate) use self::{
+    body::{MOST_LARGE_BODIES, Spool},
+    operator::{OperatorCall, Prospect},
+    waiting::Waiting,
+};
 use self::{
     driver::Driver,
     reply::{Reply, ReplyBody},

@@ -3,15 +3,15 @@
 use std::{sync::Arc, time::Duration};
 
 use onceward_core::{
-    Account, Answer, Code, Completion, Effect, Refusal, Span, TxResult, Verdict,
+    Account, Answer, Code, Completion, Effect, Refusal, Request, Span, TxResult, Verdict,
     flow::{self, Outcome, Ticket},
     redact,
 };
 use onceward_store::{Session, now};
 use tokio::time::{Instant, sleep};
 
-use super::{driver::Driver, reply::Reply};
-use crate::upstream::{SEND_WITHIN, SendError};
+use super::driver::Driver;
+use crate::upstream::{Outgoing, SEND_WITHIN, SendError};
 
 /// A node that froze for longer may have been taken over, and its payment written off.
 const TICKET_LIFETIME: Span = Span::seconds(5);
@@ -23,7 +23,7 @@ impl Driver {
     /// A read, or a write that moves no money.
     pub(super) async fn pass(&mut self, account: Arc<Account>) {
         let request = self.call.description.request.clone();
-        let sent = self.node.upstream.send(self.vendor, &account, request, None, SEND_WITHIN).await;
+        let sent = self.send_upstream(&account, request, None).await;
         let (answer, completion) = self.answer_to(sent, None);
         let call = self.call.clone();
         let finish =
@@ -31,7 +31,7 @@ impl Driver {
         // The application's next call may depend on a write having been noted, but not on a read.
         let is_noted = matches!(self.call.description.effect, Effect::Write { .. })
             && self.node.store.write(self.lock, finish.clone()).await.is_ok();
-        self.answer(Reply::new(answer, Verdict::Forwarded));
+        self.answer(self.presented(answer, Verdict::Forwarded));
         if !is_noted {
             self.record(finish).await;
         }
@@ -43,7 +43,7 @@ impl Driver {
             Err(SendError::NeverSent("this server was stalled".into()))
         } else {
             let key = Some(payment.upstream_key.as_str());
-            self.node.upstream.send(self.vendor, account, request.clone(), key, SEND_WITHIN).await
+            self.send_upstream(account, request.clone(), key).await
         };
         let outcome = match &sent {
             Ok(answer) => self.vendor.outcome(&ticket, answer),
@@ -51,12 +51,23 @@ impl Driver {
             Err(SendError::Lost(why)) => Outcome::Unknown(why.clone()),
         };
         let (id, is_resend) = (payment.id, ticket.is_resend());
-        let (mut answer, completion) = self.answer_to(sent, Some(&outcome));
+        let (answer, completion) = self.answer_to(sent, Some(&outcome));
         let must_deliver = self.settle(ticket, outcome, completion).await;
         if !is_resend {
-            self.vendor.present(&mut answer, self.call.description.client_key.as_ref(), false);
-            self.deliver(Reply::new(answer, Verdict::Forwarded), must_deliver.then_some(id)).await;
+            self.deliver(self.presented(answer, Verdict::Forwarded), must_deliver.then_some(id))
+                .await;
         }
+    }
+
+    async fn send_upstream(
+        &self,
+        account: &Account,
+        request: Request,
+        upstream_key: Option<&str>,
+    ) -> Result<Answer, SendError> {
+        let spool = self.describer.as_ref().and_then(|describer| describer.spool.as_deref());
+        let outgoing = Outgoing { request, spool, upstream_key, within: SEND_WITHIN };
+        self.node.upstream.send(self.vendor, account, outgoing).await
     }
 
     /// For a claim whose commit reported a failure, and may have happened all the same.

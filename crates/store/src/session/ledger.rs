@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use onceward_core::{
-    AccountId, Currency, KeyId, PaymentId, StoreError, Time, Tx, TxResult,
-    ledger::{self, Action, Entry, Meter, Totals},
+    AccountId, Currency, Digest, Direction, PaymentId, StoreError, Time, Tx, TxResult,
+    ledger::{self, Action, Entry, Holder, Meter, Totals},
 };
 
 use super::{Session, from_json, to_json};
 use crate::connection::{Row, Value, damaged, values};
 
 const ENTRIES_AT_ONCE: usize = 2_000;
-const METER: &str = "key_id = ?1 AND ends_at = ?2 AND starts_at = ?3 AND currency = ?4";
+const METER: &str = "holder, ends_at, starts_at, currency, direction, counterparty";
 
 /// A running total that the ledger does not bear out.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,9 +21,24 @@ pub struct Drift {
     pub recomputed: u64,
 }
 
-fn meter_values(meter: &Meter) -> [Value; 4] {
-    let currency = meter.currency.as_ref().map_or("", Currency::as_str);
-    [meter.key.into(), meter.until.into(), meter.from.into(), currency.into()]
+impl From<Holder> for Value {
+    fn from(holder: Holder) -> Self {
+        match holder {
+            Holder::Key(id) => id.into(),
+            Holder::Account(id) => id.into(),
+        }
+    }
+}
+
+fn meter_values(meter: &Meter) -> [Value; 6] {
+    [
+        meter.holder.into(),
+        meter.until.into(),
+        meter.from.into(),
+        meter.currency.as_ref().map_or("", Currency::as_str).into(),
+        meter.direction.map_or("", Direction::as_str).into(),
+        meter.counterparty.map_or(Vec::new(), |digest| digest.0.into()).into(),
+    ]
 }
 
 fn entry(row: &mut Row) -> TxResult<Entry> {
@@ -31,7 +46,8 @@ fn entry(row: &mut Row) -> TxResult<Entry> {
     let action = match row.take::<i64>()? {
         0 => Action::Reserve,
         1 => Action::Post,
-        2 => Action::Void,
+        2 => Action::Reprice,
+        3 => Action::Void,
         other => return Err(damaged(format!("a ledger entry has the action {other}"))),
     };
     Ok(Entry { subject, action, reservation: from_json(row.take::<String>()?)? })
@@ -54,7 +70,8 @@ impl Session<'_> {
         let action: i64 = match entry.action {
             Action::Reserve => 0,
             Action::Post => 1,
-            Action::Void => 2,
+            Action::Reprice => 2,
+            Action::Void => 3,
         };
         let own = &entry.reservation;
         self.run(
@@ -74,8 +91,10 @@ impl Session<'_> {
         if let Some((total, _)) = self.totals.get(meter) {
             return Ok(*total);
         }
-        let stored: Option<i64> =
-            self.one(&format!("SELECT total FROM totals WHERE {METER}"), &meter_values(meter))?;
+        let stored: Option<i64> = self.one(
+            &format!("SELECT total FROM totals WHERE ({METER}) = (?1, ?2, ?3, ?4, ?5, ?6)"),
+            &meter_values(meter),
+        )?;
         let total = u64::try_from(stored.unwrap_or(0)).map_err(damaged)?;
         self.totals.insert(meter.clone(), (total, false));
         Ok(total)
@@ -90,8 +109,10 @@ impl Session<'_> {
 
     /// Writes each changed total once, however many jobs changed it.
     pub(crate) fn flush(&mut self) -> TxResult<()> {
-        let sql = "INSERT INTO totals (key_id, ends_at, starts_at, currency, total) VALUES (?1, ?2, ?3, ?4, ?5)
-                   ON CONFLICT (key_id, ends_at, starts_at, currency) DO UPDATE SET total = excluded.total";
+        let sql = &format!(
+            "INSERT INTO totals ({METER}, total) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+             ON CONFLICT ({METER}) DO UPDATE SET total = excluded.total"
+        );
         for (meter, (total, is_changed)) in std::mem::take(&mut self.totals) {
             if is_changed {
                 let total = i64::try_from(total).map_err(damaged)?;
@@ -101,27 +122,31 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// A key's totals for periods that end after `after`.
-    pub fn totals_of(&mut self, key: KeyId, after: Time) -> TxResult<Totals> {
+    /// A key's or an account's totals for periods that end after `after`.
+    pub fn totals_of(&mut self, holder: Holder, after: Time) -> TxResult<Totals> {
         self.flush()?;
-        let sql = "SELECT starts_at, ends_at, currency, total FROM totals WHERE key_id = ?1 AND ends_at > ?2";
+        let sql = "SELECT starts_at, ends_at, currency, direction, counterparty, total FROM totals
+                   WHERE holder = ?1 AND ends_at > ?2";
         let total = |mut row: Row| {
-            let (from, until, currency) =
-                (row.take()?, row.take()?, row.take::<String>()?.parse().ok());
-            Ok((
-                Meter { key, from, until, currency },
-                u64::try_from(row.take::<i64>()?).map_err(damaged)?,
-            ))
+            let meter = Meter {
+                holder,
+                from: row.take()?,
+                until: row.take()?,
+                currency: row.take::<String>()?.parse().ok(),
+                direction: row.take::<String>()?.parse().ok(),
+                counterparty: row.take::<Vec<u8>>()?.try_into().ok().map(Digest),
+            };
+            Ok((meter, u64::try_from(row.take::<i64>()?).map_err(damaged)?))
         };
-        self.db.query(sql, values![key, after])?.into_iter().map(total).collect()
+        self.db.query(sql, values![holder, after])?.into_iter().map(total).collect()
     }
 
     /// Recomputes every running total of an account from its ledger, and returns those that differ.
     pub fn verify(&mut self, account: AccountId) -> TxResult<Vec<Drift>> {
         let recomputed = self.recompute(account)?;
-        let mut stored = Totals::new();
+        let mut stored = self.totals_of(Holder::Account(account), Time::EPOCH)?;
         for key in self.keys()?.into_iter().filter(|key| key.account == account) {
-            stored.extend(self.totals_of(key.id, Time::EPOCH)?);
+            stored.extend(self.totals_of(Holder::Key(key.id), Time::EPOCH)?);
         }
         let meters: BTreeSet<&Meter> = stored.keys().chain(recomputed.keys()).collect();
         let of = |totals: &Totals, meter| totals.get(meter).copied().unwrap_or(0);

@@ -1,5 +1,6 @@
 //! One transaction. Each file here holds the SQL of one part of the store.
 
+mod alerts;
 mod audit;
 mod ledger;
 mod payments;
@@ -34,6 +35,8 @@ pub struct Session<'a> {
     keys: HashMap<KeyId, Arc<Key>>,
     nodes: HashMap<NodeId, bool>,
     everything_is_stopped: Option<bool>,
+    /// Writes are dropped.
+    is_rehearsal: bool,
     /// With whether each has yet to be written.
     totals: std::collections::BTreeMap<Meter, (u64, bool)>,
 }
@@ -89,12 +92,23 @@ impl<'a> Session<'a> {
             keys: HashMap::new(),
             nodes: HashMap::new(),
             everything_is_stopped: None,
+            is_rehearsal: false,
             totals: std::collections::BTreeMap::new(),
         }
     }
 
+    /// Runs `work` with its writes dropped.
+    pub fn rehearse<T>(&mut self, work: impl FnOnce(&mut Session<'_>) -> T) -> T {
+        work(&mut Session { is_rehearsal: true, ..Session::new(self.db, self.vault) })
+    }
+
+    /// Returns whether any row changed.
+    fn change(&mut self, sql: &str, values: &[Value]) -> TxResult<bool> {
+        Ok(!self.is_rehearsal && self.db.execute(sql, values)? > 0)
+    }
+
     fn run(&mut self, sql: &str, values: &[Value]) -> TxResult<()> {
-        self.db.execute(sql, values).map(drop)
+        self.change(sql, values).map(drop)
     }
 
     /// The first column of each row.

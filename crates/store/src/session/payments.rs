@@ -1,7 +1,7 @@
 //! Payments, their stored requests and answers, and the indexes that find them.
 
 use onceward_core::{
-    Binding, Digest, Payment, PaymentId, Slot, StoreError, Time, TxResult, rule::Filing,
+    Binding, Digest, Kept, Payment, PaymentId, Slot, StoreError, Time, TxResult, rule::Filing,
 };
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -11,16 +11,17 @@ use crate::connection::{damaged, values};
 /// Which of a payment's bodies.
 #[derive(Clone, Copy)]
 pub(super) enum Part {
-    Request,
+    Request(Kept),
     Answer(Slot),
 }
 
 impl Part {
     fn number(self) -> u8 {
         match self {
-            Self::Request => 0,
+            Self::Request(Kept::Own) => 0,
             Self::Answer(Slot::First) => 1,
             Self::Answer(Slot::Latest) => 2,
+            Self::Request(Kept::Swallowed) => 3,
         }
     }
 

@@ -81,7 +81,7 @@ impl Session<'_> {
         id.map(|id| self.key(id)).transpose()
     }
 
-    pub fn put_key(&mut self, key: &Key) -> TxResult<()> {
+    pub(super) fn save_key(&mut self, key: &Key) -> TxResult<()> {
         let sql = "INSERT INTO scoped_keys (id, name, record) VALUES (?1, ?2, ?3)
                    ON CONFLICT (id) DO UPDATE SET name = excluded.name, record = excluded.record";
         self.keys.remove(&key.id);
@@ -107,6 +107,15 @@ impl Session<'_> {
                       WHERE key_id = ?1 AND (retires_at IS NULL OR retires_at > ?2)";
         self.run(retire, values![key, others_retire_at])?;
         self.run("INSERT INTO credentials (hash, key_id) VALUES (?1, ?2)", values![hash, key])
+    }
+
+    pub(super) fn add_to_counter(&mut self, counter: Digest, window: Time) -> TxResult<u64> {
+        let sql = "SELECT count FROM counters WHERE name = ?1 AND starts_at = ?2";
+        let count = self.one::<i64>(sql, values![counter, window])?.unwrap_or(0).saturating_add(1);
+        let sql = "INSERT INTO counters (name, starts_at, count) VALUES (?1, ?2, ?3)
+                   ON CONFLICT (name) DO UPDATE SET starts_at = excluded.starts_at, count = excluded.count";
+        self.run(sql, values![counter, window, count])?;
+        Ok(count.unsigned_abs())
     }
 
     pub(super) fn load_stop(&mut self) -> TxResult<bool> {

@@ -1,6 +1,6 @@
 //! Review items.
 
-use onceward_core::{Concern, PaymentId, Review, ReviewKind, TxResult};
+use onceward_core::{Concern, PaymentId, Review, ReviewKind, Time, TxResult};
 
 use super::{Conditions, Page, Paged, Session, from_json, to_json};
 use crate::connection::{Row, values};
@@ -16,15 +16,39 @@ pub struct ReviewFilter {
 fn review(mut row: Row) -> TxResult<Paged<Review>> {
     let (cursor, latest) = (row.take()?, from_json(row.take::<String>()?)?);
     let (count, resolution) = (row.take::<i64>()?.unsigned_abs(), row.take()?);
-    Ok(Paged { cursor, item: Review { latest, count, resolution } })
+    Ok(Paged { cursor, item: Review { latest, count, resolution, granted_until: row.take()? } })
 }
 
 impl Session<'_> {
-    pub(super) fn save_concern(&mut self, concern: &Concern) -> TxResult<()> {
-        let sql = "INSERT INTO reviews (payment, kind, count, record) VALUES (?1, ?2, 1, ?3)
-                   ON CONFLICT (payment, kind) DO UPDATE
-                   SET count = reviews.count + 1, resolution = NULL, record = excluded.record";
-        self.run(sql, values![concern.payment, concern.kind.as_str(), to_json(concern)?])
+    pub(super) fn save_concern(&mut self, concern: &Concern) -> TxResult<bool> {
+        let row = values![concern.payment, concern.kind.as_str(), to_json(concern)?];
+        let add = "UPDATE reviews SET count = count + 1, record = ?3
+                   WHERE payment = ?1 AND kind = ?2 AND resolution IS NULL";
+        let open = "INSERT INTO reviews (payment, kind, count, record) VALUES (?1, ?2, 1, ?3)
+                    ON CONFLICT (payment, kind) DO UPDATE SET count = reviews.count + 1,
+                        resolution = NULL, granted_until = NULL, record = excluded.record";
+        Ok(!self.change(add, row)? && self.change(open, row)?)
+    }
+
+    pub(super) fn load_grant(
+        &mut self,
+        payment: PaymentId,
+        kind: ReviewKind,
+        now: Time,
+    ) -> TxResult<bool> {
+        let sql = "SELECT seq FROM reviews WHERE payment = ?1 AND kind = ?2 AND granted_until > ?3";
+        Ok(self.one::<i64>(sql, values![payment, kind.as_str(), now])?.is_some())
+    }
+
+    /// Lets the next call that would raise this item pass, if it comes before `until`.
+    pub fn grant(
+        &mut self,
+        payment: PaymentId,
+        kind: ReviewKind,
+        until: Option<Time>,
+    ) -> TxResult<()> {
+        let sql = "UPDATE reviews SET granted_until = ?3 WHERE payment = ?1 AND kind = ?2";
+        self.run(sql, values![payment, kind.as_str(), until])
     }
 
     pub(super) fn save_resolution(
@@ -34,12 +58,14 @@ impl Session<'_> {
         how: &str,
     ) -> TxResult<bool> {
         let sql = "UPDATE reviews SET resolution = ?3 WHERE payment = ?1 AND kind = ?2 AND resolution IS NULL";
-        Ok(self.db.execute(sql, values![payment, kind.as_str(), how])? > 0)
+        self.change(sql, values![payment, kind.as_str(), how])
     }
 
     pub fn reviews(&mut self, filter: &ReviewFilter, page: Page) -> TxResult<Vec<Paged<Review>>> {
         let which = if filter.with_resolved { "TRUE" } else { "resolution IS NULL" };
-        let select = format!("SELECT seq, record, count, resolution FROM reviews WHERE {which}");
+        let select = format!(
+            "SELECT seq, record, count, resolution, granted_until FROM reviews WHERE {which}"
+        );
         let conditions = Conditions::default()
             .and("seq =", filter.cursor)
             .and("kind =", filter.kind.map(ReviewKind::as_str))

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use onceward_core::{
-    Account, AccountId, Answer, AuditRow, Binding, CallId, Completion, Concern, Credential, Digest,
-    Key, KeyId, NodeId, Payment, PaymentId, Request, ReviewKind, Slot, Time, Tx, TxResult,
+    Account, AccountId, Alert, Answer, AuditRow, Binding, CallId, Completion, Concern, Credential,
+    Digest, Kept, Key, KeyId, NodeId, Payment, PaymentId, Request, ReviewKind, Slot, Time, Tx,
+    TxResult,
     ledger::{Entry, Meter},
     rule::Filing,
 };
@@ -19,6 +20,10 @@ impl Tx for Session<'_> {
 
     fn key(&mut self, id: KeyId) -> TxResult<Arc<Key>> {
         self.load_key(id)
+    }
+
+    fn put_key(&mut self, key: &Key) -> TxResult<()> {
+        self.save_key(key)
     }
 
     fn account(&mut self, id: AccountId) -> TxResult<Arc<Account>> {
@@ -36,6 +41,10 @@ impl Tx for Session<'_> {
         let is_alive = self.db.node_is_alive(node)?;
         self.nodes.insert(node, is_alive);
         Ok(is_alive)
+    }
+
+    fn count(&mut self, counter: Digest, window: Time) -> TxResult<u64> {
+        self.add_to_counter(counter, window)
     }
 
     fn binding(&mut self, client_key: Digest) -> TxResult<Option<Binding>> {
@@ -71,16 +80,16 @@ impl Tx for Session<'_> {
         self.column(sql, values![account, now, most])
     }
 
-    fn request(&mut self, payment: PaymentId) -> TxResult<Option<Request>> {
-        self.load_body(payment, Part::Request)
+    fn request(&mut self, payment: PaymentId, which: Kept) -> TxResult<Option<Request>> {
+        self.load_body(payment, Part::Request(which))
     }
 
-    fn put_request(&mut self, payment: PaymentId, request: &Request) -> TxResult<()> {
-        self.save_body(payment, Part::Request, request)
+    fn put_request(&mut self, payment: PaymentId, which: Kept, request: &Request) -> TxResult<()> {
+        self.save_body(payment, Part::Request(which), request)
     }
 
-    fn forget_request(&mut self, payment: PaymentId) -> TxResult<()> {
-        self.delete_body(payment, Part::Request)
+    fn forget_request(&mut self, payment: PaymentId, which: Kept) -> TxResult<()> {
+        self.delete_body(payment, Part::Request(which))
     }
 
     fn answer(&mut self, payment: PaymentId, slot: Slot) -> TxResult<Option<Answer>> {
@@ -115,8 +124,20 @@ impl Tx for Session<'_> {
         self.save_completion(call, completion)
     }
 
-    fn raise(&mut self, concern: &Concern) -> TxResult<()> {
+    fn put_concern(&mut self, concern: &Concern) -> TxResult<bool> {
         self.save_concern(concern)
+    }
+
+    fn is_granted(&mut self, payment: PaymentId, kind: ReviewKind, now: Time) -> TxResult<bool> {
+        self.load_grant(payment, kind, now)
+    }
+
+    fn use_grant(&mut self, payment: PaymentId, kind: ReviewKind) -> TxResult<()> {
+        self.grant(payment, kind, None)
+    }
+
+    fn alert(&mut self, alert: &Alert) -> TxResult<()> {
+        self.save_alert(alert)
     }
 
     fn close_review(&mut self, payment: PaymentId, kind: ReviewKind, how: &str) -> TxResult<bool> {

@@ -47,6 +47,8 @@ fn fill_in(
     description.client_key = client_key(&request)?;
 
     let params = Params::of(&request)?;
+    description.has_card_details =
+        params.iter().any(|(name, _)| name.ends_with("[number]") || name.ends_with("[cvc]"));
     let endpoint = [request.method.as_str(), request.path()];
     description.digest =
         Digest::of(endpoint.into_iter().chain(params.iter().flat_map(<[_; 2]>::from)));

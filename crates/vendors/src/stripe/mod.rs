@@ -11,13 +11,13 @@ mod price;
 mod search;
 
 use onceward_core::{
-    Account, Answer, ClientKey, Code, Currency, Description, Headers, Invalid, Pattern, Payment,
+    Account, Answer, Code, Currency, Description, Headers, Invalid, PartyKind, Pattern, Payment,
     Refusal, Request, Secret,
     flow::{Conclusion, Observation, Outcome, Success, Ticket},
 };
 use serde_json::{Map, json};
 
-use crate::{Identification, Pending, Reader, Vendor};
+use crate::{Context, Identification, Pending, Presentation, Reader, Vendor};
 
 pub struct Stripe;
 
@@ -41,6 +41,22 @@ impl Vendor for Stripe {
         &["api.stripe.com", "files.stripe.com", "connect.stripe.com", "meter-events.stripe.com"]
     }
 
+    fn claims(&self, target: &str) -> bool {
+        target.starts_with("/v1/") || target.starts_with("/v2/")
+    }
+
+    fn secret_variable(&self) -> &'static str {
+        "STRIPE_SECRET_KEY"
+    }
+
+    fn has_idempotency(&self) -> bool {
+        true
+    }
+
+    fn party_kinds(&self) -> &'static [PartyKind] {
+        &[PartyKind::Customer, PartyKind::ConnectedAccount, PartyKind::Destination]
+    }
+
     fn default_allow(&self) -> &'static [&'static str] {
         &["charges.*", "payment_intents.*", "customers.*"]
     }
@@ -53,12 +69,15 @@ impl Vendor for Stripe {
         currency::exists(currency).then(|| currency::decimals(currency))
     }
 
-    fn body_limit(&self) -> usize {
+    fn body_limit(&self, _: &str) -> usize {
         1 << 20
     }
 
-    fn check_secret(&self, secret: &Secret) -> Result<(), Invalid> {
-        let text = secret.expose();
+    fn check_account(&self, account: &Account) -> Result<(), Invalid> {
+        if let Some(name) = account.settings.keys().next() {
+            return Err(Invalid(format!("a Stripe account has no `{name}`")));
+        }
+        let text = account.secret.expose();
         let is_whole = text.len() > 8 && text.bytes().all(|byte| byte.is_ascii_graphic());
         let advice = "use a secret key (sk_…) or a restricted key (rk_…) from Stripe's Dashboard";
         match text.split('_').next() {
@@ -77,10 +96,10 @@ impl Vendor for Stripe {
 
     fn identify<'a>(
         &self,
-        secret: &'a Secret,
+        account: &'a Account,
         from: &'a dyn Reader,
     ) -> Pending<'a, Identification> {
-        let mode = self.mode(secret);
+        let mode = self.mode(&account.secret);
         Box::pin(async move {
             let Some(answer) = from.read(objects::get("/v1/account".into(), "", None)).await else {
                 return Identification::Unreachable;
@@ -93,8 +112,12 @@ impl Vendor for Stripe {
         })
     }
 
-    fn describe(&self, request: Request, account: &Account, reads: &[Answer]) -> Description {
-        describe::describe(request, account, reads.first())
+    fn describe(&self, request: Request, context: &Context<'_>) -> Description {
+        describe::describe(
+            request,
+            context.account,
+            context.reads.first().map(|(_, answer)| answer),
+        )
     }
 
     fn authorise(&self, request: &mut Request, account: &Account, upstream_key: Option<&str>) {
@@ -112,12 +135,12 @@ impl Vendor for Stripe {
         answer.headers.get("request-id")
     }
 
-    fn present(&self, answer: &mut Answer, client_key: Option<&ClientKey>, is_replay: bool) {
-        match client_key {
+    fn present(&self, answer: &mut Answer, to: &Presentation<'_>) {
+        match to.client_key {
             Some(key) => answer.headers.set(IDEMPOTENCY_KEY, &key.text),
             None => answer.headers.remove(IDEMPOTENCY_KEY),
         }
-        if is_replay {
+        if to.is_replay {
             answer.headers.set(REPLAYED, "true");
         }
     }
@@ -150,7 +173,11 @@ impl Vendor for Stripe {
     ) -> Pending<'a, Option<Observation>> {
         Box::pin(async move {
             let read = objects::read(payment, payment.object.as_deref()?, from).await?;
-            Some(Observation { standing: objects::standing(&read.object), answer: read.answer })
+            Some(Observation {
+                standing: objects::standing(&read.object),
+                actual: None,
+                answer: read.answer,
+            })
         })
     }
 

@@ -56,7 +56,7 @@ pub(super) fn get(target: String, namespace: &str, api_version: Option<&str>) ->
     if let Some(version) = api_version {
         headers.set("stripe-version", version);
     }
-    Request { method: "GET".into(), target, headers, body: Vec::new().into() }
+    Request { headers, ..Request::new("GET", target) }
 }
 
 /// `charges` for `charges.create`.

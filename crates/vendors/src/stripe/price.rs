@@ -37,7 +37,7 @@ impl From<Refusal> for Stop {
 fn cost(money: Option<Money>, direction: Direction) -> Option<Cost> {
     let unreadable = "the account's secret may not read the object that holds the amount";
     let price = money.map_or_else(|| Price::Unknown(unreadable.to_owned()), Price::Known);
-    Some(Cost { price, count: 1, direction })
+    Some(Cost { price, count: Some(1), direction })
 }
 
 impl Pricing<'_> {

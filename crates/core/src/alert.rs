@@ -1,0 +1,35 @@
+//! Things that a person should hear of without having to look.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Concern, Digest, PaymentId, ReviewKind, Time, redact};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Alert {
+    /// An alert with the id of an earlier one is not sent again.
+    pub id: Digest,
+    pub at: Time,
+    pub text: String,
+    /// The review item that it announces. Absent for an alert about a cap.
+    pub review: Option<(PaymentId, ReviewKind)>,
+}
+
+impl Alert {
+    pub(crate) fn about_cap(period: &[&str], text: String, at: Time) -> Self {
+        Self { id: Digest::of([&text]).and(period), at, text: redact(&text), review: None }
+    }
+
+    /// For an item that has just been opened.
+    pub(crate) fn about_review(concern: &Concern) -> Self {
+        let Concern { kind, payment, at, reason, .. } = concern;
+        let amount =
+            concern.amount.as_ref().map(|amount| format!(", {amount}")).unwrap_or_default();
+        let id = Digest::of([payment.to_string(), kind.to_string(), at.to_string()]);
+        Self {
+            id,
+            at: *at,
+            text: format!("Review ({kind}{amount}): {reason}"),
+            review: Some((*payment, *kind)),
+        }
+    }
+}
