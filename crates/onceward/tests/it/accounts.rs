@@ -1,0 +1,67 @@
+//! Vendor accounts and their secrets.
+
+use http::Response;
+use serde_json::json;
+
+use crate::support::*;
+
+const ROLLED: &str = "sk_test_51RolledInTheDashboard";
+
+/// In the sandbox each secret is an account of its own. Here they all belong to one.
+fn give_all_secrets_to_one_account(world: &World) {
+    let own = Call::get(&format!("{}/v1/account", world.vendor.sandbox.url())).bearer(SECRET);
+    let body = own.send().body;
+    world.vendor.intercept(move |request| {
+        (request.uri() == "/v1/account").then(|| Response::new(body.clone()))
+    });
+}
+
+fn add(world: &World, name: &str, secret: &str) -> Answer {
+    let url = &world.vendor.url;
+    let account = json!({"name": name, "vendor": "stripe", "secret": secret, "base_url": url});
+    world.node.admin_post("/accounts", account)
+}
+
+#[test]
+fn one_account_is_never_registered_twice() {
+    let world = World::start();
+    give_all_secrets_to_one_account(&world);
+    for secret in [SECRET, ROLLED] {
+        let refusal = add(&world, "again", secret);
+        assert_eq!(refusal.status, 409);
+        assert_has(&refusal.body, "already registered as `shop`");
+    }
+    world.vendor.refuse_reads("/v1/account", 403);
+    assert_eq!(add(&world, "again", SECRET).status, 409);
+    world.vendor.refuse_reads("/v1/account", 500);
+    assert_eq!(add(&world, "again", ROLLED).status, 502);
+    assert_eq!(world.node.list("/accounts").len(), 1);
+
+    give_all_secrets_to_one_account(&world);
+    assert_eq!(add(&world, "live", "sk_live_51ItsOtherMode").status, 201);
+}
+
+#[test]
+fn a_secret_that_cannot_work_is_refused_with_the_reason() {
+    let world = World::start();
+    assert_has(&add(&world, "other", "pk_test_51Publishable").body, "publishable key");
+    assert_has(&add(&world, "other", "sk_unknown_to_it").body, "rejects that secret");
+    assert_has(&add(&world, "other", &world.key).body, "scoped key");
+    assert_eq!(world.node.list("/accounts").len(), 1);
+}
+
+#[test]
+fn a_new_secret_is_used_at_once_and_keeps_the_history() {
+    let world = World::start();
+    let id = world.pay(1, 500).send().made("forwarded");
+    let with_new = world.home.with("STRIPE_SECRET_KEY", ROLLED);
+    assert_has(&with_new.fail("accounts set-secret shop"), "another account");
+
+    give_all_secrets_to_one_account(&world);
+    with_new.run("accounts set-secret shop");
+    assert_eq!(world.pay(1, 500).send().made("replayed"), id);
+    world.pay(2, 500).send().made("forwarded");
+    let sent = world.vendor.received().pop().unwrap();
+    assert_eq!(sent.headers()["authorization"], format!("Bearer {ROLLED}"));
+    assert_eq!(world.node.spent(), "10.00");
+}

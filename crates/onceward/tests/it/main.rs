@@ -1,0 +1,17 @@
+//! The `onceward` binary from outside. Tests that need PostgreSQL run with `-- --ignored`.
+
+#![cfg(test)]
+
+mod accounts;
+mod audit;
+mod cli;
+mod cluster;
+mod database;
+mod http;
+mod keys;
+mod limits;
+mod maintenance;
+mod recovery;
+mod secrets;
+mod store;
+mod support;

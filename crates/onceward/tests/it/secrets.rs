@@ -1,0 +1,93 @@
+//! Secrets and card numbers stay in.
+
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use http::Response;
+use onceward_sandbox::FaultKind;
+
+use crate::support::*;
+
+const CARD: &str = "4242424242424242";
+
+fn by_card(number: usize) -> String {
+    format!(
+        "amount=500&currency=usd&source[object]=card&source[number]={CARD}&source[cvc]=123\
+         &source[exp_month]=12&source[exp_year]=2040&metadata[order_id]=order-{number}"
+    )
+}
+
+fn files(home: &Home) -> Vec<fs::DirEntry> {
+    fs::read_dir(home.data()).unwrap().map(Result::unwrap).collect()
+}
+
+/// Each road that a request can take, with each secret where a mistake could put it.
+fn careless_calls(world: &World) -> Vec<Answer> {
+    let pay = |form: &str| world.post("/v1/charges", form);
+    let mut answers = vec![pay(&by_card(1)).send(), pay(&by_card(1)).send()];
+    answers.push(pay(&format!("{}&description={CARD}", by_card(1))).send());
+    world.vendor.fail_next(FaultKind::LoseRequest);
+    answers.push(pay(&by_card(2)).send());
+    for (number, text) in [CARD, SECRET, &world.key].into_iter().enumerate() {
+        pay(&by_card(3 + number)).header("idempotency-key", text).send();
+        pay(&format!("amount=500&currency=usd&source={text}")).send();
+        pay(&format!("amount={text}&currency=usd")).send();
+        pay(&by_card(9)).bearer(&format!("{text}0")).send();
+        world.post(&format!("/v1/charges/{text}/capture"), "").send();
+        world.post(&format!("/v1/{text}?key={text}"), "").send();
+    }
+    answers
+}
+
+#[test]
+fn no_secret_or_card_number_reaches_an_answer_a_log_a_list_or_a_file() {
+    let mut world = World::start();
+    let answers = careless_calls(&world);
+    assert_eq!(answers.iter().map(|one| one.status).collect::<Vec<_>>(), [200, 200, 403, 504]);
+    let mut places = vec![("answers".to_owned(), format!("{answers:?}").into_bytes())];
+    for command in ["log --json", "review --all --json", "accounts list --json", "keys list --json"]
+    {
+        places.push((command.to_owned(), world.home.run(command).into()));
+    }
+    world.node.process.kill();
+    world.node.process.wait();
+    places.push(("the server's log".to_owned(), world.node.process.output().into()));
+    for file in files(&world.home) {
+        places.push((format!("{file:?}"), fs::read(file.path()).unwrap()));
+    }
+    assert!(places.iter().any(|(name, bytes)| name.contains(".db") && holds(bytes, "billing")));
+    for (place, bytes) in &places {
+        for secret in [CARD, SECRET, &world.key, ADMIN_TOKEN] {
+            assert!(!holds(bytes, secret), "{secret} is in {place}");
+        }
+    }
+}
+
+#[test]
+fn an_answer_that_quotes_the_secret_is_masked() {
+    let world = World::start();
+    world.vendor.intercept(|request| {
+        let quoted = request.headers()["authorization"].to_str().unwrap();
+        let head = Response::builder().status(401).header("www-authenticate", quoted);
+        Some(head.body(format!(r#"{{"error":{{"message":"{quoted} is wrong"}}}}"#)).unwrap())
+    });
+    let read = Call::get(&format!("{}/v1/charges", world.node.url)).bearer(&world.key);
+    for answer in [world.pay(1, 500).send(), read.send()] {
+        assert_has(&answer.body, "is wrong");
+        assert!(!format!("{answer:?}").contains(SECRET));
+    }
+}
+
+#[test]
+fn only_their_owner_can_read_the_files_whatever_the_umask() {
+    let home = Home::new();
+    let world = World::around(home.serve_after("umask 0"), home, Vendor::start());
+    world.pay(1, 500).send().made("forwarded");
+    world.home.run("backup data/copy.db");
+    let mode = |metadata: fs::Metadata| metadata.permissions().mode() & 0o777;
+    assert_eq!(mode(fs::metadata(world.home.data()).unwrap()), 0o700);
+    let all = files(&world.home);
+    assert!(all.iter().any(|file| file.file_name() == "onceward.db-wal"));
+    for file in all {
+        assert_eq!(mode(file.metadata().unwrap()), 0o600, "{file:?}");
+    }
+}

@@ -1,0 +1,60 @@
+//! A PostgreSQL of one test's own.
+
+use std::process::{Command, Output};
+
+use tempfile::TempDir;
+
+use super::{Certificate, Home};
+
+const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/postgres");
+
+pub(crate) struct Postgres {
+    pub url: String,
+    folder: TempDir,
+}
+
+impl Postgres {
+    pub(crate) const MASTER_KEY: &str =
+        "5eed5eed5eed5eed5eed5eed5eed5eed5eed5eed5eed5eed5eed5eed5eed5eed";
+
+    pub(crate) fn start() -> Self {
+        Self::start_in(tempfile::tempdir().unwrap())
+    }
+
+    /// It takes no other connections.
+    pub(crate) fn with_tls(certificate: &Certificate) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        certificate.write_to(folder.path());
+        Self::start_in(folder)
+    }
+
+    fn start_in(folder: TempDir) -> Self {
+        let mut postgres = Self { url: String::new(), folder };
+        postgres.url = postgres.run("start");
+        postgres
+    }
+
+    /// `crash`, or `start`.
+    pub(crate) fn run(&self, action: &str) -> String {
+        let Output { status, stdout, stderr } = self.script(action);
+        assert!(status.success(), "{}", String::from_utf8_lossy(&stderr));
+        String::from_utf8(stdout).unwrap().trim().to_owned()
+    }
+
+    fn script(&self, action: &str) -> Output {
+        Command::new(SCRIPT).arg(action).arg(self.folder.path()).output().unwrap()
+    }
+
+    /// A machine of its own for one node.
+    pub(crate) fn home(&self) -> Home {
+        Home::new()
+            .with("ONCEWARD_DATABASE_URL", &self.url)
+            .with("ONCEWARD_MASTER_KEY", Self::MASTER_KEY)
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        self.script("stop");
+    }
+}
