@@ -8,7 +8,7 @@ mod secrets;
 mod settings;
 mod signals;
 
-use std::{io, process::ExitCode};
+use std::process::ExitCode;
 
 use clap::Parser;
 
@@ -27,11 +27,7 @@ struct Cli {
 #[tokio::main]
 async fn main() -> ExitCode {
     let Cli { command, settings } = Cli::parse();
-    tracing_subscriber::fmt()
-        .with_writer(io::stderr)
-        .with_target(false)
-        .log_internal_errors(false)
-        .init();
+    settings.start_logging();
     match command.run(&settings).await {
         Ok(code) => code,
         Err(error) if output::reader_has_gone(&error) => ExitCode::SUCCESS,

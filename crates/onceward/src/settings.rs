@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use clap::Args;
+use clap::{Args, ValueEnum};
 use onceward_core::Secret;
 use onceward_store::{Folder, Location, MasterKey};
+
+use tracing_subscriber::{filter::Targets, fmt, prelude::*};
 
 use crate::secrets;
 
@@ -28,6 +30,30 @@ pub(crate) struct Settings {
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
+    /// How log lines are written to standard error
+    #[arg(
+        long,
+        global = true,
+        env = "ONCEWARD_LOG_FORMAT",
+        default_value = "text",
+        value_name = "FORMAT"
+    )]
+    pub log_format: LogFormat,
+    /// error, warn, info, or debug, which has a line for each call
+    #[arg(
+        long,
+        global = true,
+        env = "ONCEWARD_LOG_LEVEL",
+        default_value = "info",
+        value_name = "LEVEL"
+    )]
+    log_level: tracing::Level,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum LogFormat {
+    Text,
+    Json,
 }
 
 /// For commands that open the store themselves.
@@ -42,6 +68,20 @@ pub(crate) struct StoreSettings {
 }
 
 impl Settings {
+    /// Libraries are left out, since what they log may quote a request.
+    pub(crate) fn start_logging(&self) {
+        let lines =
+            fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+        let lines = match self.log_format {
+            LogFormat::Text => lines.boxed(),
+            LogFormat::Json => lines.json().flatten_event(true).boxed(),
+        };
+        tracing_subscriber::registry()
+            .with(lines)
+            .with(Targets::new().with_target("onceward", self.log_level))
+            .init();
+    }
+
     pub(crate) fn folder(&self) -> Result<Folder> {
         let default = || dirs::data_dir().map(|all| all.join("onceward"));
         let path = self.data_dir.clone().or_else(default);

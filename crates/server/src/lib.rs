@@ -1,10 +1,13 @@
 //! Onceward's proxy, admin API and background work. It knows no one vendor's details.
 
 mod admin;
+mod alerts;
 pub mod api;
 mod budget;
 mod listener;
+mod metrics;
 mod node;
+mod probe;
 mod proxy;
 mod recovery;
 mod server;
@@ -12,6 +15,7 @@ mod tls;
 mod upstream;
 mod worker;
 
-pub use server::{Config, Server, StartError};
+pub use probe::{Probe, probe_vendors};
+pub use server::{AdminConfig, Config, Server, StartError};
 pub use tls::TlsFiles;
 pub use upstream::{HttpClient, http_client, is_loopback};

@@ -13,6 +13,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     budget::Budgets,
+    metrics::Metrics,
     proxy::{MOST_LARGE_BODIES, Waiting},
     recovery::{CachedReads, SharedReads},
     upstream::Upstream,
@@ -32,7 +33,11 @@ pub(crate) struct Node {
     pub cached_reads: CachedReads,
     /// Connections, calls and chores. Shutdown waits for them.
     pub tasks: TaskTracker,
+    /// The node says that it is not ready, and still serves.
+    pub leaving: CancellationToken,
+    /// The node takes no more connections.
     pub draining: CancellationToken,
+    pub metrics: Metrics,
     /// Only for describing a call. Admission reads the key and the account afresh.
     accounts: Mutex<HashMap<Digest, (Arc<Account>, Needs)>>,
 }
@@ -58,7 +63,9 @@ impl Node {
             large_bodies: Arc::new(Semaphore::new(MOST_LARGE_BODIES)),
             cached_reads: CachedReads::default(),
             tasks: TaskTracker::new(),
+            leaving: CancellationToken::new(),
             draining: CancellationToken::new(),
+            metrics: Metrics::new(),
             accounts: Mutex::default(),
         }
     }

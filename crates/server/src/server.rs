@@ -33,18 +33,35 @@ pub struct Config {
     /// A further listener for vendor traffic, which always speaks TLS.
     pub tls_listen: Option<SocketAddr>,
     pub tls: Option<TlsFiles>,
-    pub admin_listen: SocketAddr,
-    /// Any of these opens the admin API.
-    pub admin_tokens: Vec<Secret>,
+    pub admin: AdminConfig,
     /// How long payments are matched, and audit rows kept.
     pub retention: Span,
     pub most_connections: usize,
+    /// How long the node still serves after saying that it is not ready.
+    pub drain_delay: Duration,
+}
+
+#[derive(Debug, Clone)]
+pub struct AdminConfig {
+    pub listen: SocketAddr,
+    pub tls: Option<TlsFiles>,
+    /// Something in front of the listener ends TLS for it.
+    pub is_behind_tls_proxy: bool,
+    /// Names by which browsers reach the dashboard, besides loopback and the listener's address.
+    pub hosts: Vec<String>,
+    /// Any of these opens the admin API.
+    pub tokens: Vec<Secret>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
     #[error("cannot listen on {address}; stop what is using it, or choose another address")]
     Listen { address: SocketAddr, source: io::Error },
+    #[error(
+        "the admin listener at {0} would take its token in the clear; give --admin-tls-cert and \
+         --admin-tls-key, or --admin-behind-tls-proxy if something in front of it ends TLS"
+    )]
+    AdminInTheClear(SocketAddr),
     #[error("{} is not a readable PEM file", path.display())]
     Pem { path: PathBuf, source: rustls::pki_types::pem::Error },
     #[error("TLS could not be set up; check that the key belongs to the certificate")]
@@ -57,11 +74,13 @@ struct Unstarted {
     config: Config,
     for_vendors: Vec<(TcpListener, Option<TlsAcceptor>)>,
     admin_socket: TcpListener,
+    admin_tls: Option<TlsAcceptor>,
 }
 
 pub struct Server {
     node: Arc<Node>,
     unstarted: Option<Unstarted>,
+    drain_delay: Duration,
     pub proxy_url: String,
     pub admin_url: String,
     pub tls_address: Option<SocketAddr>,
@@ -75,8 +94,14 @@ impl Config {
             listen: any_port,
             tls_listen: None,
             tls: None,
-            admin_listen: any_port,
-            admin_tokens: vec![admin_token],
+            admin: AdminConfig {
+                listen: any_port,
+                tls: None,
+                is_behind_tls_proxy: false,
+                hosts: Vec::new(),
+                tokens: vec![admin_token],
+            },
+            drain_delay: Duration::ZERO,
             retention: Span::days(400),
             most_connections: MOST_CALLS,
         }
@@ -109,7 +134,7 @@ fn connection_limit(wanted: usize) -> usize {
     );
     let allowed =
         usize::try_from(files.unwrap_or(1024).saturating_sub(OTHER_FILES) / 2).unwrap_or(wanted);
-    if allowed < wanted {
+    if allowed < wanted / 2 {
         tracing::warn!(
             "the limit on open files allows only {allowed} connections; raise it with `ulimit -n`"
         );
@@ -120,8 +145,13 @@ fn connection_limit(wanted: usize) -> usize {
 impl Server {
     /// Takes its addresses, and answers nothing until [`Server::start`].
     pub async fn bind(config: Config, store: Store) -> Result<Self, StartError> {
+        let AdminConfig { listen, tls, is_behind_tls_proxy, .. } = &config.admin;
+        if !listen.ip().is_loopback() && tls.is_none() && !is_behind_tls_proxy {
+            return Err(StartError::AdminInTheClear(*listen));
+        }
+        let admin_tls = tls.as_ref().map(tls::own_acceptor).transpose()?;
         let (proxy_socket, proxy_address) = bind(config.listen)?;
-        let (admin_socket, admin_address) = bind(config.admin_listen)?;
+        let (admin_socket, admin_address) = bind(config.admin.listen)?;
         let (tls_socket, tls_address) = config.tls_listen.map(bind).transpose()?.unzip();
         let acceptor = match config.tls.is_some() || tls_socket.is_some() {
             true => Some(tls::acceptor(&store, config.tls.as_ref()).await?),
@@ -133,16 +163,24 @@ impl Server {
             .into_iter()
             .chain(tls_socket.map(|socket| (socket, acceptor)));
         Ok(Self {
+            admin_url: url(admin_tls.is_some(), admin_address),
+            drain_delay: config.drain_delay,
             node: Arc::new(Node::new(store, Upstream(http_client()?))),
-            unstarted: Some(Unstarted { config, for_vendors: for_vendors.collect(), admin_socket }),
+            unstarted: Some(Unstarted {
+                config,
+                for_vendors: for_vendors.collect(),
+                admin_socket,
+                admin_tls,
+            }),
             proxy_url,
-            admin_url: url(false, admin_address),
             tls_address,
         })
     }
 
     pub fn start(mut self) -> Self {
-        let Some(Unstarted { config, for_vendors, admin_socket }) = self.unstarted.take() else {
+        let Some(Unstarted { config, for_vendors, admin_socket, admin_tls }) =
+            self.unstarted.take()
+        else {
             return self;
         };
         let listener = |limit: usize| Listener {
@@ -155,8 +193,8 @@ impl Server {
         for (socket, tls) in for_vendors {
             Listener { tls, ..shared.clone() }.start(socket, Proxy(self.node.clone()));
         }
-        let router = admin::router(self.node.clone(), &config.admin_tokens, self.proxy_url.clone());
-        listener(MOST_ADMIN_CONNECTIONS).start(admin_socket, router);
+        let router = admin::router(self.node.clone(), &config.admin, self.proxy_url.clone());
+        Listener { tls: admin_tls, ..listener(MOST_ADMIN_CONNECTIONS) }.start(admin_socket, router);
         worker::start(&self.node, config.retention);
         self
     }
@@ -172,6 +210,8 @@ impl Server {
 
     /// Takes no more connections, and waits for the calls under way to be answered and recorded.
     pub async fn shut_down(self) {
+        self.node.leaving.cancel();
+        tokio::time::sleep(self.drain_delay).await;
         self.node.draining.cancel();
         self.node.tasks.close();
         if tokio::time::timeout(DRAIN_WITHIN, self.node.tasks.wait()).await.is_err() {

@@ -8,7 +8,8 @@ use onceward_store::{Lock, Store, explain, tls_provider};
 use rustls::{
     ServerConfig,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
-    sign::CertifiedKey,
+    server::ResolvesServerCert,
+    sign::{CertifiedKey, SingleCertAndKey},
 };
 use secrecy::ExposeSecret;
 use tokio_rustls::TlsAcceptor;
@@ -45,7 +46,15 @@ pub(crate) async fn acceptor(
     files: Option<&TlsFiles>,
 ) -> Result<TlsAcceptor, StartError> {
     let own = files.map(certified_key).transpose()?;
-    let resolver = authority(store).await?.resolver(own);
+    acceptor_with(authority(store).await?.resolver(own))
+}
+
+/// Under the operator's certificate alone.
+pub(crate) fn own_acceptor(files: &TlsFiles) -> Result<TlsAcceptor, StartError> {
+    acceptor_with(Arc::new(SingleCertAndKey::from(certified_key(files)?)))
+}
+
+fn acceptor_with(resolver: Arc<dyn ResolvesServerCert>) -> Result<TlsAcceptor, StartError> {
     let builder = ServerConfig::builder_with_provider(tls_provider())
         .with_safe_default_protocol_versions()?;
     let mut config = builder.with_no_client_auth().with_cert_resolver(resolver);

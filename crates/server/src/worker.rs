@@ -10,6 +10,7 @@ use onceward_store::{Lock, Pruned, now};
 use tokio::{task::JoinHandle, time::sleep};
 
 use crate::{
+    alerts,
     node::{Node, vendor_of},
     recovery::{AccountReader, Pace},
 };
@@ -21,6 +22,7 @@ const BETWEEN_BATCHES: Duration = Duration::from_millis(20);
 
 pub(crate) fn start(node: &Arc<Node>, retention: Span) {
     spawn(node, attend_to_all(node.clone()));
+    spawn(node, alerts::run(node.clone()));
     spawn(node, prune(node.clone(), retention));
 }
 

@@ -120,3 +120,14 @@ CREATE TABLE alerts (
     record TEXT
 );
 CREATE INDEX alerts_waiting ON alerts (at) WHERE record IS NOT NULL;
+
+CREATE TABLE webhooks (name TEXT PRIMARY KEY, sealed BLOB NOT NULL);
+
+CREATE TABLE outbox (
+    id BLOB PRIMARY KEY,
+    webhook TEXT NOT NULL,
+    body TEXT NOT NULL,
+    written_at BIGINT NOT NULL,
+    last_error TEXT,
+    due_at BIGINT NOT NULL
+);

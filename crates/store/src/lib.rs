@@ -4,6 +4,7 @@
 //! one transaction: it loads and writes, and `onceward-core` decides.
 
 mod backup;
+mod checkup;
 mod connection;
 mod folder;
 mod lane;
@@ -16,10 +17,11 @@ mod store;
 mod vault;
 
 pub use backup::{back_up, restore};
+pub use checkup::Checkup;
 pub use folder::Folder;
 pub use lane::{Failed, Lock};
 pub use relocate::move_to_postgres;
-pub use session::{CallFilter, Drift, Page, Paged, Pruned, ReviewFilter, Session};
+pub use session::{CallFilter, Drift, Letter, Page, Paged, Pruned, ReviewFilter, Session, Webhook};
 pub use store::{Location, Store};
 pub use vault::MasterKey;
 

@@ -1,18 +1,17 @@
 //! `onceward serve`.
 
-use std::{net::SocketAddr, path::PathBuf};
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use clap::Args;
+use clap::{Args, builder::BoolishValueParser};
 use onceward_core::{Secret, Span, flow::UUID_KEY_LIFETIME};
-use onceward_server::{Config, Server, TlsFiles, api::NewAccount};
+use onceward_server::{AdminConfig, Config, Server, TlsFiles, api::NewAccount};
 use onceward_store::{Location, Lock, Store};
 
 use crate::{
     admin_client::CallingCard,
-    output::note,
     secrets::{self, STRIPE_SECRET_KEY},
-    settings::{ADMIN_TOKEN, Settings, StoreSettings},
+    settings::{ADMIN_TOKEN, LogFormat, Settings, StoreSettings},
     signals::Stop,
 };
 
@@ -41,6 +40,21 @@ pub(crate) struct Serve {
     /// A further, TLS listener that answers under the vendors' own host names (see `onceward ca`)
     #[arg(long, env = "ONCEWARD_TLS_LISTEN", value_name = "ADDRESS")]
     tls_listen: Option<SocketAddr>,
+    /// A certificate chain in PEM for the admin listener, which needs TLS unless it is on loopback
+    #[arg(long, env = "ONCEWARD_ADMIN_TLS_CERT", requires = "admin_tls_key", value_name = "FILE")]
+    admin_tls_cert: Option<PathBuf>,
+    /// That certificate's private key in PEM
+    #[arg(long, env = "ONCEWARD_ADMIN_TLS_KEY", requires = "admin_tls_cert", value_name = "FILE")]
+    admin_tls_key: Option<PathBuf>,
+    /// Something in front of the admin listener ends TLS for it
+    #[arg(long, env = "ONCEWARD_ADMIN_BEHIND_TLS_PROXY", value_parser = BoolishValueParser::new())]
+    admin_behind_tls_proxy: bool,
+    /// A name by which browsers reach the dashboard. Repeatable
+    #[arg(long, env = "ONCEWARD_ADMIN_HOSTS", value_delimiter = ',', value_name = "NAME")]
+    admin_host: Vec<String>,
+    /// On SIGTERM, go on serving this long while /healthz fails, so that a balancer moves away
+    #[arg(long, env = "ONCEWARD_DRAIN_DELAY", default_value = "0s", value_name = "TIME")]
+    drain_delay: Span,
     /// How long payments are matched, and audit rows kept
     #[arg(long, env = "ONCEWARD_RETENTION", default_value = "400d", value_name = "TIME")]
     retention: Span,
@@ -66,15 +80,18 @@ impl Serve {
         let config = Config {
             listen: self.listen,
             tls_listen: self.tls_listen,
-            tls: self
-                .tls_cert
-                .zip(self.tls_key)
-                .map(|(certificate, key)| TlsFiles { certificate, key }),
-            admin_listen: self.admin_listen,
-            admin_tokens: vec![
-                given_token.map_or_else(|| stored_token(settings), Ok)?,
-                local_token.clone(),
-            ],
+            tls: tls_files(self.tls_cert, self.tls_key),
+            admin: AdminConfig {
+                listen: self.admin_listen,
+                tls: tls_files(self.admin_tls_cert, self.admin_tls_key),
+                is_behind_tls_proxy: self.admin_behind_tls_proxy,
+                hosts: self.admin_host,
+                tokens: vec![
+                    given_token.map_or_else(|| stored_token(settings), Ok)?,
+                    local_token.clone(),
+                ],
+            },
+            drain_delay: Duration::from_millis(self.drain_delay.0.unsigned_abs()),
             retention: self.retention,
             most_connections: self.max_connections.into(),
         };
@@ -86,16 +103,28 @@ impl Serve {
             tracing::warn!("commands on this machine will need {ADMIN_TOKEN}: {error:#}");
         }
         let server = server.start();
-        announce(&server, &location, next_step.as_deref());
+        match settings.log_format {
+            LogFormat::Text => announce(&server, &location, next_step.as_deref()),
+            LogFormat::Json => tracing::info!(
+                proxy = server.proxy_url,
+                admin = server.admin_url,
+                next_step,
+                "ready"
+            ),
+        }
 
         stop.asked().await;
-        note("Finishing the calls under way. A second signal stops at once.");
+        tracing::info!("finishing the calls under way; a second signal stops at once");
         tokio::select! {
             () = server.shut_down() => {}
             () = stop.asked() => {}
         }
         Ok(())
     }
+}
+
+fn tls_files(certificate: Option<PathBuf>, key: Option<PathBuf>) -> Option<TlsFiles> {
+    certificate.zip(key).map(|(certificate, key)| TlsFiles { certificate, key })
 }
 
 fn stored_token(settings: &Settings) -> Result<Secret> {

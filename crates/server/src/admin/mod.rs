@@ -1,6 +1,7 @@
 //! The admin API.
 
 mod accounts;
+mod alerts;
 mod calls;
 mod error;
 mod explain;
@@ -9,6 +10,7 @@ mod policy;
 mod reviews;
 mod spend;
 mod stops;
+mod telemetry;
 
 use std::sync::Arc;
 
@@ -17,17 +19,17 @@ use axum::{
     extract::{Request, State},
     middleware::{self, Next},
     response::Response,
-    routing::{get, patch, post},
+    routing::{delete, get, patch, post},
 };
 use http::{StatusCode, header::AUTHORIZATION};
 use hyper::{body::Incoming, service::Service};
 use hyper_util::service::TowerToHyperService;
-use onceward_core::{Account, Digest, Key, Secret, Tx};
+use onceward_core::{Account, Digest, Key, Tx};
 use onceward_store::{Lock, Page, Session};
 
 pub(crate) use self::accounts::add_account;
 use self::error::{ApiError, ApiResult};
-use crate::{api, listener::Handler, node::Node, tls};
+use crate::{AdminConfig, api, listener::Handler, node::Node, tls};
 
 const DEFAULT_PAGE: usize = 50;
 const LARGEST_PAGE: usize = 1_000;
@@ -40,8 +42,8 @@ struct Admin {
     proxy_url: Arc<str>,
 }
 
-pub(crate) fn router(node: Arc<Node>, tokens: &[Secret], proxy_url: String) -> Router {
-    let tokens = tokens.iter().map(|token| Digest::of([token.expose()])).collect();
+pub(crate) fn router(node: Arc<Node>, config: &AdminConfig, proxy_url: String) -> Router {
+    let tokens = config.tokens.iter().map(|token| Digest::of([token.expose()])).collect();
     let admin = Admin { node, tokens, proxy_url: proxy_url.into() };
     let api = Router::new()
         .route("/status", get(status))
@@ -60,11 +62,16 @@ pub(crate) fn router(node: Arc<Node>, tokens: &[Secret], proxy_url: String) -> R
         .route("/calls", get(calls::list))
         .route("/reviews", get(reviews::list))
         .route("/reviews/{number}", post(reviews::act))
-        .layer(middleware::from_fn_with_state(admin.clone(), authenticate));
+        .route("/webhooks", get(alerts::list).post(alerts::create))
+        .route("/webhooks/{webhook}", delete(alerts::remove))
+        .route("/webhooks/{webhook}/test", post(alerts::test));
     let nothing = async || ApiError::not_found("there is no such route; the API is under /api/v1");
     Router::new()
-        .route("/healthz", get(health))
         .nest("/api/v1", api)
+        .route("/metrics", get(telemetry::metrics))
+        .route_layer(middleware::from_fn_with_state(admin.clone(), authenticate))
+        .route("/healthz", get(telemetry::readiness))
+        .route("/livez", get(telemetry::liveness))
         .fallback(nothing)
         .with_state(admin)
 }
@@ -97,14 +104,6 @@ async fn authenticate(
             "invalid_token",
             "send `Authorization: Bearer` with the server's admin token",
         )),
-    }
-}
-
-/// Ready means that a call could be recorded.
-async fn health(State(admin): State<Admin>) -> (StatusCode, &'static str) {
-    match admin.node.store.write(Lock::Nothing, |tx| tx.everything_is_stopped()).await {
-        Ok(_) => (StatusCode::OK, "ok\n"),
-        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the store is unavailable\n"),
     }
 }
 

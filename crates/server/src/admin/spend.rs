@@ -23,27 +23,26 @@ pub(super) async fn list(
     State(admin): State<Admin>,
     Filter(query): Filter<SpendQuery>,
 ) -> ApiResult<Json<List<Spend>>> {
-    let load = move |tx: &mut Session<'_>| {
-        let account = query.account.as_deref().map(|name| account_named(tx, name)).transpose()?;
-        let keys = match &query.key {
-            Some(name) => vec![(*key_named(tx, name)?).clone()],
-            None => tx.keys()?.into_iter().filter(|key| !has_ended(key)).collect(),
-        };
-        let mut rows = Vec::new();
-        for own in tx
-            .accounts()?
-            .iter()
-            .filter(|own| account.as_ref().is_none_or(|asked| asked.id == own.id))
-        {
-            let keys: Vec<&Key> = keys.iter().filter(|key| key.account == own.id).collect();
-            let whole_account = (query.key.is_none() || !keys.is_empty()).then_some(None);
-            for key in whole_account.into_iter().chain(keys.into_iter().map(Some)) {
-                rows.extend(spend_of(tx, own, key)?);
-            }
-        }
-        Ok(whole(rows))
+    admin.node.look(move |tx| rows(tx, &query)).await.map(whole)
+}
+
+pub(super) fn rows(tx: &mut Session<'_>, query: &SpendQuery) -> ApiResult<Vec<Spend>> {
+    let account = query.account.as_deref().map(|name| account_named(tx, name)).transpose()?;
+    let keys = match &query.key {
+        Some(name) => vec![(*key_named(tx, name)?).clone()],
+        None => tx.keys()?.into_iter().filter(|key| !has_ended(key)).collect(),
     };
-    admin.node.look(load).await
+    let mut rows = Vec::new();
+    for own in
+        tx.accounts()?.iter().filter(|own| account.as_ref().is_none_or(|asked| asked.id == own.id))
+    {
+        let keys: Vec<&Key> = keys.iter().filter(|key| key.account == own.id).collect();
+        let whole_account = (query.key.is_none() || !keys.is_empty()).then_some(None);
+        for key in whole_account.into_iter().chain(keys.into_iter().map(Some)) {
+            rows.extend(spend_of(tx, own, key)?);
+        }
+    }
+    Ok(rows)
 }
 
 /// Of one key, or else of the account's own caps.

@@ -9,7 +9,7 @@ mod reply;
 mod sending;
 mod waiting;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use hyper::body::Incoming;
 use onceward_core::CallId;
@@ -36,14 +36,22 @@ impl Handler for Proxy {
     /// If the caller hangs up this future is dropped, and the driver's task goes on without it.
     async fn handle(&self, request: http::Request<Incoming>) -> http::Response<ReplyBody> {
         let (node, id) = (&self.0, CallId::new(now(), rand::random()));
-        let reply = match intake::receive(node, id, request).await {
+        let (began, is_http1) = (Instant::now(), request.version() < http::Version::HTTP_2);
+        let (vendor, mut reply) = match intake::receive(node, id, request).await {
             Ok(received) => {
                 let (vendor, (caller, reply)) = (received.vendor, oneshot::channel());
                 node.tasks.spawn(Driver::new(node.clone(), received, caller).run());
-                reply.await.unwrap_or_else(|_| Reply::interrupted(vendor))
+                (vendor, reply.await.unwrap_or_else(|_| Reply::interrupted(vendor)))
             }
-            Err((vendor, error)) => Reply::store_unavailable(vendor, &error),
+            Err((vendor, error)) => (vendor, Reply::store_unavailable(vendor, &error)),
         };
+        let (Reply { verdict, code, .. }, took) = (&reply, began.elapsed());
+        node.metrics.count(vendor.name(), *verdict, *code, took);
+        tracing::debug!(call = %id, vendor = vendor.name(), %verdict, status = reply.answer.status, ms = took.as_secs_f64() * 1e3, "answered");
+        // A client that is told so does not send its next call on a connection that is about to close.
+        if is_http1 && node.leaving.is_cancelled() {
+            reply.answer.headers.set("connection", "close");
+        }
         reply.into_response(id)
     }
 }

@@ -16,6 +16,8 @@ use tokio::sync::oneshot;
 pub(super) struct Reply {
     pub answer: Answer,
     pub verdict: Verdict,
+    /// Present if the answer is the proxy's own error.
+    pub code: Option<Code>,
     /// Fired when the connection takes the body. Dropped unfired if the caller has gone.
     pub taken: Option<oneshot::Sender<()>>,
 }
@@ -27,11 +29,11 @@ pub(crate) struct ReplyBody {
 
 impl Reply {
     pub(super) fn new(answer: Answer, verdict: Verdict) -> Self {
-        Self { answer, verdict, taken: None }
+        Self { answer, verdict, code: None, taken: None }
     }
 
     pub(super) fn refusal(vendor: &dyn Vendor, refusal: &Refusal) -> Self {
-        Self::new(vendor.refusal(refusal), refusal.verdict())
+        Self { code: Some(refusal.code), ..Self::new(vendor.refusal(refusal), refusal.verdict()) }
     }
 
     /// The cause goes to the operator's log, and not to the caller.

@@ -10,7 +10,7 @@ use onceward_core::{
 use onceward_store::{Session, now};
 use tokio::time::{Instant, sleep};
 
-use super::driver::Driver;
+use super::{driver::Driver, reply::Reply};
 use crate::upstream::{Outgoing, SEND_WITHIN, SendError};
 
 /// A node that froze for longer may have been taken over, and its payment written off.
@@ -25,13 +25,13 @@ impl Driver {
         let request = self.call.description.request.clone();
         let sent = self.send_upstream(&account, request, None).await;
         let (answer, completion) = self.answer_to(sent, None);
-        let call = self.call.clone();
+        let (call, code) = (self.call.clone(), completion.code);
         let finish =
             move |tx: &mut Session<'_>| flow::finish(tx, &call, &account, &completion, now());
         // The application's next call may depend on a write having been noted, but not on a read.
         let is_noted = matches!(self.call.description.effect, Effect::Write { .. })
             && self.node.store.write(self.lock, finish.clone()).await.is_ok();
-        self.answer(self.presented(answer, Verdict::Forwarded));
+        self.answer(Reply { code, ..self.presented(answer, Verdict::Forwarded) });
         if !is_noted {
             self.record(finish).await;
         }
@@ -52,10 +52,14 @@ impl Driver {
         };
         let (id, is_resend) = (payment.id, ticket.is_resend());
         let (answer, completion) = self.answer_to(sent, Some(&outcome));
+        let code = completion.code;
         let must_deliver = self.settle(ticket, outcome, completion).await;
         if !is_resend {
-            self.deliver(self.presented(answer, Verdict::Forwarded), must_deliver.then_some(id))
-                .await;
+            self.deliver(
+                Reply { code, ..self.presented(answer, Verdict::Forwarded) },
+                must_deliver.then_some(id),
+            )
+            .await;
         }
     }
 

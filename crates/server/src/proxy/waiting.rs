@@ -37,6 +37,10 @@ impl Waiting {
         }
     }
 
+    pub(crate) fn count(&self) -> usize {
+        MOST_WAITING - self.seats.available_permits()
+    }
+
     fn bell(&self, payment: PaymentId) -> Option<&Notify> {
         self.bells.get(usize::try_from(payment.0 % BELLS).ok()?)
     }

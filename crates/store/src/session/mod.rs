@@ -14,6 +14,7 @@ use std::{collections::HashMap, sync::Arc};
 use onceward_core::{Account, AccountId, Key, KeyId, NodeId, StoreError, TxResult, ledger::Meter};
 use serde::{Serialize, de::DeserializeOwned};
 
+pub use alerts::{Letter, Webhook};
 pub use audit::CallFilter;
 pub use ledger::Drift;
 pub use prune::Pruned;

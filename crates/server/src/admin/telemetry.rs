@@ -1,0 +1,61 @@
+//! Liveness, readiness and metrics.
+
+use axum::{extract::State, response::IntoResponse};
+use http::{StatusCode, header::CONTENT_TYPE};
+use onceward_core::{Decimal, ReviewKind, Time, Tx};
+use onceward_store::{Lock, Session};
+
+use super::{Admin, error::ApiResult, spend};
+use crate::{
+    api::SpendQuery,
+    metrics::{Readings, StoredReadings},
+    node::MOST_CALLS,
+};
+
+/// A restart would not bring a database back, so this does not ask the store.
+pub(super) async fn liveness() -> &'static str {
+    "ok\n"
+}
+
+/// Ready means that a call could be recorded, and that this node wants more of them.
+pub(super) async fn readiness(
+    State(Admin { node, .. }): State<Admin>,
+) -> (StatusCode, &'static str) {
+    if node.leaving.is_cancelled() {
+        return (StatusCode::SERVICE_UNAVAILABLE, "shutting down\n");
+    }
+    match node.store.write(Lock::Nothing, |tx| tx.everything_is_stopped()).await {
+        Ok(_) => (StatusCode::OK, "ok\n"),
+        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the store is unavailable\n"),
+    }
+}
+
+pub(super) async fn metrics(State(Admin { node, .. }): State<Admin>) -> impl IntoResponse {
+    let readings = Readings {
+        calls_under_way: MOST_CALLS - node.calls.available_permits(),
+        calls_waiting: node.waiting.count(),
+        stored: node.look(stored_readings).await.ok(),
+    };
+    (
+        [(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
+        node.metrics.render(readings),
+    )
+}
+
+fn stored_readings(tx: &mut Session<'_>) -> ApiResult<StoredReadings> {
+    let counts = tx.open_review_counts()?;
+    let count_of = |kind: &'static str| {
+        (kind, counts.iter().find(|(own, _)| own == kind).map_or(0, |(_, count)| *count))
+    };
+    let as_float = |amount: Decimal| amount.to_string().parse::<f64>().unwrap_or(0.0);
+    let spend = spend::rows(tx, &SpendQuery::default())?;
+    let shares = spend
+        .iter()
+        .filter_map(|row| Some(as_float(row.spent) / (as_float(row.spent) + as_float(row.left?))));
+    Ok(StoredReadings {
+        open_reviews: ReviewKind::ALL.iter().map(|kind| count_of(kind.as_str())).collect(),
+        fullest_cap: shares.fold(0.0, f64::max),
+        everything_is_stopped: tx.everything_is_stopped()?,
+        alerts_waiting: tx.letters_due(Time::NEVER, usize::MAX)?.len(),
+    })
+}

@@ -1,0 +1,58 @@
+//! Asks each vendor about its account's secret, with no server running.
+
+use std::sync::Mutex;
+
+use onceward_core::{Answer, Request, Span};
+use onceward_store::{Store, now};
+use onceward_vendors::{Identification, Pending, Reader};
+
+use crate::{
+    StartError, http_client,
+    node::{Node, lock, vendor_of},
+    recovery::{AccountReader, Pace},
+    upstream::Upstream,
+};
+
+pub struct Probe {
+    pub account: String,
+    pub base_url: String,
+    pub stored_identity: Option<String>,
+    pub identification: Identification,
+    /// How far the vendor's `Date` header was from this machine's clock, either way.
+    pub clock_difference: Option<Span>,
+}
+
+struct Watching<'a>(AccountReader<'a>, Mutex<Option<Span>>);
+
+impl Reader for Watching<'_> {
+    fn read(&self, request: Request) -> Pending<'_, Option<Answer>> {
+        Box::pin(async move {
+            let answer = self.0.read(request).await?;
+            let date =
+                answer.headers.get("date").and_then(|date| jiff::fmt::rfc2822::parse(date).ok());
+            let theirs = date.map(|date| date.timestamp().into());
+            *lock(&self.1) = theirs.map(|theirs| now().since(theirs).max(theirs.since(now())));
+            Some(answer)
+        })
+    }
+}
+
+pub async fn probe_vendors(store: Store) -> Result<Vec<Probe>, StartError> {
+    let (node, mut probes) = (Node::new(store, Upstream(http_client()?)), Vec::new());
+    for account in node.store.read(|tx| tx.accounts()).await? {
+        let vendor = vendor_of(&account)?;
+        let reader = Watching(
+            AccountReader { node: &node, vendor, account: &account, pace: Pace::Unmetered },
+            Mutex::default(),
+        );
+        let identification = vendor.identify(&account, &reader).await;
+        probes.push(Probe {
+            account: account.name.clone(),
+            base_url: account.base_url.clone(),
+            stored_identity: account.identity.clone(),
+            identification,
+            clock_difference: *lock(&reader.1),
+        });
+    }
+    Ok(probes)
+}
