@@ -4,6 +4,7 @@ mod admin;
 mod alerts;
 pub mod api;
 mod budget;
+pub mod checks;
 mod listener;
 mod metrics;
 mod node;

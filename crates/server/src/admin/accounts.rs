@@ -14,12 +14,12 @@ use onceward_vendors::Identification;
 use super::{
     Admin, check_name,
     error::{ApiError, ApiResult, Input},
-    policy::{check_caps, measures_differ},
+    policy::measures_differ,
     whole,
 };
 use crate::{
     api::{AccountChange, AccountView, List, NewAccount, NewSecret},
-    is_loopback,
+    checks, is_loopback,
     node::{Node, vendor_of},
     recovery::{AccountReader, Pace},
 };
@@ -94,7 +94,7 @@ pub(crate) async fn add_account(node: &Node, new: NewAccount) -> ApiResult<Accou
         stopped: false,
         created_at: now(),
     };
-    check_caps(&account.caps, vendor)?;
+    checks::caps(&account.caps, vendor)?;
     let others = node.store.read(|tx| tx.accounts()).await?;
     let others: Vec<_> =
         others.into_iter().filter(|other| other.vendor == account.vendor).collect();
@@ -132,7 +132,7 @@ pub(super) async fn change(
     Input(AccountChange { caps }): Input<AccountChange>,
 ) -> ApiResult<Json<AccountView>> {
     let old = node.account_named(name).await?;
-    check_caps(&caps, vendor_of(&old)?)?;
+    checks::caps(&caps, vendor_of(&old)?)?;
     update(&node, old.id, move |_, account| Ok(Account { caps: caps.clone(), ..account }))
         .await
         .map(Json)

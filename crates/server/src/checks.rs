@@ -1,0 +1,68 @@
+//! Checks a policy against its vendor, so that a mistake shows when it is made.
+
+use onceward_core::{Cap, Currency, Decimal, Invalid, Limit, PartyKind, Pattern, Policy};
+use onceward_vendors::Vendor;
+
+const MOST_CAPS: usize = 100;
+const MOST_PATTERNS: usize = 1_000;
+
+pub fn policy(policy: &Policy, vendor: &dyn Vendor) -> Result<(), Invalid> {
+    policy.check()?;
+    caps(&policy.caps, vendor)?;
+    policy
+        .approval_above
+        .iter()
+        .try_for_each(|above| amount(above.amount, &above.currency, vendor))?;
+    if policy.allow.len() > MOST_PATTERNS {
+        return Err(Invalid(format!("a key may allow {MOST_PATTERNS} patterns")));
+    }
+    policy.allow.iter().try_for_each(|own| pattern(own, vendor))?;
+    let is_foreign =
+        |kind: &&PartyKind| policy.scope.limits(**kind) && !vendor.party_kinds().contains(kind);
+    let foreign = PartyKind::ALL.iter().find(is_foreign);
+    foreign.map_or(Ok(()), |kind| {
+        Err(Invalid(format!("a key for {} cannot be limited by {kind}", vendor.name())))
+    })
+}
+
+pub fn pattern(pattern: &Pattern, vendor: &dyn Vendor) -> Result<(), Invalid> {
+    if vendor.has_operation(pattern) {
+        return Ok(());
+    }
+    let (name, examples) = (vendor.name(), vendor.default_allow().join(", "));
+    Err(Invalid(format!(
+        "`{pattern}` matches no operation of {name}; use its SDK's names, such as {examples}"
+    )))
+}
+
+pub fn narrows(child: &[Pattern], parent: &[Pattern], parent_name: &str) -> Result<(), Invalid> {
+    let wider = child.iter().find(|own| !parent.iter().any(|allowed| allowed.includes(own)));
+    wider.map_or(Ok(()), |pattern| {
+        Err(Invalid(format!(
+            "a child can only narrow its parent, and `{parent_name}` does not allow `{pattern}`"
+        )))
+    })
+}
+
+pub fn caps(caps: &[Cap], vendor: &dyn Vendor) -> Result<(), Invalid> {
+    if caps.len() > MOST_CAPS {
+        return Err(Invalid(format!("there may be {MOST_CAPS} caps")));
+    }
+    caps.iter().try_for_each(|cap| match &cap.limit {
+        Limit::Money(size, currency) => amount(*size, currency, vendor),
+        Limit::Count(_) => Ok(()),
+    })
+}
+
+fn amount(amount: Decimal, currency: &Currency, vendor: &dyn Vendor) -> Result<(), Invalid> {
+    Err(Invalid(match vendor.decimals(currency) {
+        None => format!(
+            "`{currency}` is not a currency that {} has prices in; use one that is, or a cap by count",
+            vendor.name()
+        ),
+        Some(decimals) if amount.to_minor(decimals).is_none() => {
+            format!("{amount} is too large, or has more than the {decimals} decimals of {currency}")
+        }
+        Some(_) => return Ok(()),
+    }))
+}
