@@ -1,9 +1,12 @@
 // Sends TLS connections for the vendors' hosts to Onceward. Node's SDKs ignore HTTPS_PROXY.
 "use strict";
 
+const { readFileSync } = require("node:fs");
 const { syncBuiltinESMExports } = require("node:module");
 const tls = require("node:tls");
-const { hosts, address, port } = require("./redirect.json");
+
+/** @type {{ hosts: string[], address: string, port: number }} */
+const { hosts, address, port } = JSON.parse(readFileSync(`${module.path}/redirect.json`, "utf8"));
 
 const connect = tls.connect;
 

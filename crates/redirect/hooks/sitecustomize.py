@@ -3,6 +3,9 @@
 Every Python that the command starts runs this, so it loads nothing that it can leave for later.
 """
 
+# Importing pathlib would slow every start.
+# ruff: noqa: PTH100, PTH118, PTH120, PTH123
+
 from __future__ import annotations
 
 import os

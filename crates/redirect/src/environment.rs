@@ -36,7 +36,8 @@ impl Environment {
     pub fn remove_secrets(&mut self, others: &[&str]) -> Vec<OsString> {
         let is_secret = |_: &OsString, value: &mut OsString| {
             let value = value.to_string_lossy();
-            holds_vendor_secret(&value)
+            holds_stripe_secret(&value)
+                || holds_resend_secret(&value)
                 || others.iter().any(|other| !other.is_empty() && value.contains(other))
         };
         self.0.extract_if(.., is_secret).map(|(name, _)| name).collect()
@@ -80,11 +81,20 @@ impl fmt::Debug for Environment {
 }
 
 /// A prefix inside a word, as in `task_test_1`, counts only if a whole key follows it.
-fn holds_vendor_secret(value: &str) -> bool {
+fn holds_stripe_secret(value: &str) -> bool {
     SECRET_PREFIXES.iter().flat_map(|prefix| value.match_indices(prefix)).any(|(start, prefix)| {
         let (before, rest) = value.split_at(start);
         let random_part = rest.bytes().skip(prefix.len()).take_while(u8::is_ascii_alphanumeric);
         !before.ends_with(char::is_alphabetic) || random_part.count() >= SECRET_LENGTH
+    })
+}
+
+/// `re_`, an id, `_` and a random part. A Stripe refund's id has no second `_`.
+fn holds_resend_secret(value: &str) -> bool {
+    let mut words = value.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    words.any(|word| {
+        let parts = word.strip_prefix("re_").and_then(|rest| rest.split_once('_'));
+        parts.is_some_and(|(_, random)| random.len() >= SECRET_LENGTH && !random.contains('_'))
     })
 }
 
@@ -97,7 +107,11 @@ mod tests {
     #[test]
     fn secrets_are_found_inside_values_and_ordinary_words_are_not() {
         let encoded = format!("key%3Dsk_live_{}", "a1".repeat(12));
+        let resend = format!("smtp://resend:re_a1B2c3D4_{}@host", "a1".repeat(12));
         for (value, removed) in [
+            (resend.as_str(), true),
+            ("re_3MtwBwLkdIwHu7ix28a3tqPa", false),
+            ("re_run_the_nightly_billing_job_again", false),
             ("sk_live_1", true),
             ("sk_test_1", true),
             ("sk_org_live_1", true),

@@ -71,6 +71,10 @@ impl Supervisor {
             }
         }
         let failed = |source| Error::Run { program: program.as_ref().into(), source };
+        // Or the child could read, in `/proc`, the secrets that were kept out of its environment.
+        #[cfg(target_os = "linux")]
+        rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)
+            .map_err(|error| failed(error.into()))?;
         let child = Command::new(&program)
             .args(arguments)
             .env_clear()

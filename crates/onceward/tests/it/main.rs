@@ -12,6 +12,7 @@ mod keys;
 mod limits;
 mod maintenance;
 mod recovery;
+mod run;
 mod secrets;
 mod store;
 mod support;

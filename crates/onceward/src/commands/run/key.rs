@@ -1,0 +1,107 @@
+//! The scoped key of one run: one that exists, or one that is made for it and then revoked.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use onceward_core::{KeyId, Secret, Span};
+use onceward_server::api::{AccountView, KEY_PREFIX, KeyView, List};
+use serde_json::json;
+
+use crate::{
+    admin_client::AdminClient,
+    commands::{keys, policy_flags::PolicyFlags},
+    output::note,
+    secrets,
+    settings::Settings,
+};
+
+/// Ends a key whose run was killed before it could revoke it.
+const DEFAULT_LIFETIME: Span = Span::hours(24);
+/// Signals no longer end this process, so it must not wait long.
+const ADMIN_WITHIN: Duration = Duration::from_secs(15);
+
+#[derive(Args)]
+pub(super) struct KeyFlags {
+    /// A file with an existing scoped key [default: the key is already in its variable]
+    #[arg(long, conflicts_with = "PolicyFlags", value_name = "FILE")]
+    key_file: Option<PathBuf>,
+    /// The account of a key that is made for this run. Needed if there is more than one
+    #[arg(long, requires = "PolicyFlags")]
+    account: Option<String>,
+    #[command(flatten, next_help_heading = "A key for this run alone (24h unless --expires)")]
+    policy: Option<PolicyFlags>,
+}
+
+pub(super) struct RunKey {
+    pub variable: String,
+    pub secret: Secret,
+    to_revoke: Option<(AdminClient, KeyId)>,
+}
+
+impl KeyFlags {
+    pub(super) async fn into_key(
+        self,
+        settings: &Settings,
+        variable: Option<&str>,
+    ) -> Result<RunKey> {
+        let Some(policy) = self.policy else { return existing(self.key_file, variable) };
+        let making = make(AdminClient::find(settings)?, self.account, policy, variable);
+        tokio::time::timeout(ADMIN_WITHIN, making).await.context("the admin API did not answer")?
+    }
+}
+
+fn existing(file: Option<PathBuf>, variable: Option<&str>) -> Result<RunKey> {
+    let key =
+        |variable: &str, secret| RunKey { variable: variable.into(), secret, to_revoke: None };
+    let is_scoped = |secret: &Secret| secret.expose().starts_with(KEY_PREFIX);
+    let usual = variable.unwrap_or(onceward_vendors::DEFAULT.secret_variable());
+    if let Some(file) = file {
+        let secret = secrets::from_file(&file)?;
+        ensure!(is_scoped(&secret), "{} must hold a scoped key ({KEY_PREFIX}…)", file.display());
+        return Ok(key(usual, secret));
+    }
+    let names =
+        onceward_vendors::ALL.iter().map(|vendor| variable.unwrap_or(vendor.secret_variable()));
+    let mut held = names.filter_map(|name| Some(key(name, secrets::from_env(name)?)));
+    held.find(|key| is_scoped(&key.secret)).with_context(|| {
+        format!(
+            "the command needs a scoped key. Make one for this run with `--cap 50usd --expires 1h`, \
+             or put an existing one ({KEY_PREFIX}…) in {usual} or --key-file"
+        )
+    })
+}
+
+async fn make(
+    admin: AdminClient,
+    account: Option<String>,
+    mut policy: PolicyFlags,
+    variable: Option<&str>,
+) -> Result<RunKey> {
+    policy.expires.get_or_insert(DEFAULT_LIFETIME);
+    let accounts: List<AccountView> = admin.get("/accounts", &()).await?;
+    let name = format!("run-{}", hex::encode(rand::random::<[u8; 6]>()));
+    let key = keys::create(&admin, name, account, &policy).await?;
+    let account = accounts.data.iter().find(|account| account.name == key.account);
+    let vendor = onceward_vendors::named(&account.context("the key has no account")?.vendor)?;
+    Ok(RunKey {
+        variable: variable.unwrap_or(vendor.secret_variable()).to_owned(),
+        secret: key.secret.context("the new key has no secret")?,
+        to_revoke: Some((admin, key.id)),
+    })
+}
+
+impl RunKey {
+    /// A failure is only reported, since the exit status is the command's.
+    pub(super) async fn end(self) {
+        let Some((admin, id)) = self.to_revoke else { return };
+        let (path, body) = (format!("/keys/{id}/revoke"), json!({}));
+        let revoked = tokio::time::timeout(ADMIN_WITHIN, admin.post::<KeyView>(&path, &body)).await;
+        if let Err(error) = revoked.unwrap_or_else(|late| Err(late.into())) {
+            note(format_args!(
+                "onceward: this run's key works until it expires, or until you run \
+                 `onceward keys revoke {id}`. It could not be revoked: {error:#}"
+            ));
+        }
+    }
+}
