@@ -5,6 +5,8 @@ cd "$(dirname "$0")"
 
 [ -x .venv/bin/python ] || python3 -m venv .venv
 .venv/bin/python -m pip install --quiet --disable-pip-version-check -r requirements.txt
-(cd sdk/node && npm ci --no-audit --no-fund --loglevel=error)
+for lock in sdk/*/package-lock.json; do
+  (cd "$(dirname "$lock")" && npm ci --no-audit --no-fund --loglevel=error)
+done
 (cd sdk/go && go build -o target/client .)
 MAVEN_OPTS="${MAVEN_OPTS:-} -XX:TieredStopAtLevel=1" mvn --batch-mode --quiet package

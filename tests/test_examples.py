@@ -15,16 +15,12 @@ def outcomes():
     return run_all()
 
 
-def attempts_needed(bug):
-    return 1 + max(1, len(bug.faults))
-
-
 @each_bug
 def test_bug_charges_twice_and_stores_only_the_second(outcomes, bug):
     outcome = outcomes[bug, "buggy", "direct"]
     assert len(set(outcome.charged)) == 2
     assert outcome.stored == outcome.charged[1:]
-    assert outcome.attempts == attempts_needed(bug)
+    assert outcome.attempts == bug.attempts
 
 
 @each_bug
@@ -33,7 +29,7 @@ def test_bug_charges_once_through_onceward(outcomes, bug):
     assert len(outcome.charged) == 1
     assert outcome.stored == outcome.charged
     # One charge would prove nothing if the application had not retried.
-    assert outcome.attempts == attempts_needed(bug)
+    assert outcome.attempts == bug.attempts
 
 
 @each_bug
@@ -42,7 +38,7 @@ def test_corrected_version_charges_once(outcomes, bug, route):
     outcome = outcomes[bug, "corrected", route]
     assert len(outcome.charged) == 1
     assert outcome.stored == outcome.charged
-    assert outcome.attempts == attempts_needed(bug)
+    assert outcome.attempts == bug.attempts
 
 
 def test_bug_1_runs_in_both_interceptor_orders(outcomes):

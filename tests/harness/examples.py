@@ -27,17 +27,19 @@ class Bug:
     title: str
     # Empty where the application's own database causes the retry.
     faults: tuple[str, ...] = ()
+    attempts: int = 2
 
 
 _LOST = ("lose_answer",)
+# These spend the retry, so that the fallback runs. With one good read the proxy would settle it.
+_LOST_TWICE = ("lose_answer", "lose_request", "fail_read")
 BUGS = (
     Bug("1a", "spring-boot", "@Retryable outside @Transactional", _LOST),
     Bug("1b", "spring-boot", "@Retryable inside @Transactional", _LOST),
     Bug("2", "spring-boot", "Second pass of a @Scheduled batch"),
     Bug("3", "spring-boot", "@Retryable on a @Version conflict"),
     Bug("4", "spring-boot", "Retry loop in an @Async task", _LOST),
-    # The second fault spends the retry, so that the fallback runs.
-    Bug("5", "spring-boot", "Fallback after @Async @Retryable", ("lose_answer", "lose_request")),
+    Bug("5", "spring-boot", "Fallback after @Async @Retryable", _LOST_TWICE, attempts=3),
     Bug("6", "spring-boot", "CompletableFuture chain calls again", _LOST),
     Bug("7", "micronaut", "@Retryable around @Transactional"),
     Bug("8", "micronaut", "@Retryable around a failing save()"),
@@ -58,11 +60,11 @@ class Outcome:
 Outcomes = dict[tuple[Bug, Version, Route], Outcome]
 
 
-def application_command(application: str) -> Command:
+def application_command(application: str, jdk_resends: bool = False) -> Command:
     # By default the JDK resends a POST once, unseen, when its connection breaks. Without that,
     # one injected fault is one failed attempt, on either route.
     jar = built(f"examples/{application}/target/billing.jar")
-    return [*JAVA, "-Dsun.net.http.retryPost=false", "-jar", jar]
+    return [*JAVA, f"-Dsun.net.http.retryPost={str(jdk_resends).lower()}", "-jar", jar]
 
 
 def run_all() -> Outcomes:

@@ -59,15 +59,15 @@ def free_addresses(count: int) -> list[str]:
 
 
 @contextmanager
-def server(command: Command, ready_url: str, settings: Mapping[str, str]) -> Iterator[None]:
-    """Runs a server for the length of the block, which starts once `ready_url` answers 200."""
+def server(command: Command, ready_url: str, settings: Mapping[str, str]) -> Iterator[int]:
+    """Runs a server for the length of the block, which gets its pid once `ready_url` answers."""
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(
             command, env=environment(settings), stdin=subprocess.DEVNULL, stdout=log, stderr=log
         )
         try:
             _wait_until_ready(process, ready_url)
-            yield
+            yield process.pid
         finally:
             process.kill()
             process.wait()

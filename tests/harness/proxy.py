@@ -26,6 +26,11 @@ class Proxy:
     admin_url: str
     admin_token: str
     data_dir: Path
+    pid: int
+
+    def admin_settings(self) -> dict[str, str]:
+        """The variables with which a command finds this server."""
+        return {"ONCEWARD_ADMIN_URL": self.admin_url, "ONCEWARD_ADMIN_TOKEN": self.admin_token}
 
     def admin(self, method: str, path: str, body: Any = None) -> Any:
         with http() as session:
@@ -52,17 +57,18 @@ class Proxy:
 
 
 @contextmanager
-def start_proxy(vendor_url: str) -> Iterator[Proxy]:
+def start_proxy(vendor_url: str, *flags: str) -> Iterator[Proxy]:
     """A proxy whose one account is at `vendor_url`."""
     listen, admin = free_addresses(2)
+    token = secrets.token_hex(24)
     with tempfile.TemporaryDirectory() as folder:
-        proxy = Proxy(f"http://{listen}", f"http://{admin}", secrets.token_hex(24), Path(folder))
         settings = {
             "ONCEWARD_LISTEN": listen,
             "ONCEWARD_ADMIN_LISTEN": admin,
-            "ONCEWARD_ADMIN_TOKEN": proxy.admin_token,
+            "ONCEWARD_ADMIN_TOKEN": token,
             "ONCEWARD_DATA_DIR": folder,
         }
-        with server([binary(), "serve"], f"{proxy.admin_url}/healthz", settings):
+        with server([binary(), "serve", *flags], f"http://{admin}/healthz", settings) as pid:
+            proxy = Proxy(f"http://{listen}", f"http://{admin}", token, Path(folder), pid)
             proxy.add_account(vendor_url)
             yield proxy

@@ -28,9 +28,9 @@ class Sandbox:
             if movement["kind"] == "charge" and movement["customer"] == customer
         ]
 
-    def inject(self, *kinds: str) -> None:
+    def inject(self, *kinds: str, ms: int = 0) -> None:
         """Queues one fault of each kind for the next requests, in order."""
-        faults: list[dict[str, str | int]] = [{"kind": kind, "times": 1} for kind in kinds]
+        faults: list[dict[str, str | int]] = [{"kind": kind, "ms": ms} for kind in kinds]
         with http() as session:
             session.post(
                 f"{self.url}/_sandbox/faults", json={"faults": faults}, timeout=PATIENCE_SECONDS

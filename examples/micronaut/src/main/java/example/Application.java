@@ -2,6 +2,7 @@ package example;
 
 import com.google.gson.Gson;
 import io.micronaut.context.ApplicationContext;
+import io.micronaut.data.exceptions.DataAccessException;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
@@ -50,7 +51,7 @@ public final class Application {
     context.getBean(Accounts.class).deleteAll();
     try {
       context.getBean(BUGS.get(bug)).run(invoice);
-    } catch (PaymentException e) {
+    } catch (PaymentException | DataAccessException e) {
       System.err.println(invoice.id() + " is left unpaid: " + e.getMessage());
     }
     return new Result(
