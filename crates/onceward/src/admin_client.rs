@@ -111,6 +111,10 @@ impl AdminClient {
         self.call(Method::PATCH, path, serde_json::to_vec(body)?.into()).await
     }
 
+    pub(crate) async fn delete<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.call(Method::DELETE, path, Bytes::new()).await
+    }
+
     async fn call<T: DeserializeOwned>(
         &self,
         method: Method,

@@ -3,7 +3,9 @@
 mod admin_client;
 mod commands;
 mod demo;
+mod doctor;
 mod output;
+mod policy_file;
 mod secrets;
 mod settings;
 mod signals;

@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use onceward_core::Secret;
 
@@ -17,7 +17,7 @@ const MOST_BYTES: u64 = 4096;
 #[derive(Args)]
 #[group(multiple = false)]
 pub(crate) struct SecretSource {
-    /// Read the secret from this variable [default: STRIPE_SECRET_KEY, else a prompt]
+    /// Read the secret from this variable [default: the vendor's usual one, as STRIPE_SECRET_KEY, else a prompt]
     #[arg(long, value_name = "NAME")]
     secret_env: Option<String>,
     /// Read the secret from this file, or `-` for standard input
@@ -26,18 +26,22 @@ pub(crate) struct SecretSource {
 }
 
 impl SecretSource {
+    /// Stripe's secret.
     pub(crate) fn read(&self) -> Result<Secret> {
+        self.read_or(STRIPE_SECRET_KEY)
+    }
+
+    pub(crate) fn read_or(&self, usual_variable: &str) -> Result<Secret> {
         if let Some(path) = &self.secret_file {
             return from_file(path);
         }
-        match (from_env(self.secret_env.as_deref().unwrap_or(STRIPE_SECRET_KEY)), &self.secret_env)
-        {
+        match (from_env(self.secret_env.as_deref().unwrap_or(usual_variable)), &self.secret_env) {
             (Some(secret), _) => Ok(secret),
             (None, Some(_)) => bail!("--secret-env takes the name of a variable that is set"),
             (None, None) if io::stdin().is_terminal() => {
                 Ok(Secret::new(rpassword::prompt_password("The vendor's secret: ")?))
             }
-            (None, None) => bail!("set {STRIPE_SECRET_KEY}, or give --secret-file or --secret-env"),
+            (None, None) => bail!("set {usual_variable}, or give --secret-file or --secret-env"),
         }
     }
 }
@@ -46,14 +50,25 @@ pub(crate) fn from_env(name: &str) -> Option<Secret> {
     env::var(name).ok().filter(|text| !text.trim().is_empty()).map(|text| Secret::new(text.trim()))
 }
 
-pub(crate) fn from_file(path: &Path) -> Result<Secret> {
+/// `-` is standard input.
+pub(crate) fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
     let read = || {
         let source: Box<dyn Read> =
             if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-        io::read_to_string(source.take(MOST_BYTES))
+        io::read_to_string(source.take(most_bytes + 1))
     };
     let text =
         read().with_context(|| format!("{} could not be read as UTF-8 text", path.display()))?;
+    ensure!(
+        text.len() as u64 <= most_bytes,
+        "{} is over {most_bytes} bytes, and so not the file that is meant",
+        path.display()
+    );
+    Ok(text)
+}
+
+pub(crate) fn from_file(path: &Path) -> Result<Secret> {
+    let text = read_text(path, MOST_BYTES)?;
     let secret = text.trim_start_matches('\u{feff}').trim();
     if secret.is_empty() || secret.contains(char::is_whitespace) {
         bail!("{} must hold the secret alone, on one line", path.display());

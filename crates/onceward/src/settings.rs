@@ -26,7 +26,7 @@ pub(crate) struct Settings {
     pub admin_url: Option<String>,
     /// A file with the admin token, in place of ONCEWARD_ADMIN_TOKEN
     #[arg(long, global = true, env = "ONCEWARD_ADMIN_TOKEN_FILE", value_name = "FILE")]
-    admin_token_file: Option<PathBuf>,
+    pub admin_token_file: Option<PathBuf>,
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -64,7 +64,7 @@ pub(crate) struct StoreSettings {
     database_url: Option<String>,
     /// A file with the master key, in place of ONCEWARD_MASTER_KEY
     #[arg(long, env = "ONCEWARD_MASTER_KEY_FILE", value_name = "FILE")]
-    master_key_file: Option<PathBuf>,
+    pub master_key_file: Option<PathBuf>,
 }
 
 impl Settings {

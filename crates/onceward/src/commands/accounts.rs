@@ -1,12 +1,15 @@
 //! `onceward accounts`.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::Subcommand;
-use onceward_server::api::{AccountView, List, NewAccount, NewSecret};
+use onceward_core::redact;
+use onceward_server::api::{AccountChange, AccountView, List, NewAccount, NewSecret};
+use onceward_vendors::Vendor;
 
+use super::cap_flags::CapFlags;
 use crate::{
-    admin_client::{AdminClient, segment},
-    output::{or_dash, table},
+    admin_client::AdminClient,
+    output::{joined, or_dash, table},
     secrets::SecretSource,
     settings::Settings,
 };
@@ -17,8 +20,15 @@ pub(crate) enum Accounts {
     #[command(alias = "create")]
     Add {
         name: String,
+        /// stripe, twilio or resend
         #[arg(long, default_value = "stripe")]
         vendor: String,
+        /// For Twilio
+        #[arg(long, value_name = "AC…")]
+        account_sid: Option<String>,
+        /// For Twilio, if the secret is an API key's
+        #[arg(long, value_name = "SK…")]
+        api_key_sid: Option<String>,
         /// In place of the vendor's own. Plain HTTP is for loopback only
         #[arg(long, value_name = "URL")]
         base_url: Option<String>,
@@ -30,9 +40,18 @@ pub(crate) enum Accounts {
     },
     /// List the accounts
     List,
+    /// Replace the caps that all of an account's keys share
+    SetCaps {
+        name: String,
+        #[command(flatten)]
+        caps: CapFlags,
+    },
     /// Replace an account's secret. Its keys and its history stay
     SetSecret {
         name: String,
+        /// For Twilio, if the new secret is an API key's
+        #[arg(long, value_name = "SK…")]
+        api_key_sid: Option<String>,
         #[command(flatten)]
         secret: SecretSource,
     },
@@ -41,21 +60,42 @@ pub(crate) enum Accounts {
 impl Accounts {
     pub(crate) async fn run(self, settings: &Settings, admin: &AdminClient) -> Result<()> {
         match self {
-            Self::Add { name, vendor, base_url, no_vendor_idempotency, secret } => {
+            Self::Add {
+                name,
+                vendor,
+                account_sid,
+                api_key_sid,
+                base_url,
+                no_vendor_idempotency,
+                secret,
+            } => {
+                let secret = secret.read_or(onceward_vendors::named(&vendor)?.secret_variable())?;
                 let vendor_idempotency = no_vendor_idempotency.then_some(false);
                 let new = NewAccount {
                     base_url,
+                    account_sid,
+                    api_key_sid,
                     vendor_idempotency,
-                    ..NewAccount::new(name, vendor, secret.read()?)
+                    ..NewAccount::new(name, vendor, secret)
                 };
                 settings.show(&admin.post("/accounts", &new).await?, added)
             }
             Self::List => settings.show(&admin.get("/accounts", &()).await?, listed),
-            Self::SetSecret { name, secret } => {
-                let path = format!("/accounts/{}/secret", segment(&name));
-                let account: AccountView = admin
-                    .post(&path, &NewSecret { secret: secret.read()?, api_key_sid: None })
-                    .await?;
+            Self::SetCaps { name, caps } => {
+                let (account, vendor) = find(admin, Some(&name)).await?;
+                let change = AccountChange { caps: caps.required(vendor)? };
+                let account: AccountView =
+                    admin.patch(&format!("/accounts/{}", account.id), &change).await?;
+                settings.show(&account, |account| {
+                    format!("The caps of account `{}`: {}", account.name, joined(&account.caps))
+                })
+            }
+            Self::SetSecret { name, api_key_sid, secret } => {
+                let (account, vendor) = find(admin, Some(&name)).await?;
+                let new =
+                    NewSecret { secret: secret.read_or(vendor.secret_variable())?, api_key_sid };
+                let account: AccountView =
+                    admin.post(&format!("/accounts/{}/secret", account.id), &new).await?;
                 settings.show(&account, |account| {
                     format!("Account `{}` has its new secret.", account.name)
                 })
@@ -64,12 +104,36 @@ impl Accounts {
     }
 }
 
+/// The one that is named, or the only one.
+pub(super) async fn find(
+    admin: &AdminClient,
+    name: Option<&str>,
+) -> Result<(AccountView, &'static dyn Vendor)> {
+    let all = admin.get::<List<AccountView>>("/accounts", &()).await?.data;
+    let is_meant = |account: &&AccountView| {
+        name.is_none_or(|name| name == account.name || name == account.id.to_string())
+    };
+    let names = joined(&all.iter().map(|account| account.name.as_str()).collect::<Vec<_>>());
+    match (all.iter().filter(is_meant).collect::<Vec<_>>().as_slice(), name) {
+        ([account], _) => Ok(((*account).clone(), onceward_vendors::named(&account.vendor)?)),
+        _ if all.is_empty() => {
+            bail!("there is no account yet; add one with `onceward accounts add`")
+        }
+        (_, Some(name)) => bail!("there is no account `{}`; there are: {names}", redact(name)),
+        (_, None) => bail!("give --account one of: {names}"),
+    }
+}
+
 fn added(account: &AccountView) -> String {
     let identity = account.identity.as_deref().unwrap_or("which the vendor did not identify");
+    let cap = if account.vendor == "stripe" {
+        "--expected-monthly 50000"
+    } else {
+        "--count-cap 1000/day"
+    };
+    let name = &account.name;
     format!(
-        "Added account `{}`, {identity}. Next, make a key for your application:\n  \
-         onceward keys create billing --expected-monthly 50000",
-        account.name
+        "Added account `{name}`, {identity}. Next, make a key for your application:\n  onceward keys create my-app --account {name:?} {cap}"
     )
 }
 
@@ -81,9 +145,10 @@ fn listed(accounts: &List<AccountView>) -> String {
             account.vendor,
             or_dash(account.identity),
             account.base_url,
+            joined(&account.caps),
             status.to_owned(),
         ]
     });
-    let header = ["NAME", "VENDOR", "IDENTITY", "BASE URL", "STATUS"];
+    let header = ["NAME", "VENDOR", "IDENTITY", "BASE URL", "CAPS", "STATUS"];
     table(header, rows, "No accounts yet. Add one with `onceward accounts add`.")
 }

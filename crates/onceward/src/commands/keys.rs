@@ -1,13 +1,13 @@
 //! `onceward keys`.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, ensure};
 use clap::Subcommand;
 use http::Uri;
-use onceward_core::{Duplicates, Secret, Span};
-use onceward_server::api::{AccountView, KeyChange, KeyView, List, NewKey, Rotation, Status};
+use onceward_core::{Duplicates, Policy, Secret, Span};
+use onceward_server::api::{KeyChange, KeyView, List, NewKey, Rotation, Status};
 use serde_json::json;
 
-use super::policy_flags::PolicyFlags;
+use super::{accounts, policy_flags::PolicyFlags};
 use crate::{
     admin_client::{AdminClient, segment},
     output::{joined, or_dash, table, to_the_second},
@@ -53,21 +53,24 @@ impl Keys {
             Self::Create { name, account, policy } => {
                 let status: Status = admin.get("/status", &()).await?;
                 let key = create(admin, name, account, &policy).await?;
+                let (account, _) = accounts::find(admin, Some(&key.account)).await?;
                 settings.show(&key, |key| {
-                    format!("{}\n\n{}", with_secret(key), connecting(&status.proxy_url))
+                    format!(
+                        "{}\n\n{}",
+                        with_secret(key),
+                        connecting(&account.vendor, &status.proxy_url)
+                    )
                 })
             }
             Self::List => settings.show(&admin.get("/keys", &()).await?, listed),
             Self::Show { key } => settings.show(&admin.get(&path(&key, ""), &()).await?, described),
             Self::Update { key, policy } => {
                 let old: KeyView = admin.get(&path(&key, ""), &()).await?;
-                let account = account(admin, Some(old.account)).await?;
+                ensure!(policy.parent.is_none(), "a key keeps the parent that it was made with");
+                let (_, vendor) = accounts::find(admin, Some(&old.account)).await?;
                 let change = KeyChange {
-                    allow: policy.allow.clone(),
-                    caps: policy.caps(onceward_vendors::named(&account.vendor)?)?,
-                    expires_in: policy.expires.map(Some),
-                    duplicates: Some(policy.duplicates(old.policy.duplicates)?),
-                    ..KeyChange::default()
+                    caps: policy.caps.given(vendor)?,
+                    ..policy.change_to(&old.policy)?
                 };
                 settings.show(&admin.patch(&path(&key, ""), &change).await?, described)
             }
@@ -87,36 +90,28 @@ pub(super) async fn create(
     account_name: Option<String>,
     policy: &PolicyFlags,
 ) -> Result<KeyView> {
-    let account = account(admin, account_name).await?;
-    let caps = policy.caps(onceward_vendors::named(&account.vendor)?)?;
+    let parent: Option<KeyView> = match &policy.parent {
+        Some(parent) => Some(admin.get(&format!("/keys/{}", segment(parent)), &()).await?),
+        None => None,
+    };
+    let account_name = account_name.or(parent.as_ref().map(|parent| parent.account.clone()));
+    let (account, vendor) = accounts::find(admin, account_name.as_deref()).await?;
+    let duplicates = parent.map(|parent| parent.policy.duplicates).unwrap_or_default();
+    let given = policy.change_to(&Policy { duplicates, ..Policy::default() })?;
     let new = NewKey {
         name,
         account: Some(account.name),
-        allow: policy.allow.clone(),
-        caps: Some(caps.context(
-            "a key needs a cap: --cap 110usd/month, --expected-monthly 50000, or --no-cap",
-        )?),
+        parent: policy.parent.clone(),
+        allow: given.allow,
+        caps: Some(policy.caps.required(vendor)?),
         expires_in: policy.expires,
-        duplicates: Some(policy.duplicates(Duplicates::default())?),
-        ..NewKey::default()
+        duplicates: given.duplicates,
+        scope: given.scope,
+        approval_above: given.approval_above,
+        rate_limit: given.rate_limit.flatten(),
+        breaker: given.breaker.flatten(),
     };
     admin.post("/keys", &new).await
-}
-
-/// The one that is named, or the only one.
-async fn account(admin: &AdminClient, name: Option<String>) -> Result<AccountView> {
-    let all = admin.get::<List<AccountView>>("/accounts", &()).await?.data;
-    let is_meant = |account: &&AccountView| {
-        name.as_ref().is_none_or(|name| *name == account.name || *name == account.id.to_string())
-    };
-    let names: Vec<&str> = all.iter().map(|account| account.name.as_str()).collect();
-    match all.iter().filter(is_meant).collect::<Vec<_>>().as_slice() {
-        [account] => Ok((*account).clone()),
-        _ if all.is_empty() => {
-            bail!("there is no account yet; add one with `onceward accounts add`")
-        }
-        _ => bail!("give --account one of: {}", joined(&names)),
-    }
 }
 
 fn status(key: &KeyView) -> String {
@@ -145,17 +140,26 @@ fn described(key: &KeyView) -> String {
     let Duplicates { mode, identity, per, trust_client_keys, .. } = &key.policy.duplicates;
     let per = per.map(|per| format!(" per {per}")).unwrap_or_default();
     let trust = if *trust_client_keys { ", trusting the application's keys" } else { "" };
+    let Policy { scope, approval_above, rate_limit, breaker, .. } = &key.policy;
+    let thresholds: Vec<String> =
+        approval_above.iter().map(|above| format!("{}{}", above.amount, above.currency)).collect();
     let rows = [
         ("id", key.id.to_string()),
         ("account", key.account.clone()),
+        ("parent", or_dash(key.parent.as_ref())),
         ("status", status(key)),
         ("allows", joined(&key.policy.allow)),
         ("caps", joined(&key.policy.caps)),
         ("duplicates", format!("{mode}{trust}")),
         ("identity", format!("{}{per}", joined(identity))),
+        ("scope", or_dash((*scope != Default::default()).then(|| json!(scope)))),
+        ("approval above", joined(&thresholds)),
+        ("rate limit", or_dash(*rate_limit)),
+        ("breaker", or_dash(breaker.map(|breaker| json!(breaker)))),
         ("expires", or_dash(key.expires_at.map(to_the_second))),
     ];
-    table(["key", &key.name], rows.map(|(name, value)| [name.to_owned(), value]), "")
+    let set = rows.into_iter().filter(|(name, value)| value != "-" || *name == "caps");
+    table(["key", &key.name], set.map(|(name, value)| [name.to_owned(), value]), "")
 }
 
 fn with_secret(key: &KeyView) -> String {
@@ -166,7 +170,22 @@ fn with_secret(key: &KeyView) -> String {
     )
 }
 
-fn connecting(url: &str) -> String {
+fn connecting(vendor: &str, url: &str) -> String {
+    match vendor {
+        "twilio" => format!(
+            r#"Point your Twilio SDK at the proxy, with the key as its auth token:
+
+  Python  client.api.base_url = client.verify.base_url = "{url}"
+  Node    client.api.baseUrl = client.verify.baseUrl = "{url}""#
+        ),
+        "resend" => format!(
+            "Point your Resend SDK at the proxy:\n\n  Python  RESEND_API_URL={url}\n  Node    RESEND_BASE_URL={url}"
+        ),
+        _ => connecting_stripe(url),
+    }
+}
+
+fn connecting_stripe(url: &str) -> String {
     let parsed = url.parse::<Uri>().unwrap_or_default();
     let (host, port, scheme) =
         (parsed.host().unwrap_or_default(), or_dash(parsed.port()), or_dash(parsed.scheme()));

@@ -1,8 +1,13 @@
 //! One module for each command, or family of commands.
 
 mod accounts;
+mod alerts;
+mod apply;
+mod cap_flags;
 mod demo;
+mod doctor;
 mod drill;
+mod explain;
 mod keys;
 mod log;
 mod maintenance;
@@ -18,10 +23,15 @@ mod stop;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Subcommand;
+use clap::{CommandFactory, Subcommand};
 use onceward_server::api::Authority;
 
-use crate::{admin_client::AdminClient, settings::Settings};
+use crate::{
+    Cli,
+    admin_client::AdminClient,
+    output::line,
+    settings::{Settings, StoreSettings},
+};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -41,6 +51,10 @@ pub(crate) enum Command {
     /// Scoped keys, which applications hold in place of the vendor's secret
     #[command(subcommand)]
     Keys(keys::Keys),
+    /// Make keys and caps match a TOML file, after showing the difference
+    Apply(apply::Apply),
+    /// Show what a request would get, and why, without sending it
+    Explain(explain::Explain),
     /// What each key has spent against its caps
     Spend(spend::Spend),
     /// Every call, with its verdict and the reason
@@ -51,6 +65,13 @@ pub(crate) enum Command {
     Stop(stop::Target),
     /// Undo a stop
     Resume(stop::Target),
+    /// The webhooks that hear of full caps and new review items
+    #[command(subcommand)]
+    Alerts(alerts::Alerts),
+    /// Check the store, the secrets' permissions, the clock and each vendor's secret
+    Doctor(StoreSettings),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
     /// Print the root certificate for answering under the vendors' own host names
     Ca,
     /// Run a stand-in for Stripe, with faults on demand and a journal
@@ -75,6 +96,15 @@ impl Command {
             Self::Review(command) => command.run(settings, &admin()?).await,
             Self::Stop(target) => target.stop(settings, &admin()?).await,
             Self::Resume(target) => target.resume(settings, &admin()?).await,
+            Self::Apply(command) => command.run(settings, &admin()?).await,
+            Self::Explain(command) => command.run(settings, &admin()?).await,
+            Self::Alerts(command) => command.run(settings, &admin()?).await,
+            Self::Doctor(store) => doctor::run(settings, &store).await,
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "onceward", &mut script);
+                line(String::from_utf8_lossy(&script))
+            }
             Self::Ca => {
                 let authority: Authority = admin()?.get("/authority", &()).await?;
                 settings.show(&authority, |authority| authority.root_pem.trim_end().to_owned())

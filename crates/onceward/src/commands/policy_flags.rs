@@ -1,38 +1,49 @@
 //! A key's policy, as flags.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
-use onceward_core::{Cap, Currency, Decimal, Duplicates, Invalid, Limit, Mode, Pattern, Per, Span};
-use onceward_vendors::Vendor;
-use serde_json::json;
+use onceward_core::{
+    Breaker, Duplicates, Invalid, Mode, Pattern, Per, Policy, Rate, Scope, Span, Threshold,
+};
+use onceward_server::api::KeyChange;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value, json};
+
+use super::cap_flags::{CapFlags, money};
+
+/// Removes a limit.
+const NONE: &str = "none";
 
 #[derive(Args)]
 pub(crate) struct PolicyFlags {
-    /// Operations, as charges.create or refunds.* [default: charges, payment intents and customers]
+    /// Operations, as charges.create or refunds.* [default: for Stripe, charges, payment intents and customers]
     #[arg(long, value_delimiter = ',', value_name = "OPERATION")]
-    pub allow: Option<Vec<Pattern>>,
-    /// A money cap, as 110usd/month, per call, hour, day, week, month or lifetime. Repeatable
-    #[arg(long, value_parser = money_cap, value_name = "CAP")]
-    cap: Vec<Cap>,
-    /// A cap on the number of payments, as 100/day. Repeatable
-    #[arg(long, value_parser = count_cap, value_name = "CAP")]
-    count_cap: Vec<Cap>,
-    /// A monthly cap of this × 1.10, as 50000 (US dollars) or 50000eur
-    #[arg(long, value_parser = expected_amount, value_name = "AMOUNT")]
-    expected_monthly: Vec<(Decimal, Currency)>,
-    /// Have no cap, on purpose
-    #[arg(long, conflicts_with_all = ["cap", "count_cap", "expected_monthly"])]
-    no_cap: bool,
-    /// Where the caps' days and months begin [default: UTC]
-    #[arg(long, value_name = "ZONE")]
-    time_zone: Option<String>,
+    allow: Option<Vec<Pattern>>,
+    #[command(flatten)]
+    pub caps: CapFlags,
+    /// Make a child of this key. It can only narrow its parent, and counts against its caps
+    #[arg(long, value_name = "KEY")]
+    pub parent: Option<String>,
     /// End the key after this long, as 1h or 90d
     #[arg(long, alias = "expires-in", value_name = "TIME")]
     pub expires: Option<Span>,
+    /// An allow-list, as customers=cus_1,cus_2, or connected_accounts, destinations, countries,
+    /// prefixes, sender_domains or recipient_domains. `customers=any` lifts one. Repeatable
+    #[arg(long, value_name = "NAME=LIST")]
+    scope: Vec<String>,
+    /// Calls above this, as 500usd, wait for an operator. Repeatable, or `none`
+    #[arg(long, value_name = "AMOUNT")]
+    approval_above: Option<Vec<String>>,
+    /// As 100/minute or 20/5s, or `none`
+    #[arg(long, value_name = "RATE")]
+    rate_limit: Option<String>,
+    /// Stop the key past a rate, as refusals=50,duplicates=20,per=5m, or `none`
+    #[arg(long, value_name = "RATES")]
+    breaker: Option<String>,
     /// `observe` forwards every duplicate, and records what `enforce` would have done
     #[arg(long)]
     mode: Option<Mode>,
-    /// Parameters that together name one payment, as customer,metadata[plan_id]
+    /// Parameters that together name one payment, as customer,metadata[plan_id], or `none`
     #[arg(long, value_delimiter = ',', value_name = "FIELD")]
     identity: Option<Vec<String>>,
     /// The identity names one payment in each hour, day, week or month
@@ -47,93 +58,86 @@ pub(crate) struct PolicyFlags {
 }
 
 impl PolicyFlags {
-    /// Nothing if no flag speaks of caps.
-    pub(crate) fn caps(&self, vendor: &dyn Vendor) -> Result<Option<Vec<Cap>>> {
-        let mut caps = [self.cap.as_slice(), &self.count_cap].concat();
-        for (expected, currency) in &self.expected_monthly {
-            let amount =
-                vendor.decimals(currency).and_then(|decimals| expected.with_headroom(decimals));
-            let amount = amount
-                .with_context(|| format!("{expected}{currency} is not an amount of a currency"))?;
-            caps.push(Cap::new(Limit::Money(amount, currency.clone()), Per::Month));
-        }
-        let time_zone = self.time_zone.as_deref().map(Cap::zone_named).transpose()?;
-        if caps.is_empty() && time_zone.is_some() {
-            bail!("--time-zone applies to the caps that are given with it");
-        }
-        let zoned = caps.into_iter().map(|cap| Cap { time_zone: time_zone.clone(), ..cap });
-        Ok(Some(zoned.collect::<Vec<_>>()).filter(|caps| self.no_cap || !caps.is_empty()))
+    /// What the flags change of `old`, caps aside.
+    pub(crate) fn change_to(&self, old: &Policy) -> Result<KeyChange> {
+        let threshold =
+            |text: &String| money(text).map(|(amount, currency)| Threshold { amount, currency });
+        let thresholds = self
+            .approval_above
+            .as_ref()
+            .map(|all| all.iter().filter(|text| *text != NONE).map(threshold).collect());
+        Ok(KeyChange {
+            allow: self.allow.clone(),
+            caps: None,
+            expires_in: self.expires.map(Some),
+            duplicates: Some(self.duplicates(&old.duplicates)?)
+                .filter(|new| *new != old.duplicates),
+            scope: Some(self.scope(&old.scope).context("a --scope is wrong")?),
+            approval_above: Option::<Result<_, Invalid>>::transpose(thresholds)
+                .context("--approval-above is wrong")?,
+            rate_limit: unless_none(self.rate_limit.as_deref(), rate)
+                .context("write --rate-limit as 100/minute")?,
+            breaker: unless_none(self.breaker.as_deref(), breaker)
+                .context("write --breaker as refusals=50,duplicates=20,per=5m")?,
+        })
     }
 
-    /// `old`, with what the flags change.
-    pub(crate) fn duplicates(&self, old: Duplicates) -> Result<Duplicates> {
-        let mut windows: serde_json::Map<_, _> = serde_json::from_value(json!(old.windows))?;
-        for window in &self.window {
-            let (name, length) = window.split_once('=').context("write a window as replay=5m")?;
-            windows.insert(name.replace('-', "_"), json!(length));
-        }
-        let named = self
-            .identity
-            .clone()
-            .map(|all| all.into_iter().filter(|name| !name.is_empty()).collect());
+    fn duplicates(&self, old: &Duplicates) -> Result<Duplicates> {
+        let named =
+            self.identity.clone().map(|all| all.into_iter().filter(|name| name != NONE).collect());
         Ok(Duplicates {
             mode: self.mode.unwrap_or(old.mode),
             per: self.per.or(old.per.filter(|_| named.is_none())),
-            identity: named.unwrap_or(old.identity),
+            identity: named.unwrap_or_else(|| old.identity.clone()),
             trust_client_keys: self.trust_client_keys.unwrap_or(old.trust_client_keys),
-            windows: serde_json::from_value(windows.into()).context("a --window is wrong")?,
+            windows: with_fields(&old.windows, &self.window, |length| json!(length))
+                .context("a --window is wrong")?,
+        })
+    }
+
+    fn scope(&self, old: &Scope) -> Result<Scope> {
+        with_fields(old, &self.scope, |list| match list {
+            "any" => Value::Null,
+            _ => list.split(',').map(str::trim).filter(|entry| !entry.is_empty()).collect(),
         })
     }
 }
 
-/// `110usd`, `110 USD`, or with no currency `110`.
-fn amount(text: &str) -> Result<(Decimal, Option<Currency>), Invalid> {
-    let (number, currency) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    Ok((number.parse()?, (!currency.is_empty()).then(|| currency.trim().parse()).transpose()?))
-}
-
-fn expected_amount(text: &str) -> Result<(Decimal, Currency), Invalid> {
-    let (number, currency) = amount(text)?;
-    Ok((number, currency.map_or_else(|| "usd".parse(), Ok)?))
-}
-
-/// A cap that names no period is for the key's lifetime.
-fn cap(text: &str, limit: impl FnOnce(&str) -> Result<Limit, Invalid>) -> Result<Cap, Invalid> {
-    let (size, per) = text.split_once('/').unwrap_or((text, "lifetime"));
-    Ok(Cap::new(limit(size.trim())?, per.parse()?))
-}
-
-fn money_cap(text: &str) -> Result<Cap, Invalid> {
-    cap(text, |size| match amount(size)? {
-        (number, Some(currency)) => Ok(Limit::Money(number, currency)),
-        (number, None) => Err(Invalid(format!("name the currency, as {number}usd/month"))),
-    })
-}
-
-fn count_cap(text: &str) -> Result<Cap, Invalid> {
-    cap(text, |size| {
-        size.parse()
-            .map(Limit::Count)
-            .map_err(|_| Invalid("write a whole number, as 100/day".into()))
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn caps_read_as_people_type_them() {
-        for (text, cap) in [
-            ("110usd/month", "110 USD per month"),
-            ("110.50 EUR / Day", "110.50 EUR per day"),
-            ("50usd", "50 USD per lifetime"),
-        ] {
-            assert_eq!(money_cap(text).unwrap().to_string(), cap);
-        }
-        for bad in ["110/month", "1,000usd/day", "usd/day", "110usd/year", "50k"] {
-            assert!(money_cap(bad).is_err(), "{bad}");
-        }
-        assert_eq!(count_cap("100/day").unwrap().to_string(), "a count of 100 per day");
+/// `old`, with each `name=value` set. A name that it does not have gets the list of those it has.
+fn with_fields<T: DeserializeOwned>(
+    old: &impl Serialize,
+    pairs: &[impl AsRef<str>],
+    read: impl Fn(&str) -> Value,
+) -> Result<T> {
+    let (mut fields, mut given): (Map<_, _>, _) = (serde_json::from_value(json!(old))?, Vec::new());
+    for pair in pairs {
+        let (name, value) = pair.as_ref().split_once('=').context("write NAME=VALUE")?;
+        let name = name.trim().replace('-', "_");
+        ensure!(!given.contains(&name), "`{name}` is given twice");
+        given.push(name.clone());
+        fields.insert(name, read(value.trim()));
     }
+    Ok(serde_json::from_value(fields.into())?)
+}
+
+fn unless_none<T>(
+    text: Option<&str>,
+    parse: impl Fn(&str) -> Result<T>,
+) -> Result<Option<Option<T>>> {
+    text.map(|text| (text != NONE).then(|| parse(text)).transpose()).transpose()
+}
+
+fn rate(text: &str) -> Result<Rate> {
+    let (count, per) = text.split_once('/').context("it has no `/`")?;
+    Ok(Rate {
+        count: count.trim().parse()?,
+        per: per.parse().or_else(|_| format!("1 {}", per.trim()).parse())?,
+    })
+}
+
+fn breaker(text: &str) -> Result<Breaker> {
+    let pairs: Vec<&str> = text.split(',').collect();
+    with_fields(&json!({}), &pairs, |value| {
+        value.parse::<u32>().map_or_else(|_| json!(value), |count| json!(count))
+    })
 }
