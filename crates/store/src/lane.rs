@@ -4,7 +4,7 @@ use std::{
     collections::VecDeque,
     sync::{Arc, mpsc},
     thread::{self, JoinHandle},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use onceward_core::{AccountId, StoreError, TxResult};
@@ -13,6 +13,8 @@ use tokio::sync::oneshot;
 use crate::{Session, connection::Connection, failed, postgres::BEAT_EVERY, vault::Vault};
 
 const LARGEST_BATCH: usize = 256;
+/// A batch then commits what it has. Its locks hold up other nodes, and its first claims grow stale.
+const LONGEST_BATCH: Duration = Duration::from_millis(100);
 
 /// What a transaction has to be alone on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -172,8 +174,8 @@ impl Worker {
     /// A job that fails is answered alone, and the others run again without it.
     fn run_batch(&mut self, mut batch: VecDeque<Box<dyn Job>>) {
         while !batch.is_empty() {
-            let ending = match self.attempt(&mut batch) {
-                Ok(ending) => ending,
+            let (ended, ending) = match self.attempt(&mut batch) {
+                Ok(outcome) => outcome,
                 Err((culprit, error)) => {
                     self.db.roll_back();
                     batch
@@ -186,14 +188,15 @@ impl Worker {
             if !matches!(ending, Ending::Committed) {
                 self.db.roll_back();
             }
-            batch.drain(..).for_each(|job| job.reply(&ending));
+            batch.drain(..ended).for_each(|job| job.reply(&ending));
         }
     }
 
+    /// Returns how many of the jobs have ended, and how.
     fn attempt(
         &mut self,
         batch: &mut VecDeque<Box<dyn Job>>,
-    ) -> Result<Ending, (usize, StoreError)> {
+    ) -> Result<(usize, Ending), (usize, StoreError)> {
         let begun = match self.purpose {
             Purpose::Write => {
                 self.db.begin_write(&batch.iter().map(|job| job.lock()).collect::<Vec<_>>())
@@ -201,15 +204,21 @@ impl Worker {
             Purpose::Read => self.db.begin_read(),
         };
         if let Err(error) = begun {
-            return Ok(Ending::RolledBack(error));
+            return Ok((batch.len(), Ending::RolledBack(error)));
         }
         let mut session = Session::new(&mut *self.db, &self.vault);
-        for (place, job) in batch.iter_mut().enumerate() {
-            job.run(&mut session).map_err(|error| (place, error))?;
+        let (started, mut ran) = (Instant::now(), 0);
+        for job in batch {
+            job.run(&mut session).map_err(|error| (ran, error))?;
+            ran += 1;
+            if started.elapsed() > LONGEST_BATCH {
+                break;
+            }
         }
-        Ok(match session.flush() {
+        let ending = match session.flush() {
             Ok(()) => self.db.commit().map_or_else(Ending::InDoubt, |()| Ending::Committed),
             Err(error) => Ending::RolledBack(error),
-        })
+        };
+        Ok((ran, ending))
     }
 }

@@ -12,7 +12,7 @@ mod waiting;
 use std::{sync::Arc, time::Instant};
 
 use hyper::body::Incoming;
-use onceward_core::CallId;
+use onceward_core::{CallId, Code};
 use onceward_store::now;
 use tokio::sync::oneshot;
 
@@ -49,7 +49,8 @@ impl Handler for Proxy {
         node.metrics.count(vendor.name(), *verdict, *code, took);
         tracing::debug!(call = %id, vendor = vendor.name(), %verdict, status = reply.answer.status, ms = took.as_secs_f64() * 1e3, "answered");
         // A client that is told so does not send its next call on a connection that is about to close.
-        if is_http1 && node.leaving.is_cancelled() {
+        // And stripe-node leaves an answer that it retries unread, which would keep its process alive.
+        if is_http1 && (node.leaving.is_cancelled() || code.is_some_and(Code::invites_retry)) {
             reply.answer.headers.set("connection", "close");
         }
         reply.into_response(id)
