@@ -28,27 +28,67 @@ const SHOWN_BY_AN_INTENT: &[&str] = &[
     "statement_descriptor",
     "statement_descriptor_suffix",
 ];
+/// `created` parts a subscription's overdue invoices. Between a job's attempts it is clock noise.
+const SHOWN_BY_AN_INVOICE: &[&str] = &[
+    "created",
+    "customer",
+    "customer_account",
+    "description",
+    "metadata",
+    "parent",
+    "subscription",
+];
+const DESTINATIONS: &[&str] =
+    &["destination", "destination_payment_method", "payout_method", "to[recipient]"];
 
 /// By name.
 pub(super) struct Fields(BTreeMap<String, String>);
 
 impl Fields {
     pub(super) fn of(params: &Params) -> Self {
+        Self(BTreeMap::new()).and(params)
+    }
+
+    pub(super) fn of_object(object: &Value) -> Self {
+        Self::shown_by(object, SHOWN_BY_AN_INTENT)
+    }
+
+    /// A confirm is judged by its intent's parameters, as the confirm leaves them.
+    pub(super) fn of_confirm(intent: &Value, params: &Params) -> Self {
+        let mut fields = Self::of_object(intent);
+        if INSTRUMENTS.iter().any(|name| params.has(name)) {
+            fields.0.remove("payment_method");
+        }
+        fields.and(params)
+    }
+
+    pub(super) fn of_invoice(invoice: &Value, params: &Params) -> Self {
+        Self::shown_by(invoice, SHOWN_BY_AN_INVOICE).and(params)
+    }
+
+    fn shown_by(object: &Value, names: &[&str]) -> Self {
         let mut fields = Self(BTreeMap::new());
-        params.iter().for_each(|(name, value)| fields.add(name, value));
+        for name in names {
+            fields.add_json(name, object.get(name).unwrap_or(&Value::Null));
+        }
         fields
+    }
+
+    fn and(mut self, params: &Params) -> Self {
+        params.iter().for_each(|(name, value)| self.add(name, value));
+        self
     }
 
     fn add(&mut self, name: &str, value: &str) {
         let is_flag = value.eq_ignore_ascii_case("true") || value.eq_ignore_ascii_case("false");
-        let is_number =
-            ["[number]", "[account_number]", "[iban]"].iter().any(|end| name.ends_with(end));
         let value = match role(name) {
             _ if value.is_empty() || name == "confirm" => return,
             Role::Metadata | Role::Description => value.to_owned(),
             _ if name.ends_with("[cvc]") => return,
-            _ if is_number => Digest::of([value.replace([' ', '-'], "")]).to_string(),
-            _ if is_flag || name == "currency" => value.to_ascii_lowercase(),
+            _ if is_number(name) => Digest::of([value.replace([' ', '-'], "")]).to_string(),
+            _ if is_flag || name == "currency" || name.ends_with("[currency]") => {
+                value.to_ascii_lowercase()
+            }
             _ => value.to_owned(),
         };
         self.0.insert(name.to_owned(), value);
@@ -67,11 +107,9 @@ impl Fields {
         }
     }
 
-    /// One spelling, whether the request named the charge, its intent, or used an alias path.
-    pub(super) fn of_refund(mut self, charge: Option<&str>, intent: Option<&str>) -> Self {
-        for (name, id) in [("charge", charge), ("payment_intent", intent)] {
-            self.add(name, id.unwrap_or_default());
-        }
+    /// For one spelling, whether an id was in the body, in an alias path, or read from Stripe.
+    pub(super) fn with(mut self, name: &str, id: Option<&str>) -> Self {
+        self.add(name, id.unwrap_or_default());
         self
     }
 
@@ -88,7 +126,8 @@ impl Fields {
     }
 
     pub(super) fn destination(&self) -> Counterparty {
-        self.0.get("destination").cloned().map_or(Counterparty::Default, Counterparty::Object)
+        let named = DESTINATIONS.iter().find_map(|name| self.0.get(*name)).cloned();
+        named.map_or(Counterparty::Default, Counterparty::Object)
     }
 
     pub(super) fn sorted(self) -> Vec<Field> {
@@ -96,22 +135,12 @@ impl Fields {
     }
 }
 
-/// A confirm is judged by its intent's parameters, as the confirm leaves them.
-pub(super) fn of_confirm(intent: &Value, params: &Params) -> Fields {
-    let mut fields = of_object(intent);
-    if INSTRUMENTS.iter().any(|name| params.has(name)) {
-        fields.0.remove("payment_method");
-    }
-    params.iter().for_each(|(name, value)| fields.add(name, value));
-    fields
+pub(super) fn is_card_detail(name: &str) -> bool {
+    role(name) != Role::Metadata && (is_number(name) || name.ends_with("[cvc]"))
 }
 
-pub(super) fn of_object(object: &Value) -> Fields {
-    let mut fields = Fields(BTreeMap::new());
-    for name in SHOWN_BY_AN_INTENT {
-        fields.add_json(name, object.get(name).unwrap_or(&Value::Null));
-    }
-    fields
+fn is_number(name: &str) -> bool {
+    ["[number]", "[account_number]", "[iban]"].iter().any(|end| name.ends_with(end))
 }
 
 fn role(name: &str) -> Role {

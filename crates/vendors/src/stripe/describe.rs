@@ -3,17 +3,22 @@
 use std::borrow::Cow;
 
 use onceward_core::{
-    Account, Answer, ClientKey, Code, Description, Digest, Effect, Headers, Refusal, Request,
+    Account, Aftermath, ClientKey, Code, Cost, Description, Digest, Effect, Headers, Movement,
+    Needs, Price, Refusal, Request,
 };
 use percent_encoding::percent_decode_str;
 
 use super::{
-    IDEMPOTENCY_KEY, malformed,
+    IDEMPOTENCY_KEY, content,
     objects::CONTEXT,
     operations::{self, Class, Operation},
     params::Params,
+    parties::Parties,
     price::Pricing,
+    reads::{Reads, Stop},
+    upload,
 };
+use crate::{Context, form::malformed};
 
 const MOST_KEY_CHARS: usize = 255;
 /// The proxy reads each of these, so Stripe must not find a second one.
@@ -22,18 +27,14 @@ const SINGLE_HEADERS: &[&str] =
 const REINTERPRETING_HEADERS: &[&str] =
     &["x-http-method-override", "x-http-method", "x-method-override", "content-encoding"];
 
-pub(super) fn describe(request: Request, account: &Account, read: Option<&Answer>) -> Description {
+pub(super) fn describe(request: Request, context: &Context<'_>) -> Description {
     let mut description = Description::refused(request, malformed(""));
-    description.effect = fill_in(&mut description, account, read).unwrap_or_else(Effect::Refused);
+    description.effect = fill_in(&mut description, context).unwrap_or_else(|Stop(effect)| *effect);
     description
 }
 
-fn fill_in(
-    description: &mut Description,
-    account: &Account,
-    read: Option<&Answer>,
-) -> Result<Effect, Refusal> {
-    let request = description.request.clone();
+fn fill_in(description: &mut Description, context: &Context<'_>) -> Result<Effect, Stop> {
+    let (request, needs) = (description.request.clone(), context.needs);
     let path = segments(request.path())?;
     let operation = operations::find(&request.method, &path).ok_or_else(|| {
         let message =
@@ -41,50 +42,99 @@ fn fill_in(
         Refusal::new(Code::OperationNotAllowed, message)
     })?;
     description.operation = Some(operation.name);
-    check_headers(&request.headers)?;
-    description.namespace = namespace(&request.headers, account)?;
-    description.api_version = request.headers.get("stripe-version").map(str::to_owned);
-    description.client_key = client_key(&request)?;
+    let params = &read_request(description, context)?;
+    description.sensitive = sensitivity(operation, params);
+    let classes = operation.classes(params).filter(|(class, _)| *class != Class::Sensitive);
+    let (class, parameter) = classes.max().unwrap_or((Class::Write, None));
+    check_is_unambiguous(&request, params, class, needs)?;
 
-    let params = Params::of(&request)?;
-    description.has_card_details =
-        params.iter().any(|(name, _)| name.ends_with("[number]") || name.ends_with("[cvc]"));
+    let subject = operation.subject_in(&path);
+    let (subject, reads) = (subject.as_ref(), &Reads::new(description, context));
+    let (moves_money, found) = (class > Class::Write, &mut description.parties);
+    Parties { params, subject, reads, needs, moves_money, found }.find(operation)?;
+    let target = subject.map(|subject| subject.id.to_owned());
+    Ok(match class {
+        Class::Read => Effect::Read,
+        Class::Write | Class::Sensitive => Effect::Write { target },
+        Class::Priced(priced) => {
+            let request = &mut description.request;
+            Effect::Moves(Box::new(
+                Pricing { request, params, subject, reads, needs }.movement(priced)?,
+            ))
+        }
+        Class::Unpriced(direction) => {
+            let price = no_price(operation, params, parameter);
+            Effect::Moves(Box::new(Movement {
+                cost: Some(Cost { price, count: Some(1), direction }),
+                aftermath: Aftermath::Touches(target.into_iter().collect()),
+                ..Movement::default()
+            }))
+        }
+    })
+}
+
+/// Fills in what the headers and parameters say by themselves.
+fn read_request(description: &mut Description, context: &Context<'_>) -> Result<Params, Refusal> {
+    let request = &description.request;
+    check_headers(&request.headers)?;
+    description.namespace = namespace(&request.headers, context.account)?;
+    description.api_version = request.headers.get("stripe-version").map(str::to_owned);
+    // An upload's key is left to Stripe, since each attempt may have another boundary.
+    if request.method == "POST" && request.path() == upload::PATH {
+        check_has_no_query(request)?;
+        return Params::named(upload::part_names(request, context.spooled)?);
+    }
+    description.client_key = client_key(request)?;
+    let params = Params::of(request)?;
     let endpoint = [request.method.as_str(), request.path()];
     description.digest =
         Digest::of(endpoint.into_iter().chain(params.iter().flat_map(<[_; 2]>::from)));
-    let id = operation.id_in(&path);
-    match class_of(operation, &params)? {
-        Class::Priced(_) if !request.query().is_empty() => Err(malformed(
-            "Stripe would merge the query with the body. Put every parameter in the body.",
-        )),
-        Class::Priced(priced) => {
-            params.check_each_is_given_once()?;
-            Ok(Pricing { description, params: &params, id, read }.effect(priced))
-        }
-        Class::Read => Ok(Effect::Read),
-        Class::Write | Class::Unpriced | Class::Sensitive => {
-            Ok(Effect::Write { target: id.map(str::to_owned) })
-        }
+    description.has_card_details = params.iter().any(|(name, _)| content::is_card_detail(name));
+    Ok(params)
+}
+
+/// `parameter` is the one that makes the call unpriceable, unless the operation itself is.
+fn no_price(operation: &Operation, params: &Params, parameter: Option<&str>) -> Price {
+    let with = parameter.map(|name| format!("with `{name}`, ")).unwrap_or_default();
+    let why = format!("{with}Stripe works out the amount, now or later");
+    // Naming the operation must not let an amount that can be counted slip through beside it.
+    if operation.classes(params).any(|(class, _)| matches!(class, Class::Priced(_))) {
+        Price::Unknown(format!("{why}; send that parameter in a call of its own"))
+    } else {
+        Price::Unpriceable(why)
     }
 }
 
-/// Refuses what is not priced, and what is sensitive.
-fn class_of(operation: &Operation, params: &Params) -> Result<Class, Refusal> {
-    let given = operation.with_parameter.iter().filter(|(name, _)| params.has(name));
-    let with_given = given.map(|(name, class)| (*class, Some(*name)));
-    let (class, parameter) = with_given
-        .fold((operation.class, None), |own, other| if other.0 > own.0 { other } else { own });
-    let why = match class {
-        Class::Unpriced => "moves or commits money in an amount that Onceward does not work out",
-        Class::Sensitive => "hands out a credential, or changes where money or data goes",
-        Class::Read | Class::Write | Class::Priced(_) => return Ok(class),
-    };
-    let with = parameter.map(|name| format!(" with `{name}`")).unwrap_or_default();
-    let message = format!(
-        "{}{with} {why}, so no scoped key may call it. Call Stripe directly for this.",
-        operation.name
-    );
-    Err(Refusal::new(Code::OperationNotAllowed, message))
+fn sensitivity(operation: &Operation, params: &Params) -> Option<String> {
+    let (_, parameter) = operation.classes(params).find(|(class, _)| *class == Class::Sensitive)?;
+    let with = parameter.map(|name| format!("has `{name}`, and so ")).unwrap_or_default();
+    Some(format!("{with}hands out a credential or changes where money or data goes"))
+}
+
+/// Where an amount or a scope is at stake, Stripe must not be able to read other parameters.
+fn check_is_unambiguous(
+    request: &Request,
+    params: &Params,
+    class: Class,
+    needs: Needs,
+) -> Result<(), Refusal> {
+    let is_scoped = needs.customers || needs.destinations;
+    match class {
+        Class::Priced(_) => check_has_no_query(request)?,
+        Class::Read if is_scoped && !request.body.is_empty() => {
+            return Err(malformed(
+                "Stripe may ignore the body of a GET. Put its parameters in the query.",
+            ));
+        }
+        _ if !is_scoped => return Ok(()),
+        _ => {}
+    }
+    params.check_each_is_given_once()
+}
+
+fn check_has_no_query(request: &Request) -> Result<(), Refusal> {
+    let advice = "Stripe would merge the query with the body. Put every parameter in the body.";
+    if request.query().is_empty() { Ok(()) } else { Err(malformed(advice)) }
 }
 
 fn segments(path: &str) -> Result<Vec<Cow<'_, str>>, Refusal> {

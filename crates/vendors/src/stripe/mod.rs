@@ -7,8 +7,13 @@ mod objects;
 mod operations;
 mod outcome;
 mod params;
+mod parties;
 mod price;
+mod reads;
+mod resource;
 mod search;
+mod standing;
+mod upload;
 
 use onceward_core::{
     Account, Answer, Code, Currency, Description, Headers, Invalid, PartyKind, Pattern, Payment,
@@ -21,12 +26,9 @@ use crate::{Context, Identification, Pending, Presentation, Reader, Vendor};
 
 pub struct Stripe;
 
+const FILES: &str = "https://files.stripe.com";
 const IDEMPOTENCY_KEY: &str = "idempotency-key";
 const REPLAYED: &str = "idempotent-replayed";
-
-fn malformed(message: impl Into<String>) -> Refusal {
-    Refusal::new(Code::MalformedRequest, message)
-}
 
 impl Vendor for Stripe {
     fn name(&self) -> &'static str {
@@ -69,8 +71,8 @@ impl Vendor for Stripe {
         currency::exists(currency).then(|| currency::decimals(currency))
     }
 
-    fn body_limit(&self, _: &str) -> usize {
-        1 << 20
+    fn body_limit(&self, target: &str) -> usize {
+        if target == upload::PATH { upload::MOST_BYTES } else { 1 << 20 }
     }
 
     fn check_account(&self, account: &Account) -> Result<(), Invalid> {
@@ -113,11 +115,16 @@ impl Vendor for Stripe {
     }
 
     fn describe(&self, request: Request, context: &Context<'_>) -> Description {
-        describe::describe(
-            request,
-            context.account,
-            context.reads.first().map(|(_, answer)| answer),
-        )
+        describe::describe(request, context)
+    }
+
+    fn default_base_url_for(&self, request: &Request) -> &'static str {
+        match request.path() {
+            upload::PATH if request.method == "POST" => FILES,
+            path if path.starts_with("/v1/quotes/") && path.ends_with("/pdf") => FILES,
+            "/v2/billing/meter_event_stream" => "https://meter-events.stripe.com",
+            _ => self.default_base_url(),
+        }
     }
 
     fn authorise(&self, request: &mut Request, account: &Account, upstream_key: Option<&str>) {
@@ -172,10 +179,10 @@ impl Vendor for Stripe {
         from: &'a dyn Reader,
     ) -> Pending<'a, Option<Observation>> {
         Box::pin(async move {
-            let read = objects::read(payment, payment.object.as_deref()?, from).await?;
+            let read = resource::read(payment, payment.object.as_deref()?, from).await?;
             Some(Observation {
-                standing: objects::standing(&read.object),
-                actual: None,
+                standing: standing::standing(&read.object),
+                actual: standing::actual(payment, &read.object),
                 answer: read.answer,
             })
         })

@@ -2,6 +2,16 @@
 
 use std::{borrow::Cow, collections::BTreeMap, sync::LazyLock};
 
+use onceward_core::{Direction, PartyKind};
+use serde::Deserialize;
+
+use super::{
+    objects::escape,
+    params::{Params, root},
+    reads::Subject,
+};
+
+pub(super) const ID: &str = "{}";
 const ROWS: &str = include_str!("operations.txt");
 
 /// By method and the two segments that start the path.
@@ -15,38 +25,68 @@ static TABLE: LazyLock<BTreeMap<[&str; 3], Vec<Operation>>> = LazyLock::new(|| {
     table
 });
 
-/// The greatest that applies to a request is its class.
+/// The greatest that applies to a request, short of `Sensitive`, says how it is priced.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Class {
     Read,
     Write,
     Priced(Priced),
-    Unpriced,
+    Unpriced(Direction),
     Sensitive,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(super) enum Priced {
+    Balance,
+    BalanceTransaction,
+    /// Gives back the room that its object took.
+    Cancel,
     Charge,
     ChargeCapture,
-    IntentCreate,
-    IntentUpdate,
-    IntentConfirm,
+    Checkout,
+    CreditGrant,
+    CreditNote,
+    FeeRefund,
     IntentCapture,
-    IntentCancel,
-    Refund,
-    Transfer,
+    IntentConfirm,
+    IntentCreate,
+    IntentIncrement,
+    IntentUpdate,
+    InvoiceFinalize,
+    InvoiceItem,
+    InvoicePay,
+    /// Lets Stripe, or the customer, pay it later.
+    InvoiceSend,
     Payout,
+    Purchase,
+    Refund,
+    Reversal,
+    Subscription,
+    TopUp,
+    Transfer,
+    /// At the amount of the object that it names.
+    WholeIn,
+    WholeOut,
+}
+
+/// A kind of party that an operation concerns.
+#[derive(Debug)]
+pub(super) struct Owner {
+    pub kind: PartyKind,
+    /// The parameters that can say which one, or `ID`.
+    pub ties: Vec<&'static str>,
 }
 
 #[derive(Debug)]
 pub(super) struct Operation {
-    method: &'static str,
+    pub method: &'static str,
     segments: Vec<&'static str>,
     pub name: &'static str,
-    pub class: Class,
+    class: Class,
+    pub owners: Vec<Owner>,
     /// Top-level parameters that give a request another class.
-    pub with_parameter: Vec<(&'static str, Class)>,
+    rules: Vec<(&'static str, Class)>,
 }
 
 impl Class {
@@ -54,20 +94,24 @@ impl Class {
         Some(match name {
             "read" => Self::Read,
             "write" => Self::Write,
-            "unpriced" => Self::Unpriced,
+            "unpriced_in" => Self::Unpriced(Direction::In),
+            "unpriced_out" => Self::Unpriced(Direction::Out),
             "sensitive" => Self::Sensitive,
-            "charge" => Self::Priced(Priced::Charge),
-            "charge_capture" => Self::Priced(Priced::ChargeCapture),
-            "intent_create" => Self::Priced(Priced::IntentCreate),
-            "intent_update" => Self::Priced(Priced::IntentUpdate),
-            "intent_confirm" => Self::Priced(Priced::IntentConfirm),
-            "intent_capture" => Self::Priced(Priced::IntentCapture),
-            "intent_cancel" => Self::Priced(Priced::IntentCancel),
-            "refund" => Self::Priced(Priced::Refund),
-            "transfer" => Self::Priced(Priced::Transfer),
-            "payout" => Self::Priced(Priced::Payout),
-            _ => return None,
+            priced => Self::Priced(serde_json::from_value(priced.into()).ok()?),
         })
+    }
+}
+
+impl Owner {
+    fn parse(cell: &'static str) -> Option<Self> {
+        let (kind, ties) = cell.split_once(':').unwrap_or((cell, ""));
+        let kind = match kind {
+            "customer" => PartyKind::Customer,
+            "destination" => PartyKind::Destination,
+            "account" => PartyKind::ConnectedAccount,
+            _ => return None,
+        };
+        Some(Self { kind, ties: ties.split_terminator(',').collect() })
     }
 }
 
@@ -76,23 +120,56 @@ impl Operation {
         let mut cells = row.split_whitespace();
         let (method, path, name) = (cells.next()?, cells.next()?, cells.next()?);
         let class = Class::parse(cells.next()?)?;
+        let owners = match cells.next()? {
+            "nobody" => "",
+            "anyone" => "customer+destination",
+            owners => owners,
+        };
+        let owners = owners.split_terminator('+').map(Owner::parse).collect::<Option<_>>()?;
         let rule = |rule: &'static str| {
             rule.split_once('=').and_then(|(name, class)| Some((name, Class::parse(class)?)))
         };
-        let with_parameter =
-            cells.flat_map(|cell| cell.split(',')).map(rule).collect::<Option<_>>()?;
+        let rules = cells.flat_map(|cell| cell.split(',')).map(rule).collect::<Option<_>>()?;
         Some(Self {
             method,
             segments: path.split('/').skip(1).collect(),
             name,
             class,
-            with_parameter,
+            owners,
+            rules,
         })
     }
 
-    /// The id of the first object that the path names.
-    pub(super) fn id_in<'a>(&self, path: &'a [Cow<'_, str>]) -> Option<&'a str> {
-        self.segments.iter().zip(path).find(|(own, _)| **own == "{}").map(|(_, id)| id.as_ref())
+    /// Every class that a request has, with the parameter that gives it.
+    pub(super) fn classes<'a>(
+        &self,
+        params: &'a Params,
+    ) -> impl Iterator<Item = (Class, Option<&'a str>)> {
+        let rule_for = |name: &str| self.rules.iter().find(|(own, _)| *own == name);
+        let given = params
+            .iter()
+            .filter(|(name, value)| root(name) != *name || !value.eq_ignore_ascii_case("false"));
+        let ruled = given.filter_map(move |(name, _)| {
+            let (_, class) = rule_for(root(name)).or_else(|| rule_for("*"))?;
+            Some((*class, Some(root(name))))
+        });
+        let plain = if self.method == "GET" { Class::Read } else { Class::Write };
+        ruled.chain([(plain, None), (self.class, None)])
+    }
+
+    /// The first object that the path names.
+    pub(super) fn subject_in<'a>(&self, path: &'a [Cow<'_, str>]) -> Option<Subject<'a>> {
+        let place = self.segments.iter().position(|own| *own == ID)?;
+        let collection = format!("/{}", self.segments.get(..place)?.join("/"));
+        Some(Subject { collection, id: path.get(place)? })
+    }
+
+    /// With `ids` in place of each `{}`. Nothing if there are too few.
+    pub(super) fn path(&self, ids: &[&str]) -> Option<String> {
+        let mut ids = ids.iter().map(|id| escape(id).to_string());
+        let filled = |own: &&str| if *own == ID { ids.next() } else { Some((*own).to_owned()) };
+        let segments: Option<Vec<String>> = self.segments.iter().map(filled).collect();
+        Some(format!("/{}", segments?.join("/")))
     }
 }
 
@@ -111,11 +188,11 @@ pub(super) fn find(method: &str, path: &[Cow<'_, str>]) -> Option<&'static Opera
     let (_, rows) = TABLE.iter().find(|(start, _)| **start == [method, version, resource])?;
     let matches = |row: &&Operation| {
         row.segments.len() == path.len()
-            && row.segments.iter().zip(path).all(|(own, given)| *own == "{}" || own == given)
+            && row.segments.iter().zip(path).all(|(own, given)| *own == ID || own == given)
     };
     rows.iter()
         .filter(matches)
-        .min_by_key(|row| row.segments.iter().map(|s| *s == "{}").collect::<Vec<_>>())
+        .min_by_key(|row| row.segments.iter().map(|s| *s == ID).collect::<Vec<_>>())
 }
 
 #[cfg(test)]

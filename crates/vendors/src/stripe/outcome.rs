@@ -1,14 +1,15 @@
 //! What an answer says of the payment that was sent.
 
 use onceward_core::{
-    Answer, Kind, Payment, Standing,
+    Aftermath, Answer, Movement, Payment, Standing,
     flow::{Outcome, Success},
 };
 use serde_json::Value;
 
 use super::{
     REPLAYED,
-    objects::{amount_of, json, standing, text},
+    objects::{json, text},
+    standing::{actual, standing},
 };
 
 pub(super) fn outcome(payment: &Payment, is_resend: bool, answer: &Answer) -> Outcome {
@@ -37,15 +38,20 @@ fn unknown(answer: &Answer) -> Outcome {
 
 pub(super) fn success(payment: &Payment, object: &Value, answer: Answer) -> Success {
     let content = payment.movement.content.as_ref();
-    let is_refund = content.is_some_and(|content| content.kind == Kind::Refund);
-    let was_looked_up = is_refund || content.is_some_and(|content| content.confirms.is_some());
+    let parent = content.filter(|own| own.kind.gives_back()).map(|own| own.counterparty.token());
     // The oldest alias of a refund answers with the charge, which tells nothing of the refund.
-    let is_own = !is_refund || text(object, "object") == Some("refund");
+    let own = Some(object)
+        .filter(|object| is_followed(payment) && text(object, "id") != parent.as_deref());
     Success {
-        object: text(object, "id").filter(|_| is_own).map(str::to_owned),
-        standing: if is_own { standing(object) } else { Standing::Done },
-        actual: amount_of(object).filter(|_| is_own && was_looked_up),
+        object: own.and_then(|own| text(own, "id")).map(str::to_owned),
+        standing: own.map_or(Standing::Done, standing),
+        actual: own.and_then(|own| actual(payment, own)),
         was_replayed: answer.headers.get(REPLAYED) == Some("true"),
         answer: Some(answer),
     }
+}
+
+/// An unpriced call on an existing object answers with it, and neither made it nor speaks for it.
+pub(super) fn is_followed(payment: &Payment) -> bool {
+    !matches!(&payment.movement, Movement { content: None, aftermath: Aftermath::Touches(_), .. })
 }

@@ -1,12 +1,11 @@
 //! A request's decoded parameters. What the proxy and Stripe might read differently is refused.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use onceward_core::{Code, Currency, Refusal, Request};
-use percent_encoding::percent_decode;
 use serde_json::Value;
 
-use super::malformed;
+use crate::form::{self, malformed};
 
 const MOST_PARAMETERS: usize = 2_000;
 const MOST_DEPTH: usize = 12;
@@ -29,15 +28,8 @@ impl Params {
     pub(super) fn of(request: &Request) -> Result<Self, Refusal> {
         let mut params = Self::default();
         params.add_form(request.query().as_bytes())?;
-        let content_type =
-            request.headers.get("content-type").unwrap_or_default().to_ascii_lowercase();
-        let (media_type, charset) = content_type.split_once(';').unwrap_or((&content_type, ""));
-        let is_utf8 = ["", "charset=utf-8", "charset=\"utf-8\""].contains(&charset.trim());
         let is_v2 = request.target.starts_with("/v2/");
-        let expected = if is_v2 { "application/json" } else { "application/x-www-form-urlencoded" };
-        if !request.body.is_empty() && (media_type.trim() != expected || !is_utf8) {
-            return Err(malformed(format!("Send this call's body as {expected}, in UTF-8.")));
-        }
+        form::check_media_type(request, if is_v2 { form::JSON } else { form::FORM })?;
         if is_v2 && !request.body.is_empty() {
             params.add_json(&request.body)?;
         } else {
@@ -47,16 +39,23 @@ impl Params {
         Ok(params)
     }
 
-    fn add_form(&mut self, form: &[u8]) -> Result<(), Refusal> {
-        if form.contains(&b';') {
-            return Err(malformed("Some servers read `;` as a separator. Write it as %3B."));
+    /// Of an upload, whose values are not read.
+    pub(super) fn named(names: Vec<String>) -> Result<Self, Refusal> {
+        let mut params = Self::default();
+        for name in names {
+            check_name(&name)?;
+            params.push(name, String::new())?;
         }
-        for pair in form.split(|byte| *byte == b'&').filter(|pair| !pair.is_empty()) {
-            let mut halves = pair.splitn(2, |byte| *byte == b'=').map(decode);
-            let name = halves.next().transpose()?.unwrap_or_default();
+        params.pairs.sort();
+        Ok(params)
+    }
+
+    fn add_form(&mut self, form: &[u8]) -> Result<(), Refusal> {
+        for pair in form::pairs(form) {
+            let (name, value) = pair?;
             check_name(&name)?;
             let name = self.numbered(name);
-            self.push(name, halves.next().transpose()?.unwrap_or_default())?;
+            self.push(name, value)?;
         }
         Ok(())
     }
@@ -72,6 +71,10 @@ impl Params {
 
     fn add_json(&mut self, body: &[u8]) -> Result<(), Refusal> {
         match serde_json::from_slice(body) {
+            // The parser keeps the last of two equal keys, and Stripe might keep the first.
+            Ok(parsed) if quotes(Value::to_string(&parsed).as_bytes()) != quotes(body) => {
+                Err(malformed("A JSON key is given more than once. Give it once."))
+            }
             Ok(Value::Object(fields)) => {
                 fields.iter().try_for_each(|(name, value)| self.add_value(name.clone(), value, 1))
             }
@@ -94,6 +97,7 @@ impl Params {
                 })
             }
             Value::String(text) => self.push(name, text.clone()),
+            Value::Null => self.push(name, String::new()),
             other => self.push(name, other.to_string()),
         }
     }
@@ -134,6 +138,25 @@ impl Params {
         self.iter().any(|(name, _)| root(name) == wanted)
     }
 
+    /// The parameters within a map or list, by what follows its name.
+    pub(super) fn under(&self, parent: &str) -> impl Iterator<Item = (&str, &str)> + use<'_> {
+        let start = format!("{parent}[");
+        let first = self.pairs.partition_point(|(name, _)| *name < start);
+        let from_first = self.pairs.get(first..).unwrap_or_default().iter();
+        from_first.map_while(move |(name, value)| {
+            Some((
+                name.get(start.len() - 1..).filter(|_| name.starts_with(&start))?,
+                value.as_str(),
+            ))
+        })
+    }
+
+    /// The name of each entry of a list, such as `items[0]`.
+    pub(super) fn entries(&self, list: &str) -> BTreeSet<String> {
+        let places = self.under(list).filter_map(|(rest, _)| rest.split_inclusive(']').next());
+        places.map(|place| format!("{list}{place}")).collect()
+    }
+
     fn get(&self, wanted: &str) -> Option<&str> {
         let place = self.pairs.binary_search_by(|(name, _)| name.as_str().cmp(wanted)).ok()?;
         self.pairs.get(place).map(|(_, value)| value.as_str())
@@ -141,7 +164,7 @@ impl Params {
 
     fn scalar(&self, name: &str) -> Result<Option<&str>, Refusal> {
         match self.get(name) {
-            None if self.has(name) => {
+            None if self.under(name).next().is_some() => {
                 Err(malformed(format!("`{name}` must be one value, not a list or map.")))
             }
             value => Ok(value),
@@ -154,25 +177,23 @@ impl Params {
     }
 
     pub(super) fn amount(&self, name: &str) -> Result<Option<u64>, Refusal> {
-        let parse = |text: &str| {
-            // A leading zero makes a number octal in some languages.
-            let is_plain = text.len() <= MOST_AMOUNT_DIGITS
-                && text.bytes().all(|byte| byte.is_ascii_digit())
-                && (text == "0" || !text.starts_with('0'));
-            text.parse().ok().filter(|_| is_plain).ok_or_else(|| {
-                malformed(format!(
-                    "`{name}` must be a whole number of the currency's smallest unit, such as 1999."
-                ))
-            })
-        };
-        self.scalar(name)?.map(parse).transpose()
+        self.scalar(name)?.map(|text| whole(text).ok_or_else(|| not_an_amount(name))).transpose()
     }
 
-    pub(super) fn currency(&self) -> Result<Option<Currency>, Refusal> {
+    /// An amount that is a credit if it is below zero.
+    pub(super) fn signed(&self, name: &str) -> Result<Option<i64>, Refusal> {
         let parse = |text: &str| {
-            text.parse().map_err(|_| malformed("`currency` must be a code such as usd."))
+            let is_plain = whole(text.strip_prefix('-').unwrap_or(text)).is_some();
+            text.parse().ok().filter(|_| is_plain).ok_or_else(|| not_an_amount(name))
         };
-        self.text("currency")?.map(parse).transpose()
+        self.text(name)?.map(parse).transpose()
+    }
+
+    pub(super) fn currency(&self, name: &str) -> Result<Option<Currency>, Refusal> {
+        let parse = |text: &str| {
+            text.parse().map_err(|_| malformed(format!("`{name}` must be a code such as usd.")))
+        };
+        self.text(name)?.map(parse).transpose()
     }
 
     pub(super) fn flag(&self, name: &str) -> Result<Option<bool>, Refusal> {
@@ -185,15 +206,29 @@ impl Params {
     }
 }
 
-fn decode(raw: &[u8]) -> Result<String, Refusal> {
-    let is_escape =
-        |rest: &[u8]| rest.get(..2).is_some_and(|two| two.iter().all(u8::is_ascii_hexdigit));
-    if !raw.split(|byte| *byte == b'%').skip(1).all(is_escape) {
-        return Err(malformed("A `%` is not followed by two hex digits. Write it as %25."));
-    }
-    let spaced: Vec<u8> = raw.iter().map(|byte| if *byte == b'+' { b' ' } else { *byte }).collect();
-    let text = percent_decode(&spaced).decode_utf8();
-    text.map(String::from).map_err(|_| malformed("A parameter is not UTF-8. Encode text as UTF-8."))
+/// A leading zero makes a number octal in some languages.
+pub(super) fn whole(text: &str) -> Option<u64> {
+    let is_plain = text.len() <= MOST_AMOUNT_DIGITS
+        && text.bytes().all(|byte| byte.is_ascii_digit())
+        && (text == "0" || !text.starts_with('0'));
+    text.parse().ok().filter(|_| is_plain)
+}
+
+fn not_an_amount(name: &str) -> Refusal {
+    malformed(format!(
+        "`{name}` must be a whole number of the currency's smallest unit, such as 1999."
+    ))
+}
+
+/// Twice the number of strings in a JSON text.
+fn quotes(json: &[u8]) -> usize {
+    let mut is_escaped = false;
+    let is_quote = |byte: &&u8| {
+        let was_escaped = is_escaped;
+        is_escaped = !was_escaped && **byte == b'\\';
+        !was_escaped && **byte == b'"'
+    };
+    json.iter().filter(is_quote).count()
 }
 
 /// A name is a plain word, then any number of `[keys]`.

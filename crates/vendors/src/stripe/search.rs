@@ -10,9 +10,11 @@ use onceward_core::{
 use serde_json::Value;
 
 use super::{
-    content,
-    objects::{self, Read, amount_of, collection, escape, id_of, number, standing, text},
-    outcome::success,
+    content::Fields,
+    objects::{self, amount_of, escape, id_of, number, text},
+    outcome::{is_followed, success},
+    resource::{self, Read},
+    standing::standing,
 };
 use crate::Reader;
 
@@ -22,9 +24,12 @@ const PROMPTLY: Span = Span::seconds(5);
 const CLOCK_SKEW: Span = Span::minutes(2);
 
 pub(super) async fn search(payment: &Payment, from: &dyn Reader) -> Option<Conclusion> {
+    if !is_followed(payment) {
+        return None;
+    }
     if let Some(target) = &payment.movement.target
         && let Some(conclusion) =
-            shown_by_target(payment, objects::read(payment, target, from).await?)
+            shown_by_target(payment, resource::read(payment, target, from).await?)
     {
         return Some(conclusion);
     }
@@ -47,12 +52,16 @@ pub(super) async fn fetch(
     from: &dyn Reader,
 ) -> Result<Success, Invalid> {
     let unreadable =
-        || Invalid(format!("{id} could not be read from Stripe's {}", collection(payment)));
-    let read = objects::read(payment, id, from).await.ok_or_else(unreadable)?;
+        || Invalid(format!("{id} could not be read from Stripe's {}", resource::name(payment)));
+    let read = resource::read(payment, id, from).await.ok_or_else(unreadable)?;
     match &payment.movement.content {
-        Some(content) if !is_for(content, &read.object) => Err(Invalid(format!(
-            "{id} has another amount, currency or counterparty than this payment"
-        ))),
+        Some(content)
+            if payment.movement.target.as_deref() != Some(id) && !is_for(content, &read.object) =>
+        {
+            Err(Invalid(format!(
+                "{id} has another amount, currency or counterparty than this payment"
+            )))
+        }
         _ => Ok(success(payment, &read.object, read.answer)),
     }
 }
@@ -62,11 +71,17 @@ fn shown_by_target(payment: &Payment, read: Read) -> Option<Conclusion> {
     let has_paid = now.is_paid() || now == Standing::Undone;
     let happened = match payment.operation.as_str() {
         "payment_intents.cancel" => text(object, "status") == Some("canceled"),
+        "checkout.sessions.expire" | "invoices.void_invoice" => now == Standing::Cancelled,
         _ if now == Standing::Cancelled => return Some(Conclusion::DidNotHappen),
         "payment_intents.confirm" => has_paid,
         "payment_intents.capture" => has_paid && now != Standing::Authorised,
         "charges.capture" => number(object, "amount_captured") > 0,
-        _ => amount_of(object).as_ref() == payment.movement.money(),
+        "payment_intents.update" | "payment_intents.increment_authorization" => {
+            amount_of(object).as_ref() == payment.movement.money()
+        }
+        "invoices.finalize_invoice" => text(object, "status") != Some("draft"),
+        "invoices.pay" => text(object, "status") == Some("paid"),
+        _ => false,
     };
     happened.then(|| Conclusion::Happened(success(payment, object, read.answer)))
 }
@@ -74,7 +89,7 @@ fn shown_by_target(payment: &Payment, read: Read) -> Option<Conclusion> {
 enum Events {
     Own(Value),
     Nothing,
-    /// The account's secret may not read them.
+    /// There are none for this resource, or the account's secret may not read them.
     Unreadable,
 }
 
@@ -84,13 +99,16 @@ async fn own_event(
     from: &dyn Reader,
     made_by_others: &mut BTreeSet<String>,
 ) -> Option<Events> {
-    let kind = collection(payment).trim_end_matches('s');
-    let mut pages = Pages::new(payment, format!("/v1/events?type={kind}.*&"), window);
+    let Some(family) = resource::event_family(payment) else { return Some(Events::Unreadable) };
+    // A payment shows in the invoice itself, and its other events prove nothing.
+    let last = if payment.operation == "invoices.pay" { "payment_failed" } else { "*" };
+    let mut pages = Pages::new(payment, format!("/v1/events?type={family}.{last}&"), Some(window));
     while pages.has_more() {
         let Some(page) = pages.next(from).await? else { return Some(Events::Unreadable) };
         for event in page {
-            let object =
-                event.pointer("/data/object").filter(|own| text(own, "object") == Some(kind));
+            let object = event
+                .pointer("/data/object")
+                .filter(|own| text(own, "object").is_some_and(|kind| family.ends_with(kind)));
             let Some(id) = object.and_then(id_of) else { continue };
             let key = event.pointer("/request/idempotency_key").and_then(Value::as_str);
             let is_on_target = payment.movement.target.as_deref().is_none_or(|target| target == id);
@@ -106,10 +124,13 @@ async fn own_event(
 }
 
 async fn shown_by_event(payment: &Payment, event: &Value, from: &dyn Reader) -> Option<Conclusion> {
-    if matches!(text(event, "type"), Some("charge.failed" | "payment_intent.payment_failed")) {
+    if matches!(
+        text(event, "type"),
+        Some("charge.failed" | "payment_intent.payment_failed" | "invoice.payment_failed")
+    ) {
         return Some(Conclusion::DidNotHappen);
     }
-    let read = objects::read(payment, id_of(event.pointer("/data/object")?)?, from).await?;
+    let read = resource::read(payment, id_of(event.pointer("/data/object")?)?, from).await?;
     // An intent is created before it is confirmed, so the confirm may be still to come.
     if payment.movement.is_immediate && standing(&read.object) == Standing::Idle {
         let was_declined = read.object.get("last_payment_error").is_some_and(Value::is_object);
@@ -132,12 +153,20 @@ async fn in_lists(
         }
         _ => String::new(),
     };
-    let mut pages = Pages::new(payment, format!("/v1/{}?{filter}", collection(payment)), window);
+    let list = resource::path(payment, None).filter(|path| path.starts_with("/v1/"))?;
+    // A list under a transfer, a fee or a customer takes no filter.
+    let mut pages = if list.contains(&format!("/{}/", content.counterparty.token())) {
+        Pages::new(payment, format!("{list}?"), None)
+    } else {
+        Pages::new(payment, format!("{list}?{filter}"), Some(window))
+    };
+    let since = u64::try_from(window.0.timestamp().as_second()).unwrap_or(0);
     let mut alike = Vec::new();
     while pages.has_more() {
         let page = pages.next(from).await??;
         let matching = page
             .iter()
+            .filter(|object| number(object, "created") >= since)
             .filter(|object| is_for(content, object) && is_described_as(content, object));
         let made = matching
             .filter(|object| !matches!(standing(object), Standing::Idle | Standing::Undone));
@@ -149,7 +178,7 @@ async fn in_lists(
     match alike.as_slice() {
         [] => None,
         [id] if pages.is_complete && profile.has_a_reference_in_its_fields() => {
-            let read = objects::read(payment, id, from).await?;
+            let read = resource::read(payment, id, from).await?;
             Some(Conclusion::Likely(success(payment, &read.object, read.answer)))
         }
         ids => Some(Conclusion::Hint(format!(
@@ -165,7 +194,10 @@ fn party_field(content: &Content) -> Option<&'static str> {
         (_, Counterparty::Customer(_)) => content.field("customer").map(|_| "customer"),
         (Kind::Refund, Counterparty::Object(id)) if id.starts_with("pi_") => Some("payment_intent"),
         (Kind::Refund, Counterparty::Object(_)) => Some("charge"),
-        (Kind::Transfer | Kind::Payout, Counterparty::Object(_)) => Some("destination"),
+        (Kind::CreditNote, Counterparty::Object(_)) => Some("invoice"),
+        (Kind::Transfer | Kind::Payout, Counterparty::Object(_)) => {
+            content.field("destination").map(|_| "destination")
+        }
         _ => None,
     }
 }
@@ -179,7 +211,7 @@ fn is_for(content: &Content, object: &Value) -> bool {
 fn is_described_as(content: &Content, object: &Value) -> bool {
     let is_descriptive =
         |field: &&Field| field.role.is_descriptive() || field.name == "transfer_group";
-    let shown = content::of_object(object).sorted();
+    let shown = Fields::of_object(object).sorted();
     content.fields.iter().filter(is_descriptive).eq(shown.iter().filter(is_descriptive))
 }
 
@@ -193,9 +225,12 @@ struct Pages<'a> {
 }
 
 impl<'a> Pages<'a> {
-    fn new(payment: &'a Payment, start: String, (from, until): (Time, Time)) -> Self {
-        let (from, until) = (from.timestamp().as_second(), until.timestamp().as_second() + 1);
-        let target = format!("{start}created[gte]={from}&created[lte]={until}&limit=100");
+    fn new(payment: &'a Payment, start: String, window: Option<(Time, Time)>) -> Self {
+        let created = window.map(|(from, until)| {
+            let (from, until) = (from.timestamp().as_second(), until.timestamp().as_second() + 1);
+            format!("created[gte]={from}&created[lte]={until}&")
+        });
+        let target = format!("{start}{}limit=100", created.unwrap_or_default());
         Self { payment, target, after: None, read: 0, is_complete: false }
     }
 

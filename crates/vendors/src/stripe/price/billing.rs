@@ -1,0 +1,117 @@
+//! Invoices, their items, and a customer's balance.
+
+use onceward_core::{Content, Currency, Direction, Kind, Money, Movement, Price};
+use serde_json::Value;
+
+use super::{Pricing, content, cost, cost_at, lines::Line, matched, unread};
+use crate::{
+    form::malformed,
+    stripe::{
+        content::Fields,
+        currency::money,
+        objects::{currency_of, money_in, text},
+        reads::{Stop, Subject},
+    },
+};
+
+/// What a customer will owe comes in, and a credit goes out.
+fn direction(minor: i64) -> Direction {
+    if minor < 0 { Direction::Out } else { Direction::In }
+}
+
+impl Pricing<'_> {
+    /// Finalising, sending and paying one invoice count once.
+    pub(super) fn invoice(&self, kind: Option<Kind>) -> Result<Movement, Stop> {
+        let is_paid_elsewhere = self.params.flag("paid_out_of_band")? == Some(true);
+        if is_paid_elsewhere || (kind.is_none() && !self.needs.price) {
+            return Err(self.plain_write());
+        }
+        let invoice = self.look_up()?;
+        let on_invoice = self.on(&invoice);
+        // Its total, unlike what is due, is the same when a retry reads it.
+        let content = kind.zip(money_in(&invoice, "total")).map(|(kind, total)| {
+            let (fields, confirms) =
+                (Fields::of_invoice(&invoice, self.params), on_invoice.target.clone());
+            Content { confirms, ..content(kind, fields.payer(), Some(total), fields) }
+        });
+        let cost = cost(money_in(&invoice, "amount_remaining"), Direction::In);
+        Ok(Movement { cost, content, is_immediate: kind.is_some(), ..on_invoice })
+    }
+
+    pub(super) fn invoice_item(&self) -> Result<Movement, Stop> {
+        let stated = self.signed_amount()?;
+        let line = (self.needs.price || stated.is_some()).then(|| self.line("", 0)).transpose()?;
+        let cost = match line {
+            Some(Line::Sum { minor, currency }) => {
+                let currency =
+                    currency.map_or_else(|| self.item_currency(), |own| Ok(Some(own)))?;
+                cost(
+                    currency.map(|currency| money(minor.unsigned_abs(), currency)),
+                    direction(minor),
+                )
+            }
+            Some(Line::Unknown(why)) => cost_at(Price::Unknown(why.into()), Direction::In),
+            None => cost_at(unread(), Direction::In),
+        };
+        let (fields, amount) = (Fields::of(self.params), stated.map(|(amount, _)| amount));
+        Ok(matched(cost, content(Kind::InvoiceItem, fields.payer(), amount, fields)))
+    }
+
+    pub(super) fn change_balance(&self) -> Result<Movement, Stop> {
+        let missing =
+            || malformed("This call needs `amount` and `currency`, so that it can be priced.");
+        let (amount, direction) = self.signed_amount()?.ok_or_else(missing)?;
+        let fields = Fields::of(self.params).with("customer", self.id());
+        let content =
+            content(Kind::BalanceTransaction, fields.payer(), Some(amount.clone()), fields);
+        Ok(matched(cost(Some(amount), direction), content))
+    }
+
+    /// A customer is created or updated with `balance`. The change counts.
+    pub(super) fn set_balance(&self) -> Result<Movement, Stop> {
+        let new = self.params.signed("balance")?.unwrap_or(0);
+        if !self.needs.price {
+            return Err(self.plain_write());
+        }
+        let customer = self.look_up()?;
+        if self.subject.is_some() && customer.is_null() {
+            return Ok(Movement { cost: cost(None, direction(new)), ..Movement::default() });
+        }
+        let change =
+            new.saturating_sub(customer.get("balance").and_then(Value::as_i64).unwrap_or(0));
+        if change == 0 {
+            return Err(self.plain_write());
+        }
+        let amount = self
+            .billing_currency(&customer)?
+            .map(|currency| money(change.unsigned_abs(), currency));
+        Ok(Movement { cost: cost(amount, direction(change)), ..Movement::default() })
+    }
+
+    fn signed_amount(&self) -> Result<Option<(Money, Direction)>, Stop> {
+        let both = self.params.signed("amount")?.zip(self.params.currency("currency")?);
+        Ok(both.map(|(minor, currency)| (money(minor.unsigned_abs(), currency), direction(minor))))
+    }
+
+    /// For an item that states none.
+    fn item_currency(&self) -> Result<Option<Currency>, Stop> {
+        for (name, collection) in
+            [("invoice", "invoices"), ("subscription", "subscriptions"), ("customer", "customers")]
+        {
+            if let Some(id) = self.params.text(name)? {
+                let object = self.reads.get(Subject::v1(collection, id).path())?;
+                return if object.is_null() { Ok(None) } else { self.billing_currency(&object) };
+            }
+        }
+        Ok(None)
+    }
+
+    /// A customer who has never been billed takes the account's currency.
+    fn billing_currency(&self, object: &Value) -> Result<Option<Currency>, Stop> {
+        if let Some(own) = currency_of(object) {
+            return Ok(Some(own));
+        }
+        let account = self.reads.get("/v1/account".into())?;
+        Ok(text(&account, "default_currency").and_then(|code| code.parse().ok()))
+    }
+}

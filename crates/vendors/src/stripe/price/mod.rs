@@ -1,0 +1,171 @@
+//! What each priced operation costs, and what it is matched by.
+//!
+//! A request that defeats its pricing is `Price::Unknown`, never `Price::Unpriceable`: keys name
+//! these operations as a matter of course, and one odd parameter must not lift their caps.
+
+mod billing;
+mod checkout;
+mod lines;
+mod payments;
+mod refunds;
+mod subscriptions;
+
+use onceward_core::{
+    Content, Cost, Counterparty,
+    Direction::{self, In, Out},
+    Effect, Kind, Money, Movement, Needs, Price, Refusal, Request,
+};
+use serde_json::Value;
+
+pub(super) use self::subscriptions::defers_billing;
+use super::{
+    content::Fields,
+    currency::money,
+    objects::{amount_of, text},
+    operations::Priced,
+    params::Params,
+    reads::{Reads, Stop, Subject},
+};
+use crate::form::malformed;
+
+/// Where v2, and a credit grant, state an amount and its currency.
+const STATED: &[(&str, &str)] = &[
+    ("amount[value]", "amount[currency]"),
+    ("amount[monetary][value]", "amount[monetary][currency]"),
+];
+
+pub(super) struct Pricing<'a> {
+    /// It may be given the amount that it was priced at.
+    pub request: &'a mut Request,
+    pub params: &'a Params,
+    /// From the path.
+    pub subject: Option<&'a Subject<'a>>,
+    pub reads: &'a Reads<'a>,
+    pub needs: Needs,
+}
+
+const UNREADABLE: &str = "the account's secret may not read the object that holds the amount";
+
+fn unreadable() -> Price {
+    Price::Unknown(UNREADABLE.into())
+}
+
+/// Where reading the price would serve no cap.
+fn unread() -> Price {
+    Price::Unknown("no cap asked for it".into())
+}
+
+fn cost_at(price: Price, direction: Direction) -> Option<Cost> {
+    Some(Cost { price, count: Some(1), direction })
+}
+
+fn cost(money: Option<Money>, direction: Direction) -> Option<Cost> {
+    cost_at(money.map_or_else(unreadable, Price::Known), direction)
+}
+
+fn content(
+    kind: Kind,
+    counterparty: Counterparty,
+    amount: Option<Money>,
+    fields: Fields,
+) -> Content {
+    Content { kind, counterparty, amount, fields: fields.sorted(), confirms: None }
+}
+
+/// Money that moves at once, and is matched by content.
+fn matched(cost: Option<Cost>, content: Content) -> Movement {
+    Movement { cost, content: Some(content), is_immediate: true, ..Movement::default() }
+}
+
+impl<'a> Pricing<'a> {
+    pub(super) fn movement(mut self, priced: Priced) -> Result<Movement, Stop> {
+        match priced {
+            Priced::Balance => self.set_balance(),
+            Priced::BalanceTransaction => self.change_balance(),
+            Priced::Cancel => Ok(self.on(&Value::Null)),
+            Priced::Charge => self.create(Kind::Charge, In),
+            Priced::ChargeCapture => self.capture_charge(),
+            Priced::Checkout => self.checkout(),
+            Priced::CreditGrant => self.create(Kind::BalanceTransaction, Out),
+            Priced::CreditNote => self.credit_note(),
+            Priced::FeeRefund => self.give_back(Kind::FeeRefund, Out, "amount_refunded"),
+            Priced::IntentCapture => self.capture_intent(),
+            Priced::IntentConfirm => self.confirm(),
+            Priced::IntentCreate => self.create(Kind::Intent, In),
+            Priced::IntentIncrement => self.increment(),
+            Priced::IntentUpdate => self.update(),
+            Priced::InvoiceFinalize => self.invoice(Some(Kind::InvoiceFinalisation)),
+            Priced::InvoiceItem => self.invoice_item(),
+            Priced::InvoicePay => self.invoice(Some(Kind::InvoicePayment)),
+            Priced::InvoiceSend => self.invoice(None),
+            Priced::Payout => self.create(Kind::Payout, Out),
+            Priced::Reversal => self.give_back(Kind::Reversal, In, "amount_reversed"),
+            Priced::Purchase => self.purchase(),
+            Priced::Refund => self.refund(),
+            Priced::Subscription => self.subscription(),
+            Priced::TopUp => self.create(Kind::TopUp, In),
+            Priced::Transfer => self.create(Kind::Transfer, Out),
+            Priced::WholeIn => self.whole(In),
+            Priced::WholeOut => self.whole(Out),
+        }
+    }
+
+    fn id(&self) -> Option<&'a str> {
+        self.subject.map(|subject| subject.id)
+    }
+
+    /// The object that the path names. Null if the account's secret may not read it.
+    fn look_up(&self) -> Result<Value, Stop> {
+        self.subject.map_or(Ok(Value::Null), |subject| self.reads.get(subject.path()))
+    }
+
+    /// A call on the object that the path names.
+    fn on(&self, object: &Value) -> Movement {
+        let target = text(object, "id").or(self.id()).map(str::to_owned);
+        Movement { target, ..Movement::default() }
+    }
+
+    /// This request turns out to move no money.
+    fn plain_write(&self) -> Stop {
+        Stop(Box::new(Effect::Write { target: self.id().map(str::to_owned) }))
+    }
+
+    fn stated_amount(&self) -> Result<Money, Refusal> {
+        let nested =
+            STATED.iter().find(|(amount, _)| self.params.iter().any(|(name, _)| name == *amount));
+        let (amount, currency) = nested.unwrap_or(&("amount", "currency"));
+        let both = self.params.amount(amount)?.zip(self.params.currency(currency)?);
+        let missing = || {
+            malformed(format!(
+                "This call needs `{amount}` and `{currency}`, so that it can be priced."
+            ))
+        };
+        both.map(|(minor, currency)| money(minor, currency)).ok_or_else(missing)
+    }
+
+    fn create(&self, kind: Kind, direction: Direction) -> Result<Movement, Stop> {
+        let amount = self.stated_amount()?;
+        let cost = cost(Some(amount.clone()), direction);
+        if kind == Kind::Intent && self.params.flag("confirm")? != Some(true) {
+            return Ok(Movement { cost, ..Movement::default() });
+        }
+        let fields = Fields::of(self.params);
+        let is_paid_out = matches!(kind, Kind::Transfer | Kind::Payout);
+        let counterparty = if is_paid_out { fields.destination() } else { fields.payer() };
+        Ok(matched(cost, content(kind, counterparty, Some(amount), fields)))
+    }
+
+    fn purchase(&self) -> Result<Movement, Stop> {
+        let price = if self.params.has("amount") && self.params.has("currency") {
+            Price::Known(self.stated_amount()?)
+        } else {
+            Price::Unknown("it does not give both `amount` and `currency`".into())
+        };
+        Ok(Movement { cost: cost_at(price, Out), ..Movement::default() })
+    }
+
+    fn whole(&self, direction: Direction) -> Result<Movement, Stop> {
+        let object = self.look_up()?;
+        Ok(Movement { cost: cost(amount_of(&object), direction), ..self.on(&object) })
+    }
+}

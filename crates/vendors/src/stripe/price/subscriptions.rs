@@ -1,0 +1,91 @@
+//! A new subscription counts at its first invoice, as Stripe previews it.
+
+use onceward_core::{Direction, Effect, Kind, Movement, Price};
+
+use super::{Pricing, content, cost_at, lines::within, matched, unread};
+use crate::stripe::{
+    content::Fields,
+    objects::{encode, json, money_in, text},
+    params::root,
+    reads::Stop,
+};
+
+const AS_THEY_ARE: &[&str] =
+    &["automatic_tax", "currency", "customer", "customer_account", "discounts", "on_behalf_of"];
+const AS_DETAILS: &[&str] = &["billing_mode", "default_tax_rates", "items"];
+/// A trial of one second would make any subscription free, so the preview is of a whole period.
+const DEFERRING: &[&str] = &[
+    "billing_cycle_anchor",
+    "billing_cycle_anchor_config",
+    "cancel_at",
+    "trial_end",
+    "trial_from_plan",
+    "trial_period_days",
+];
+/// These cannot raise the first invoice.
+const IDLE: &[&str] = &[
+    "application_fee_percent",
+    "billing_thresholds",
+    "cancel_at_period_end",
+    "collection_method",
+    "coupon",
+    "days_until_due",
+    "default_payment_method",
+    "default_source",
+    "description",
+    "expand",
+    "invoice_settings",
+    "metadata",
+    "off_session",
+    "payment_behavior",
+    "payment_settings",
+    "pending_invoice_item_interval",
+    "promotion_code",
+    "proration_behavior",
+    "transfer_data",
+    "trial_settings",
+];
+
+/// Whether a parameter of a new subscription can make its first invoice less than a period's price.
+pub(in crate::stripe) fn defers_billing(name: &str) -> bool {
+    DEFERRING.contains(&root(name)) || name.contains("[current_trial]")
+}
+
+impl Pricing<'_> {
+    pub(super) fn subscription(&self) -> Result<Movement, Stop> {
+        let price = if self.needs.price { self.first_invoice()? } else { unread() };
+        let fields = Fields::of(self.params).with("customer", self.id());
+        let content = content(Kind::Subscription, fields.payer(), None, fields);
+        Ok(matched(cost_at(price, Direction::In), content))
+    }
+
+    fn first_invoice(&self) -> Result<Price, Stop> {
+        let mut asked: Vec<(String, &str)> =
+            self.id().map(|id| ("customer".into(), id)).into_iter().collect();
+        for (name, value) in self.params.iter() {
+            let name = match root(name) {
+                own if IDLE.contains(&own) || defers_billing(name) => continue,
+                own if AS_THEY_ARE.contains(&own) => name.to_owned(),
+                own if AS_DETAILS.contains(&own) => within("subscription_details", name),
+                // The preview spells an item's period another way.
+                "add_invoice_items" if name.contains("][period][") => continue,
+                "add_invoice_items" => name.replacen("add_", "", 1),
+                other => return Ok(Price::Unknown(format!("a preview has no `{other}`"))),
+            };
+            asked.push((name, value));
+        }
+        let answer = self.reads.preview("/v1/invoices/create_preview", encode(asked))?;
+        let preview = json(answer);
+        let said = |name| text(preview.get("error")?, name);
+        if said("code") == Some("resource_missing") {
+            return Err(Stop(Box::new(Effect::Missing(answer.clone()))));
+        }
+        Ok(money_in(&preview, "amount_due").map_or_else(
+            || {
+                let why = said("message").unwrap_or("no amount").trim_end_matches('.');
+                Price::Unknown(format!("Stripe's preview of the first invoice gave: {why}"))
+            },
+            Price::Known,
+        ))
+    }
+}

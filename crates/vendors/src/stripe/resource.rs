@@ -1,0 +1,93 @@
+//! Where Stripe keeps the object that a payment made, and how to read it back.
+
+use onceward_core::{Answer, Payment};
+use serde_json::{Value, json};
+
+use super::{
+    objects::{self, escape, id_of, text},
+    operations,
+    params::root,
+};
+use crate::Reader;
+
+/// The start of the types of a resource's events. The others have none that show what was made.
+const EVENTS: &[(&str, &str)] = &[
+    ("billing.credit_grants", "billing.credit_grant"),
+    ("charges", "charge"),
+    ("climate.orders", "climate.order"),
+    ("credit_notes", "credit_note"),
+    ("customers", "customer"),
+    ("disputes", "charge.dispute"),
+    ("invoice_items", "invoiceitem"),
+    ("invoices", "invoice"),
+    ("payment_intents", "payment_intent"),
+    ("payouts", "payout"),
+    ("refunds", "refund"),
+    ("subscriptions", "customer.subscription"),
+    ("topups", "topup"),
+    ("transfers", "transfer"),
+    ("treasury.inbound_transfers", "treasury.inbound_transfer"),
+    ("treasury.outbound_payments", "treasury.outbound_payment"),
+    ("treasury.outbound_transfers", "treasury.outbound_transfer"),
+];
+/// Only its charge shows that an intent was refunded, and only its invoice what a subscription cost.
+const EXPANDED: &[(&str, &str)] =
+    &[("payment_intents", "latest_charge"), ("subscriptions", "latest_invoice")];
+
+pub(super) struct Read {
+    pub object: Value,
+    /// As the payment's own request would have been answered.
+    pub answer: Answer,
+}
+
+/// `charges` for `charges.create`.
+pub(super) fn name(payment: &Payment) -> &str {
+    payment.operation.rsplit_once('.').map_or("", |(resource, _)| resource)
+}
+
+fn entry(table: &[(&str, &'static str)], payment: &Payment) -> Option<&'static str> {
+    table.iter().find(|(resource, _)| *resource == name(payment)).map(|(_, entry)| *entry)
+}
+
+pub(super) fn event_family(payment: &Payment) -> Option<&'static str> {
+    entry(EVENTS, payment)
+}
+
+/// The path of one object, or else of the list. A reversal and its like lie under their counterparty.
+pub(super) fn path(payment: &Payment, id: Option<&str>) -> Option<String> {
+    let wanted = format!("{}.{}", name(payment), if id.is_some() { "retrieve" } else { "list" });
+    let operation = operations::all().find(|operation| operation.name == wanted)?;
+    let parent = payment.movement.content.as_ref().map(|content| content.counterparty.token());
+    let nested = || operation.path(&parent.as_deref().into_iter().chain(id).collect::<Vec<_>>());
+    operation.path(id.as_slice()).or_else(nested)
+}
+
+/// Reads an object of the payment's kind, with the expansions that the payment asked for.
+pub(super) async fn read(payment: &Payment, id: &str, from: &dyn Reader) -> Option<Read> {
+    let fields = payment.movement.content.iter().flat_map(|content| &content.fields);
+    let mut expand: Vec<&str> = fields
+        .filter(|field| root(&field.name) == "expand")
+        .map(|field| field.value.as_str())
+        .collect();
+    let added =
+        entry(EXPANDED, payment).filter(|own| !expand.iter().any(|asked| asked.starts_with(own)));
+    expand.extend(added);
+    let query: Vec<String> =
+        expand.iter().map(|name| format!("expand[]={}", escape(name))).collect();
+    let mark = if query.is_empty() { "" } else { "?" };
+    let target = format!("{}{mark}{}", path(payment, Some(id))?, query.join("&"));
+    let mut answer =
+        from.read(objects::get(target, &payment.namespace, payment.api_version.as_deref())).await?;
+    let object = objects::json(&answer);
+    let is_missing = object.pointer("/error/code").is_some_and(|code| code == "resource_missing");
+    if is_missing && name(payment) == "invoice_items" && payment.object.as_deref() == Some(id) {
+        return Some(Read { object: json!({"id": id, "deleted": true}), answer });
+    }
+    text(&object, "id").filter(|own| *own == id && answer.is_success())?;
+    let mut as_asked = object.clone();
+    if let Some(inner) = added.and_then(|name| as_asked.get_mut(name)) {
+        *inner = id_of(inner).into();
+        answer.body = format!("{as_asked:#}").into();
+    }
+    Some(Read { object, answer })
+}

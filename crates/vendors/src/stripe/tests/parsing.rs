@@ -1,0 +1,124 @@
+use super::*;
+
+#[test]
+fn what_stripe_might_read_another_way_is_refused() {
+    let amounts = [
+        "",
+        "-1",
+        "+1",
+        "%2B1",
+        "01",
+        "1.0",
+        "1e3",
+        "0x10",
+        "1_0",
+        "%201",
+        "%D9%A1",
+        "1234567890123456",
+    ];
+    let amounts = amounts.map(|amount| format!("charges currency=usd&amount={amount}"));
+    let additions = [
+        "amount=2",
+        "amount[]=2",
+        "%61mount=2",
+        "a=1;amount=2",
+        "a=%",
+        "a=%ff",
+        "[amount]=2",
+        "amount]=2",
+        "a[b=2",
+        "a[b]c=2",
+        "+amount=2",
+        "=2",
+        "metadata=&metadata[a]=1",
+    ];
+    let additions = additions.map(|more| format!("charges amount=1&currency=usd&{more}"));
+    let others = [
+        "charges?amount=2 amount=1&currency=usd",
+        "charges amount=1&currency=dollars",
+        "charges/ amount=1&currency=usd",
+        "/v1//charges",
+        "customers/../charges",
+        "customers/cus_A%2Fsubscriptions",
+        "payment_intents amount=1&currency=usd&confirm=1",
+        "invoiceitems amount=--1&currency=usd",
+        "/v2/core/accounts []",
+        "/v2/core/accounts {",
+        r#"/v2/money_management/outbound_payments {"amount":{"value":9,"value":1,"currency":"usd"}}"#,
+    ];
+    for line in amounts.iter().chain(&additions).map(String::as_str).chain(others) {
+        assert_eq!(summary(&describe(line, PRICE)), "malformed_request", "{line}");
+    }
+}
+
+#[test]
+fn headers_that_change_the_reading_are_refused() {
+    let table = "
+        content-type: application/x-www-form-urlencoded; charset=UTF-8 => in 0.01 USD as charge
+        content-type: application/x-www-form-urlencoded; charset=utf-16 => malformed_request
+        content-type: application/json => malformed_request
+        content-type: multipart/form-data; boundary=b => malformed_request
+        content-encoding: gzip => malformed_request
+        x-http-method-override: DELETE => malformed_request
+        stripe-account: acct_A, stripe-account: acct_B => malformed_request
+        stripe-account: acct_A, stripe-context: acct_B => malformed_request
+    ";
+    check(table, |headers| {
+        let mut request = request("charges amount=1&currency=usd");
+        let pairs: Vec<_> =
+            headers.split(", ").map(|header| header.split_once(": ").unwrap()).collect();
+        request.headers.remove(pairs[0].0);
+        request
+            .headers
+            .0
+            .extend(pairs.into_iter().map(|(name, value)| (name.into(), value.into())));
+        summary(&SHOP.describe(&request, PRICE).0)
+    });
+}
+
+#[test]
+fn limits_hold_at_their_edge() {
+    let many = |count: usize| (0..count).map(|n| format!("a{n}=1&")).collect::<String>();
+    let deep = |depth: usize| format!("a{}=1", "[b]".repeat(depth - 1));
+    let long = |bytes: usize| "a".repeat(bytes) + "=1";
+    for (most, over) in
+        [(many(2_000), many(2_001)), (deep(12), deep(13)), (long(1_000), long(1_001))]
+    {
+        let results =
+            [most, over].map(|body| summary(&describe(&format!("customers {body}"), PRICE)));
+        assert_eq!(results, ["write", "request_too_large"]);
+    }
+    let nested = format!("/v2/core/accounts {}1{}", r#"{"a":"#.repeat(13), "}".repeat(13));
+    assert_eq!(summary(&describe(&nested, PRICE)), "request_too_large");
+    for (length, expected) in [(255, "write"), (256, "idempotency_error")] {
+        let mut keyed = request("customers");
+        keyed.headers.set("idempotency-key", "é".repeat(length));
+        assert_eq!(summary(&SHOP.describe(&keyed, PRICE).0), expected);
+    }
+}
+
+#[test]
+fn every_sdks_spelling_of_a_request_has_one_digest() {
+    let digest = |body| describe(&format!("customers {body}"), PRICE).digest;
+    let first = digest("name=A+B&expand[0]=x&metadata[k]=%5Bv%5D");
+    assert_eq!(first, digest("metadata%5Bk%5D=[v]&expand[]=x&name=A%20B"));
+    assert_ne!(first, digest("name=A+C&expand[0]=x&metadata[k]=[v]"));
+}
+
+#[test]
+fn json_strings_may_hold_quotes_and_backslashes() {
+    let line = r#"/v2/core/accounts {"a":"\u0022 \" \\","b":["\\\""]}"#;
+    assert_eq!(summary(&describe(line, PRICE)), "write");
+}
+
+#[test]
+fn a_cards_details_are_no_part_of_its_content() {
+    let description = describe(
+        "charges amount=1&currency=usd&card[number]=4242424242424242&card[cvc]=987",
+        PRICE,
+    );
+    let fields = &description.movement().unwrap().content.as_ref().unwrap().fields;
+    assert!(fields.iter().all(|field| field.value != "987" && !field.value.contains("42424242")));
+    assert!(description.has_card_details);
+    assert!(!describe("customers metadata[number]=1", PRICE).has_card_details);
+}
