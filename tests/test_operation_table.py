@@ -39,6 +39,13 @@ ALIASES = {
 # The SDK sends this request under two names, and the table has one row for a request.
 SECOND_NAMES = {Endpoint("DELETE", "/v1/customers/{}/sources/{}", "sources.detach")}
 
+# A catalogue's price, or a record of what happened elsewhere.
+AMOUNTS_THAT_DO_NOT_MOVE = {
+    "payment_records.report_refund",
+    "plans.create",
+    "three_d_secure.authentications.create",
+}
+
 
 def request_made_by(function):
     """The HTTP method and path in a service method's source, or None if it sends nothing."""
@@ -79,7 +86,7 @@ def sdk():
 @pytest.fixture(scope="module")
 def rows():
     lines = (line.partition("#")[0].split() for line in TABLE.read_text().splitlines())
-    return [(Endpoint(*line[:3]), line[4:]) for line in lines if line]
+    return [(Endpoint(*line[:3]), line[3:]) for line in lines if line]
 
 
 def test_the_walk_reaches_every_path_in_the_sdk(sdk):
@@ -106,13 +113,29 @@ def test_rows_are_sorted_and_no_request_has_two(rows):
     assert requests == sorted(set(requests))
 
 
-def test_parameters_that_change_a_class_exist(sdk, rows):
+def named_parameters(owners, rules=""):
+    """The top-level parameters that a row's last two columns name."""
+    ties = (tie for owner in owners.split("+") for tie in owner.partition(":")[2].split(","))
+    ruled = (rule.partition("=")[0] for rule in rules.split(","))
+    return {name.partition("[")[0] for name in (*ties, *ruled)} - {"", "{}", "*"}
+
+
+def test_parameters_that_change_a_class_or_name_an_owner_exist(sdk, rows):
     functions = {endpoint.name: function for endpoint, function in sdk.items()}
     unknown = [
-        (endpoint.name, override)
-        for endpoint, overrides in rows
-        for column in overrides
-        for override in column.split(",")
-        if override.partition("=")[0] not in parameters_of(functions[endpoint.name])
+        (endpoint.name, name)
+        for endpoint, columns in rows
+        for name in named_parameters(*columns[1:])
+        if name not in parameters_of(functions[endpoint.name])
     ]
     assert unknown == []
+
+
+def test_a_write_that_takes_an_amount_is_priced_or_known_to_move_nothing(sdk, rows):
+    plain = {
+        endpoint.name
+        for endpoint, (kind, _, *rules) in rows
+        if kind == "write" and endpoint.method == "POST" and endpoint in sdk
+        if parameters_of(sdk[endpoint]) & {"amount", "balance"} - named_parameters("", *rules)
+    }
+    assert plain == AMOUNTS_THAT_DO_NOT_MOVE

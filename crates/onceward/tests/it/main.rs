@@ -15,4 +15,5 @@ mod recovery;
 mod run;
 mod secrets;
 mod store;
+mod stripe;
 mod support;
