@@ -39,6 +39,9 @@ ALIASES = {
 # The SDK sends this request under two names, and the table has one row for a request.
 SECOND_NAMES = {Endpoint("DELETE", "/v1/customers/{}/sources/{}", "sources.detach")}
 
+# The table's own marks, and parameters of old API versions.
+NOT_IN_THE_SDK = {"", "{}", "*", "account_balance", "plan"}
+
 # A catalogue's price, or a record of what happened elsewhere.
 AMOUNTS_THAT_DO_NOT_MOVE = {
     "payment_records.report_refund",
@@ -117,7 +120,7 @@ def named_parameters(owners, rules=""):
     """The top-level parameters that a row's last two columns name."""
     ties = (tie for owner in owners.split("+") for tie in owner.partition(":")[2].split(","))
     ruled = (rule.partition("=")[0] for rule in rules.split(","))
-    return {name.partition("[")[0] for name in (*ties, *ruled)} - {"", "{}", "*"}
+    return {name.partition("[")[0] for name in (*ties, *ruled)} - NOT_IN_THE_SDK
 
 
 def test_parameters_that_change_a_class_or_name_an_owner_exist(sdk, rows):

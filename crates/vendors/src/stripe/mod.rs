@@ -180,9 +180,12 @@ impl Vendor for Stripe {
     ) -> Pending<'a, Option<Observation>> {
         Box::pin(async move {
             let read = resource::read(payment, payment.object.as_deref()?, from).await?;
+            // Whoever raises an intent later is counted for that.
+            let is_intent = resource::name(payment) == "payment_intents";
+            let actual = standing::actual(payment, &read.object).filter(|_| !is_intent);
             Some(Observation {
                 standing: standing::standing(&read.object),
-                actual: standing::actual(payment, &read.object),
+                actual,
                 answer: read.answer,
             })
         })

@@ -113,6 +113,7 @@ impl Params {
 
     /// Stripe does not say which of two values wins.
     pub(super) fn check_each_is_given_once(&self) -> Result<(), Refusal> {
+        self.check_lists_are_even()?;
         let is_given = |name: &str| self.get(name).is_some();
         let repeated = self.pairs.windows(2).find_map(|two| match two {
             [(one, _), (next, _)] if one == next => Some(one.as_str()),
@@ -127,6 +128,18 @@ impl Params {
             }
             None => Ok(()),
         }
+    }
+
+    /// In `a[][x]=1&a[][x]=2&a[][y]=3`, only their order says which entry has the `y`.
+    fn check_lists_are_even(&self) -> Result<(), Refusal> {
+        let mut lengths = BTreeMap::new();
+        for (name, length) in &self.unindexed {
+            let list = name.split("[]").next().unwrap_or_default();
+            if lengths.insert(list, length).is_some_and(|other| other != length) {
+                return Err(malformed(format!("Number the entries of `{list}`, as in {list}[0].")));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (&str, &str)> {

@@ -22,7 +22,8 @@ fn direction(minor: i64) -> Direction {
 impl Pricing<'_> {
     /// Finalising, sending and paying one invoice count once.
     pub(super) fn invoice(&self, kind: Option<Kind>) -> Result<Movement, Stop> {
-        let is_paid_elsewhere = self.params.flag("paid_out_of_band")? == Some(true);
+        let is_paid_elsewhere = kind == Some(Kind::InvoicePayment)
+            && self.params.flag("paid_out_of_band")? == Some(true);
         if is_paid_elsewhere || (kind.is_none() && !self.needs.price) {
             return Err(self.plain_write());
         }

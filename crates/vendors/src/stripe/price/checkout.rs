@@ -29,6 +29,8 @@ impl Pricing<'_> {
             unread()
         } else if self.params.flag("after_expiration[recovery][enabled]")? == Some(true) {
             Price::Unknown("its recovery link would make sessions that no cap sees".into())
+        } else if self.params.under("subscription_data[items]").next().is_some() {
+            Price::Unknown("its plans are in `subscription_data`; put them in `line_items`".into())
         } else {
             self.most_payable()?
         };

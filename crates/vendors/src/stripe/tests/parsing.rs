@@ -42,6 +42,7 @@ fn what_stripe_might_read_another_way_is_refused() {
         "customers/cus_A%2Fsubscriptions",
         "payment_intents amount=1&currency=usd&confirm=1",
         "invoiceitems amount=--1&currency=usd",
+        "checkout/sessions line_items[][price]=a&line_items[][price]=b&line_items[][quantity]=9",
         "/v2/core/accounts []",
         "/v2/core/accounts {",
         r#"/v2/money_management/outbound_payments {"amount":{"value":9,"value":1,"currency":"usd"}}"#,

@@ -86,6 +86,7 @@ fn billing_is_priced_and_a_credit_goes_out() {
         invoices/in_1/finalize => in 7.00 USD as invoice_finalisation on in_1
         invoices/in_1/pay => in 7.00 USD as invoice_payment on in_1
         invoices/in_1/pay paid_out_of_band=true => write
+        invoices/in_1/finalize paid_out_of_band=true => in 7.00 USD as invoice_finalisation on in_1
         invoices/in_1/send => in 7.00 USD on in_1
         invoices/in_1 auto_advance=true => in 7.00 USD on in_1
         invoices/in_1/void => free on in_1
@@ -113,6 +114,7 @@ fn a_checkout_session_costs_the_most_that_could_be_paid() {
         price_1&line_items[0][tax_rates][0]=txr_1 => in 16.20 USD
         price_1&after_expiration[recovery][enabled]=true => unknown
         price_two&currency=eur => in 9.00 EUR
+        price_1&subscription_data[items][0][plan]=price_1 => unknown
         price_two => unknown
         price_free_choice => unknown
         price_packaged => unknown
@@ -139,6 +141,8 @@ fn parameters_decide_whether_a_write_can_bill() {
         invoices/in_1 discounts= => in unpriceable
         customers/cus_A source=tok_visa => write
         customers/cus_A balance=-99999&cash_balance[settings][reconciliation_mode]=manual => unknown
+        customers plan=gold => in unpriceable
+        customers/cus_A account_balance=-99999 => out unpriceable
         coupons percent_off=100 => out unpriceable
         not_yet_invented => operation_not_allowed
     ");
