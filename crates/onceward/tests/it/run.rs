@@ -108,7 +108,7 @@ fn without_a_scoped_key_nothing_runs() {
     let world = World::start();
     for (flags, cure) in [
         (&[][..], "--cap 50usd"),
-        (&["--expires", "1h"], "needs a cap"),
+        (&["--expires", "1h"], "give a cap"),
         (&["--key-file", "job.key", "--cap", "50usd"], "cannot be used with"),
         (&["--cap", "50usd", "--proxy-url", "localhost:1"], "of the form http://"),
         (&["--key-env", "vault_key_1"], "not its value"),

@@ -3,7 +3,7 @@
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use clap::Args;
+use clap::{ArgMatches, Args, Command, FromArgMatches, parser::ValueSource};
 use onceward_core::{KeyId, Secret, Span};
 use onceward_server::api::{AccountView, KEY_PREFIX, KeyView, List};
 use serde_json::json;
@@ -24,13 +24,40 @@ const ADMIN_WITHIN: Duration = Duration::from_secs(15);
 #[derive(Args)]
 pub(super) struct KeyFlags {
     /// A file with an existing scoped key [default: the key is already in its variable]
-    #[arg(long, conflicts_with = "PolicyFlags", value_name = "FILE")]
+    #[arg(long, value_name = "FILE")]
     key_file: Option<PathBuf>,
     /// The account of a key that is made for this run. Needed if there is more than one
-    #[arg(long, requires = "PolicyFlags")]
+    #[arg(long)]
     account: Option<String>,
     #[command(flatten, next_help_heading = "A key for this run alone (24h unless --expires)")]
-    policy: Option<PolicyFlags>,
+    policy: GivenPolicy,
+}
+
+/// Absent unless one of its flags is given. Clap's `Option` does not see nested flags.
+struct GivenPolicy(Option<PolicyFlags>);
+
+impl FromArgMatches for GivenPolicy {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let flags = PolicyFlags::augment_args(Command::new("run"));
+        let mut sources =
+            flags.get_arguments().map(|flag| matches.value_source(flag.get_id().as_str()));
+        let is_given = sources.any(|source| source == Some(ValueSource::CommandLine));
+        is_given.then(|| PolicyFlags::from_arg_matches(matches)).transpose().map(Self)
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|given| *self = given)
+    }
+}
+
+impl Args for GivenPolicy {
+    fn augment_args(command: Command) -> Command {
+        PolicyFlags::augment_args(command)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        PolicyFlags::augment_args_for_update(command)
+    }
 }
 
 pub(super) struct RunKey {
@@ -45,7 +72,14 @@ impl KeyFlags {
         settings: &Settings,
         variable: Option<&str>,
     ) -> Result<RunKey> {
-        let Some(policy) = self.policy else { return existing(self.key_file, variable) };
+        let GivenPolicy(Some(policy)) = self.policy else {
+            ensure!(self.account.is_none(), "--account is for a new key, so give --cap too");
+            return existing(self.key_file, variable);
+        };
+        ensure!(
+            self.key_file.is_none(),
+            "--key-file cannot be used with a new key's flags; give one or the other"
+        );
         let making = make(AdminClient::find(settings)?, self.account, policy, variable);
         tokio::time::timeout(ADMIN_WITHIN, making).await.context("the admin API did not answer")?
     }
