@@ -37,6 +37,7 @@ pub enum Caller {
 pub struct Needs {
     pub price: bool,
     pub customers: bool,
+    /// Where money or a message goes, and whom a message is from.
     pub destinations: bool,
 }
 

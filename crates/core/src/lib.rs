@@ -24,6 +24,8 @@ mod refusal;
 mod review;
 pub mod rule;
 mod scope;
+#[cfg(test)]
+mod testing;
 mod text_serde;
 mod time;
 mod tx;

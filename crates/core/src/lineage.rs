@@ -45,14 +45,16 @@ impl Lineage {
     }
 
     pub fn needs(&self) -> Needs {
+        use PartyKind::{Customer, Destination, Phone, Recipient, Sender};
+
         let caps = || self.holders().flat_map(|(_, _, caps)| caps);
         let by_party = caps().any(|cap| cap.per_counterparty);
         let limits = |kind| by_party || self.keys().any(|key| key.policy.scope.limits(kind));
         Needs {
             price: caps().next().is_some()
                 || self.keys().any(|key| !key.policy.approval_above.is_empty()),
-            customers: limits(PartyKind::Customer),
-            destinations: limits(PartyKind::Destination),
+            customers: limits(Customer),
+            destinations: [Destination, Phone, Sender, Recipient].into_iter().any(limits),
         }
     }
 }

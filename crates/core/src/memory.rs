@@ -29,6 +29,8 @@ pub struct MemoryTx {
     pub requests: BTreeMap<(PaymentId, Kept), Request>,
     pub alerts: BTreeMap<Digest, Alert>,
     pub answers: BTreeMap<(PaymentId, Slot), Answer>,
+    /// What a search has cost, in a measure that no machine changes.
+    pub payments_read: usize,
     counters: BTreeMap<Digest, (Time, u64)>,
     bindings: BTreeMap<Digest, Binding>,
     tags: BTreeSet<(Digest, Time, PaymentId)>,
@@ -77,6 +79,7 @@ impl Tx for MemoryTx {
     }
 
     fn payment(&mut self, id: PaymentId) -> TxResult<Option<Payment>> {
+        self.payments_read += 1;
         Ok(self.payments.get(&id).cloned())
     }
 

@@ -8,8 +8,10 @@ use crate::rule::constant_regex;
 
 const MOST_CHARS: usize = 1_000;
 
-static DIGIT_GROUPS: LazyLock<Regex> =
-    LazyLock::new(|| constant_regex(r"[0-9](?:(?:[ .+_-]|%20)?[0-9]){12,}"));
+/// The proxy's own ids are matched first, since a card's digits may stand in one by chance.
+static DIGIT_GROUPS: LazyLock<Regex> = LazyLock::new(|| {
+    constant_regex(r"((?:pay|call|key|account)_0[0-9a-f]{31})|[0-9](?:(?:[ .+_-]|%20)?[0-9]){12,}")
+});
 static CREDENTIAL: LazyLock<Regex> =
     LazyLock::new(|| constant_regex(r"(vault_key_|[sr]k_live_|[sr]k_test_|_secret_)[0-9A-Za-z]+"));
 
@@ -17,7 +19,11 @@ static CREDENTIAL: LazyLock<Regex> =
 pub fn redact(text: &str) -> String {
     let masked = DIGIT_GROUPS.replace_all(text, |found: &Captures<'_>| {
         let groups = found.get_match().as_str();
-        if holds_a_card(groups) { "[card]".to_owned() } else { groups.to_owned() }
+        if found.get(1).is_none() && holds_a_card(groups) {
+            "[card]".to_owned()
+        } else {
+            groups.to_owned()
+        }
     });
     let masked = CREDENTIAL.replace_all(&masked, "${1}…");
     masked.chars().take(MOST_CHARS).map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect()
@@ -61,6 +67,8 @@ mod tests {
             ("135410014004955", "[card]"),
             ("4242424242424241", "4242424242424241"),
             ("cus_A-1790000000128", "cus_A-1790000000128"),
+            ("pay_01a2b4242424242424242c0123456789", "pay_01a2b4242424242424242c0123456789"),
+            ("pay_4242424242424242", "pay_[card]"),
             ("/v1/sk_live_abc123/x", "/v1/sk_live_…/x"),
             ("a\r\n\u{1b}[2J", "a\u{fffd}\u{fffd}\u{fffd}[2J"),
         ];

@@ -141,3 +141,66 @@ fn is_in_domain(address: &str, entry: &str) -> bool {
         None => domain == entry,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::check;
+
+    fn scope(members: &str) -> Scope {
+        serde_json::from_str(&format!("{{{members}}}")).unwrap()
+    }
+
+    #[test]
+    fn a_list_allows_its_own_and_limits_no_other_kind() {
+        let table = r#"
+            "customers": ["a"]                          | customer     | a               | true
+            "customers": ["a"]                          | customer     | ab              | false
+            "customers": ["a"]                          | customer     |                 | false
+            "customers": []                             | customer     | a               | false
+            "customers": []                             | destination  |                 | true
+            "destinations": ["a"]                       | destination  | b               | false
+            "countries": ["us"]                         | phone number | +14155550100 US | true
+            "countries": ["us"]                         | phone number | +18765550100 JM | false
+            "countries": ["us"]                         | phone number |                 | false
+            "countries": ["us"]                         | customer     | a               | true
+            "countries": ["us"], "prefixes": ["+1876"]  | phone number | +18765550100 JM | true
+            "prefixes": ["+1415"]                       | phone number | +12125550100 US | false
+            "sender_domains": ["a.example"]             | sender       | x@A.example     | true
+            "sender_domains": ["a.example"]             | sender       | x@b.a.example   | false
+            "sender_domains": ["a.example"]             | sender       | a.example       | false
+            "recipient_domains": ["*.a.example"]        | recipient    | x@b.a.example   | true
+            "recipient_domains": ["*.a.example"]        | recipient    | x@ba.example    | false
+            "recipient_domains": ["a.example"]          | recipient    | x@a.example@b   | false"#;
+        check(table, |[members, kind, id, _]| {
+            let party = match (kind.parse().unwrap(), id.split_once(' ')) {
+                (kind, _) if id.is_empty() => Party::Unbounded(kind),
+                (_, Some((number, country))) => {
+                    Party::Phone { number: number.into(), country: Some(country.into()) }
+                }
+                (kind, None) => Party::Named(kind, id.into()),
+            };
+            scope(members).allows(&party).to_string()
+        });
+    }
+
+    #[test]
+    fn an_entry_that_could_match_nobody_is_refused() {
+        let table = "
+            customers          | cus_1           | true
+            customers          | cus 1           | false
+            connected_accounts |                 | false
+            destinations       | a b             | false
+            countries          | us              | true
+            countries          | USA             | false
+            countries          | +1              | false
+            prefixes           | +1415           | true
+            prefixes           | 1415            | false
+            sender_domains     | *.a-b.example   | true
+            sender_domains     | *.              | false
+            recipient_domains  | me@shop.example | false";
+        check(table, |[list, entry, _]| {
+            scope(&format!(r#""{list}": ["{entry}"]"#)).check().is_ok().to_string()
+        });
+    }
+}

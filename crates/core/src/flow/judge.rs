@@ -35,9 +35,7 @@ impl Admission<'_> {
         let mut released = None;
         if policy.mode == Mode::Enforce {
             for finding in found.iter_mut().take_while(|finding| finding.ruling >= Ruling::Hold) {
-                if finding.ruling == Ruling::Hold
-                    && self.tx.is_granted(finding.payment.id, ReviewKind::Held, now)?
-                {
+                if self.is_let_through(finding)? {
                     released = Some(finding);
                     break;
                 } else if let Some(decision) = self.enforce(finding)? {
@@ -74,6 +72,24 @@ impl Admission<'_> {
                 .raise(self.tx)?;
         }
         Ok(decision)
+    }
+
+    /// An operator's grant lifts a hold. It never stands in for a replay.
+    fn is_let_through(&mut self, Finding { payment, ruling, .. }: &Finding) -> TxResult<bool> {
+        if !self.tx.is_granted(payment.id, ReviewKind::Held, self.now)? {
+            return Ok(false);
+        }
+        Ok(*ruling == Ruling::Hold
+            || match payment.state {
+                State::Succeeded { .. } => self.tx.answer(payment.id, Slot::First)?.is_none(),
+                State::Unknown => self.cannot_be_resent(payment),
+                State::InFlight { .. } | State::Failed { .. } => false,
+            })
+    }
+
+    fn cannot_be_resent(&self, payment: &Payment) -> bool {
+        let kind = payment.movement.content.as_ref().map(|content| content.kind);
+        kind == Some(Kind::Message) && !self.lineage.account.vendor_idempotency
     }
 
     /// Nothing, if the earlier payment turns out not to stand in the way.
@@ -227,9 +243,7 @@ impl Admission<'_> {
             )));
         }
         // Where nothing can be resent a retry cannot help, and some SDKs retry every 5xx.
-        let is_message =
-            payment.movement.content.as_ref().is_some_and(|content| content.kind == Kind::Message);
-        if is_message && !self.lineage.account.vendor_idempotency {
+        if self.cannot_be_resent(&payment) {
             return self
                 .hold(&payment, &format!("repeats {}, whose outcome is unknown", payment.name()));
         }

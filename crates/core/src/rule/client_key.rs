@@ -1,28 +1,15 @@
 //! What an application's idempotency key says once its noise is gone.
 
 use super::{
-    reference::Subject,
+    names::{Name, is_id_word},
+    reference::names_an_order,
     text::{Shape, Timed, Token, is_uuid},
 };
 use crate::ClientKey;
 
 /// Nouns that name the call, and not a thing that is paid for.
-const GENERIC: &[&str] = &[
-    "charge",
-    "payment",
-    "pay",
-    "request",
-    "req",
-    "intent",
-    "pi",
-    "refund",
-    "transfer",
-    "payout",
-    "stripe",
-    "idempotency",
-    "idem",
-    "key",
-];
+const GENERIC: &[&str] =
+    &["charge", "payment", "pay", "request", "req", "stripe", "idempotency", "idem", "key"];
 
 /// How the keys of two attempts differ.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -82,7 +69,7 @@ fn words<'a>(key: Timed<'a>, other: Timed<'a>) -> Vec<&'a str> {
     words.sort_unstable();
     words.dedup();
     words.extend(numbers);
-    words.extend(id_of_the_noun(key.tokens));
+    words.extend(id_of_the_noun(key.tokens).into_iter().chain(ids_of_orders(key.tokens)));
     words
 }
 
@@ -93,27 +80,31 @@ fn is_random_uuid(token: &Token<'_>, key: &[Token<'_>]) -> bool {
     token.shape == Shape::Uuid && !(is_hash && key.len() > 1)
 }
 
-/// In `delivery-<uuid>` the UUID is the delivery's id. So may the number be in `order-<clock>`.
+/// In `delivery-<uuid>` the UUID is the delivery's id. In `delivery:retry:<uuid>` it is the retry's.
 fn id_of_the_noun<'a>(key: &[Token<'a>]) -> Option<&'a str> {
-    let named: Vec<&Token<'_>> =
-        key.iter().filter(|token| matches!(token.shape, Shape::Word | Shape::Period(_))).collect();
-    let (head, rest) = named.split_first()?;
+    let mut named = key.iter().filter(|t| matches!(t.shape, Shape::Word | Shape::Period(_)));
     // `line_item` is one noun, and `cus_A` is none.
     let is_noun = |token: &Token<'_>| {
         token.text.len() > 1
             && token.text.chars().all(char::is_alphabetic)
-            && !GENERIC.iter().any(|generic| generic.eq_ignore_ascii_case(token.text))
+            && !Name::of(token.text).has(GENERIC)
     };
-    let is_compound =
-        |t: &&Token<'_>| t.lead == "_" && is_noun(t) && !t.text.contains(char::is_uppercase);
-    if !is_noun(head) || head.text == "cus" || !rest.iter().all(is_compound) {
-        return None;
-    }
-    let is_order = Subject::of_noun(head.text).is_some_and(Subject::is_order);
-    let is_id = |token: &&Token<'_>| match token.shape {
-        Shape::Uuid => true,
-        Shape::Clock(_) => is_order,
-        _ => false,
+    let is_compound = |token: &Token<'_>| {
+        let is_joined = token.lead == "_" || matches!(token.text, "item" | "line" | "id");
+        is_joined && is_noun(token) && !token.text.contains(char::is_uppercase)
     };
-    key.iter().find(is_id).map(|token| token.text)
+    let is_one_noun = named.next().is_some_and(|head| is_noun(head) && head.text != "cus")
+        && named.all(is_compound);
+    let mut before_retry = key.iter().take_while(|token| token.shape != Shape::Counter);
+    let id = before_retry.find(|token| token.shape == Shape::Uuid)?;
+    is_one_noun.then_some(id.text)
+}
+
+/// What follows `order` may be its id, though it looks like noise.
+fn ids_of_orders<'a>(key: &[Token<'a>]) -> Vec<&'a str> {
+    let told: Vec<&Token<'a>> = key.iter().filter(|token| !is_id_word(token.text)).collect();
+    let ids = told.iter().zip(told.iter().skip(1)).filter(|(noun, id)| {
+        matches!(id.shape, Shape::Uuid | Shape::Clock(_)) && names_an_order(noun)
+    });
+    ids.map(|(_, id)| id.text).collect()
 }

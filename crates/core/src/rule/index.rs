@@ -12,7 +12,7 @@ use super::{
     reference::{IN_KEY, Subject},
     text::{Shape, tokens},
 };
-use crate::{Account, Digest, Field, Payment, Role, Span, Time};
+use crate::{Account, Digest, Field, Kind, Payment, Role, Span, Time};
 
 /// A payment that is first seen later than this after it was sent is filed again, by that time.
 pub(super) const LATE: Span = Span::minutes(2);
@@ -80,10 +80,13 @@ impl<'a> Index<'a> {
 
     pub fn filing(&self) -> Filing {
         let first = self.profile.references.iter().find(|own| own.subject.tells_apart());
-        let slot = first.map(|own| [own.subject.as_str(), own.source]).unwrap_or_default();
-        let values = first.map(|own| self.profile.values(own.subject, own.source));
-        let value = self.party.and(&values.unwrap_or_default());
-        Filing { party: self.party, slot: self.party.and(&slot), value }
+        let [subject, source] =
+            first.map(|own| [own.subject.as_str(), own.source]).unwrap_or_default();
+        let values =
+            first.map(|own| self.profile.values(own.subject, own.source)).unwrap_or_default();
+        // A longer list may only add to a shorter one, so each length has a slot of its own.
+        let slot = self.party.and(&[subject, source, &values.len().to_string()]);
+        Filing { party: self.party, slot, value: self.party.and(&values) }
     }
 
     pub fn tags(&self) -> Vec<Digest> {
@@ -99,7 +102,7 @@ impl<'a> Index<'a> {
 
     /// Lists of tags, each of which alone covers every repeat and doubtful payment in the group.
     pub fn covers(&self, trust_client_keys: bool) -> Vec<Vec<Digest>> {
-        let must_be_in_first = |class| !matches!(class, Class::Noise | Class::Trace | Class::Label);
+        let must_be_in_first = |class| !matches!(class, Class::Noise | Class::Label);
         let fields = self.profile.fields().filter(|(_, class)| must_be_in_first(*class));
         let mut covers: Vec<_> =
             fields.filter_map(|(field, _)| Some(vec![self.field_tag(field)?])).collect();
@@ -122,9 +125,10 @@ impl<'a> Index<'a> {
         orders.map(|order| self.scope.and(&["order", order.subject.as_str(), &order.value]))
     }
 
+    /// The most particular subject for which the key gives one value.
     fn key_subject(&self) -> Option<Subject> {
-        let in_key = self.profile.references.iter().filter(|own| own.source == IN_KEY);
-        in_key.map(|own| own.subject).find(|subject| subject.tells_apart())
+        let mut telling = Subject::ALL.iter().copied().filter(|subject| subject.tells_apart());
+        telling.find(|subject| self.profile.values(*subject, IN_KEY).len() == 1)
     }
 
     fn key_subject_tag(&self, subject: Option<Subject>) -> Digest {
@@ -141,16 +145,21 @@ impl<'a> Index<'a> {
 
     /// Equal for any two values that the rule could call equal. Absent if all of it may be noise.
     fn field_tag(&self, field: &Field) -> Option<Digest> {
-        if !field.role.is_descriptive() && field.role != Role::Instrument {
-            return None;
-        }
-        let tokens = tokens(&field.value);
-        let stable = tokens.iter().filter(|t| !matches!(t.shape, Shape::Clock(_) | Shape::Counter));
-        let value: Vec<&str> = match classify(field) {
-            Class::Reference(subject) if subject != Subject::Period => vec![&field.value],
-            Class::Id => vec![&field.value],
-            _ => stable.map(|token| token.text).collect(),
-        };
-        (!value.is_empty()).then(|| self.group.beside(&["field", &field.name]).beside(&value))
+        let (content, is_id, tokens) =
+            (self.profile.content, classify(field).is_id(), tokens(&field.value));
+        let stable = tokens.iter().filter(|token| match token.shape {
+            Shape::Counter => field.role == Role::Instrument,
+            Shape::Clock(_) => is_id,
+            Shape::Word | Shape::Uuid | Shape::Period(_) => true,
+        });
+        let value: Vec<&str> = stable.map(|token| token.text).collect();
+        // Of the settings, only an id such as `ch_1` thins a crowd, and a confirm may hide any.
+        let is_telling = field.role != Role::Setting
+            || is_id
+            || (content.kind != Kind::Intent
+                && value.len() > 1
+                && value.join("_") != content.counterparty.token());
+        (is_telling && !value.is_empty())
+            .then(|| self.group.beside(&["field", &field.name]).beside(&value))
     }
 }

@@ -8,9 +8,11 @@
 //! | 4. The verdict | `verdict` |
 
 mod client_key;
+mod clock;
 mod identity;
 mod index;
 mod names;
+mod period;
 mod profile;
 mod reason;
 mod reference;
@@ -30,7 +32,7 @@ pub(crate) use search::{Finding, Inquiry, findings};
 pub use verdict::{Earlier, Ruling, ruling};
 
 #[expect(clippy::expect_used, reason = "each pattern is a constant, and tests run them all")]
-pub(crate) fn constant_regex(pattern: &'static str) -> regex::Regex {
+pub(crate) fn constant_regex(pattern: &str) -> regex::Regex {
     regex::Regex::new(pattern).expect("a constant pattern")
 }
 

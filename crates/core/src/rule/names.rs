@@ -1,43 +1,35 @@
 //! What a field's name says about its value.
 
-use super::{reference::Subject, text};
+use super::{
+    reference::Subject,
+    text::{is_counter_word, is_one_of},
+};
 use crate::{Field, Role};
 
-const ID_WORDS: &[&str] =
-    &["id", "ids", "no", "nr", "num", "number", "ref", "reference", "code", "key", "uuid", "guid"];
-const LABEL_WORDS: &[&str] = &[
-    "run",
-    "job",
-    "batch",
-    "task",
-    "execution",
-    "invocation",
-    "workflow",
-    "request",
-    "req",
-    "correlation",
-    "host",
-    "hostname",
-    "pod",
-    "container",
-    "worker",
-    "node",
-    "instance",
-    "server",
-    "thread",
-    "process",
-    "pid",
+#[rustfmt::skip]
+const ID_WORDS: &[&str] = &[
+    "id", "ids", "identifier", "uid", "uuid", "guid", "ulid", "pk", "no", "nr", "num", "number",
+    "ref", "reference", "code", "key", "token",
 ];
+#[rustfmt::skip]
+const LABEL_WORDS: &[&str] = &[
+    "run", "job", "jid", "batch", "task", "cron", "execution", "invocation", "workflow", "pipeline",
+    "request", "req", "correlation", "host", "hostname", "machine", "pod", "container", "dyno",
+    "replica", "worker", "node", "instance", "server", "thread", "process", "pid",
+];
+/// `run_started_at` and `pod_ip` still label the run and the host.
+const LABEL_DETAILS: &[&str] = &["at", "date", "time", "timestamp", "ts", "start", "ip"];
 const TRACE_WORDS: &[&str] =
-    &["trace", "traceid", "traceparent", "tracestate", "span", "spanid", "baggage"];
-const PERIOD_WORDS: &[&str] = &["period", "month", "cycle", "quarter", "week"];
+    &["trace", "tracing", "traceparent", "tracestate", "tracecontext", "datadog", "otel"];
+/// Matched at a word's end, as in `numretries` and `billingperiod`.
+const RETRY_ENDINGS: &[&str] =
+    &["retry", "retries", "attempt", "attempts", "redelivery", "redelivered", "executions"];
+const PERIOD_ENDINGS: &[&str] = &["period", "month", "cycle", "quarter", "qtr", "week"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Class {
-    /// A counter, or a copy of the idempotency key.
+    /// A counter, a trace id, or a copy of the idempotency key.
     Noise,
-    /// Noise, unless the value also stands in the key.
-    Trace,
     /// Of the run, job, request or host, unless the value also stands in the key.
     Label,
     Reference(Subject),
@@ -47,41 +39,125 @@ pub(super) enum Class {
     Text,
 }
 
+impl Class {
+    /// A clock reading in such a value is part of an id.
+    pub(super) fn is_id(self) -> bool {
+        self == Self::Id || matches!(self, Self::Reference(subject) if subject != Subject::Period)
+    }
+}
+
 pub(super) fn is_id_word(word: &str) -> bool {
-    ID_WORDS.iter().any(|id| id.eq_ignore_ascii_case(word))
+    is_one_of(ID_WORDS, word)
 }
 
 pub(super) fn classify(field: &Field) -> Class {
-    let words = words(&field.name);
-    let has = |list: &[&str]| words.iter().any(|word| list.contains(&word.as_str()));
-    let is_id = words.last().is_some_and(|word| is_id_word(word));
-    let head =
-        words.iter().rev().map(String::as_str).find(|word| !is_id_word(word) && *word != "name");
-    let subject = Subject::of_name(&words, head.unwrap_or_default());
-    let is_about_retries = words.iter().any(|word| text::is_counter_word(word));
-    match (field.role, subject) {
-        (Role::Presentation, _) => Class::Noise,
-        (Role::Instrument, _) => Class::Id,
-        (Role::Description, _) => Class::Text,
-        (Role::Metadata, _) if has(&["idempotency", "idempotent", "idempotencykey"]) => {
-            Class::Noise
+    match field.role {
+        Role::Presentation => Class::Noise,
+        Role::Instrument => Class::Id,
+        Role::Description => Class::Text,
+        Role::Setting => {
+            let name = Name::of(&field.name);
+            let period = name.is_for_a_period().then_some(Subject::Period);
+            name.subject(&field.value).or(period).map_or(Class::Text, Class::Reference)
         }
-        (Role::Metadata, _) if is_about_retries && is_count(&field.value) => Class::Noise,
-        (_, Some(subject)) if is_id || looks_like_an_id(&field.value) => Class::Reference(subject),
-        (Role::Setting, _) => Class::Text,
-        (Role::Metadata, _) if has(PERIOD_WORDS) => Class::Reference(Subject::Period),
-        (Role::Metadata, _) if head.is_some_and(|word| TRACE_WORDS.contains(&word)) => Class::Trace,
-        (Role::Metadata, _) if is_about_retries => Class::Label,
-        (Role::Metadata, _) if head.is_some_and(|word| LABEL_WORDS.contains(&word)) => Class::Label,
-        (Role::Metadata, _) if is_id => Class::Id,
-        (Role::Metadata, _) => Class::Text,
+        Role::Metadata => classify_metadata(&Name::of(&field.name), &field.value),
+    }
+}
+
+fn classify_metadata(name: &Name, value: &str) -> Class {
+    match name.subject(value) {
+        _ if name.0.iter().any(|word| word.starts_with("idem")) => Class::Noise,
+        Some(subject) => Class::Reference(subject),
+        // An attempt's id is a row of the application's, and no count.
+        None if name.is_about_retries() && is_count(value) && !name.has(&["id"]) => Class::Noise,
+        None if name.is_for_a_trace(value) => Class::Noise,
+        None if name.is_about_retries() || name.is_a_label() => Class::Label,
+        None if name.is_for_a_period() => Class::Reference(Subject::Period),
+        None if name.is_an_id() => Class::Id,
+        None => Class::Text,
+    }
+}
+
+/// A name's words, in lower case.
+pub(super) struct Name(Vec<String>);
+
+impl Name {
+    /// `metadata[WCOrderID]` gives `metadata`, `wc`, `order`, `id`.
+    pub(super) fn of(name: &str) -> Self {
+        let mut spaced = String::with_capacity(name.len() + 4);
+        let (mut chars, mut before) = (name.chars().peekable(), ' ');
+        while let Some(c) = chars.next() {
+            // The `s` of `IDs` starts no word.
+            let starts_a_word = chars.peek().is_some_and(|n| n.is_lowercase() && *n != 's');
+            if c.is_uppercase() && (!before.is_uppercase() || starts_a_word) {
+                spaced.push(' ');
+            }
+            spaced.extend(c.to_lowercase());
+            before = c;
+        }
+        let split = spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        Self(split.flat_map(unglue).map(str::to_owned).collect())
+    }
+
+    pub(super) fn has(&self, words: &[&str]) -> bool {
+        self.0.iter().any(|word| words.contains(&word.as_str()))
+    }
+
+    /// The last word before any such as `id`.
+    pub(super) fn head(&self) -> &str {
+        let mut words = self.0.iter().rev().map(String::as_str);
+        words.find(|word| !is_id_word(word) && *word != "name").unwrap_or_default()
+    }
+
+    fn is_an_id(&self) -> bool {
+        self.0.last().is_some_and(|word| is_id_word(word))
+    }
+
+    fn has_ending(&self, endings: &[&str]) -> bool {
+        self.0.iter().any(|word| endings.iter().any(|ending| word.ends_with(ending)))
+    }
+
+    fn subject(&self, value: &str) -> Option<Subject> {
+        let subject = match self.head() {
+            "group" if self.has(&["transfer"]) => Some(Subject::TransferGroup),
+            "transfergroup" => Some(Subject::TransferGroup),
+            "note" | "memo" if self.has(&["credit"]) => Some(Subject::Return),
+            "order" if self.has(&["sort", "display"]) => None,
+            "checkout" | "sale" | "bill" | "receipt" if self.is_an_id() => Some(Subject::Sale),
+            head => Subject::of_noun(head),
+        };
+        subject.filter(|_| self.is_an_id() || looks_like_an_id(value))
+    }
+
+    fn is_about_retries(&self) -> bool {
+        self.0.iter().any(|word| is_counter_word(word))
+            || self.has_ending(RETRY_ENDINGS)
+            || (self.has(&["receive", "dequeue"]) && self.has(&["count"]))
+    }
+
+    /// A bank's trace number, a time span and a traveller's baggage are none.
+    fn is_for_a_trace(&self, value: &str) -> bool {
+        (self.has(TRACE_WORDS) && !self.has(&["number"]))
+            || (self.head() == "span" && self.is_an_id())
+            || (self.head() == "baggage" && value.contains('='))
+    }
+
+    fn is_a_label(&self) -> bool {
+        LABEL_WORDS.contains(&self.head())
+            || (self.has(LABEL_WORDS) && LABEL_DETAILS.contains(&self.head()))
+    }
+
+    /// A card expires in the same month on every bill.
+    fn is_for_a_period(&self) -> bool {
+        (self.has_ending(PERIOD_ENDINGS) || self.0.iter().any(|word| word.starts_with("period")))
+            && !self.has(&["exp", "expiry", "expiration"])
     }
 }
 
 fn is_count(value: &str) -> bool {
-    let is_flag =
-        ["true", "false", "yes", "no"].iter().any(|flag| flag.eq_ignore_ascii_case(value));
-    is_flag || value.split('/').all(|number| number.trim().parse::<u8>().is_ok())
+    let mut numbers = value.split('/').flat_map(|part| part.split("of"));
+    is_one_of(&["true", "false", "yes", "no"], value)
+        || numbers.all(|number| number.trim().parse::<u8>().is_ok())
 }
 
 /// `purchase=credits` names no purchase.
@@ -91,24 +167,13 @@ fn looks_like_an_id(value: &str) -> bool {
         || !value.contains(char::is_lowercase)
 }
 
-/// `metadata[shopOrderID]` gives `metadata`, `shop`, `order`, `id`.
-fn words(name: &str) -> Vec<String> {
-    let mut spaced = String::with_capacity(name.len() + 4);
-    let mut after_lower = false;
-    for c in name.chars() {
-        if c.is_uppercase() && after_lower {
-            spaced.push(' ');
-        }
-        after_lower = c.is_lowercase();
-        spaced.extend(c.to_lowercase());
-    }
-    let split = spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    split.flat_map(unglue).map(str::to_owned).collect()
-}
-
-/// `orderid` gives `order`, `id`.
+/// `orderid` and `shoporderid` give `order`, `id`.
 fn unglue(word: &str) -> impl Iterator<Item = &str> {
-    let is_noun = |noun: &&str| Subject::of_noun(noun).is_some() || LABEL_WORDS.contains(noun);
-    let parts = ID_WORDS.iter().find_map(|id| Some((word.strip_suffix(id).filter(is_noun)?, *id)));
+    let parts = ID_WORDS.iter().find_map(|id| {
+        let stem = word.strip_suffix(id)?;
+        let is_noun = Subject::of_noun(stem).is_some() || LABEL_WORDS.contains(&stem);
+        let mut endings = ["order", "invoice", "booking", "request", "trace", "span"].into_iter();
+        Some((is_noun.then_some(stem).or_else(|| endings.find(|end| stem.ends_with(end)))?, *id))
+    });
     parts.map_or([Some(word), None], |(noun, id)| [Some(noun), Some(id)]).into_iter().flatten()
 }

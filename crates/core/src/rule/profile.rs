@@ -3,7 +3,7 @@
 use super::{
     names::{Class, classify},
     reference::{self, IN_KEY, Reference, Subject},
-    text::{Timed, Token, tokens},
+    text::{Shape, Timed, Token, split_number, tokens},
 };
 use crate::{ClientKey, Content, Field, KeyId, Payment, Role, Time};
 
@@ -29,7 +29,7 @@ impl<'a> Profile<'a> {
         let chosen_key = client_key.filter(|key| !key.generated);
         let key_tokens = chosen_key.map(|key| tokens(&key.text)).unwrap_or_default();
         let class_of = |field: &Field| match classify(field) {
-            Class::Trace | Class::Label if stands_in(&field.value, &key_tokens) => Class::Id,
+            Class::Label if stands_in(&field.value, &key_tokens) => Class::Id,
             class => class,
         };
         let classes: Vec<Class> = content.fields.iter().map(class_of).collect();
@@ -90,7 +90,7 @@ fn references_in(field: &Field, class: Class, arrived_at: Time) -> Vec<Reference
         Class::Id | Class::Text if matches!(field.role, Role::Metadata | Role::Description) => {
             reference::in_text(&tokens(&field.value), source, arrived_at)
         }
-        Class::Id | Class::Text | Class::Noise | Class::Trace | Class::Label => Vec::new(),
+        Class::Id | Class::Text | Class::Noise | Class::Label => Vec::new(),
     }
 }
 
@@ -101,5 +101,11 @@ fn stands_in(value: &str, key: &[Token<'_>]) -> bool {
             .zip(&value)
             .all(|(own, wanted)| own.text == wanted.text && own.shape == wanted.shape)
     };
-    !value.is_empty() && key.windows(value.len()).any(is_value)
+    // As `70011` does in `job70011`.
+    let is_glued_to = |own: &Token<'_>| {
+        matches!(value.as_slice(), [only] if own.shape == Shape::Word
+            && only.text.len() > 2
+            && split_number(own.text).1 == only.text)
+    };
+    !value.is_empty() && (key.windows(value.len()).any(is_value) || key.iter().any(is_glued_to))
 }

@@ -1,8 +1,8 @@
 //! References: the orders, periods and subscriptions that a request names.
 
 use super::{
-    names::is_id_word,
-    text::{Shape, Token, tokens},
+    names::{Name, is_id_word},
+    text::{Shape, Token, is_one_of, split_number, tokens},
 };
 use crate::{Span, Time, text_serde::named_enum};
 
@@ -20,6 +20,8 @@ named_enum!(
         Period = "period",
         /// `refund-1` and `refund-2` may be two attempts, so this one never tells requests apart.
         Refund = "refund",
+        /// Nor does this: a checkout's id, or an order's UUID in a key, may be new on each attempt.
+        Sale = "sale",
     }
 );
 
@@ -34,6 +36,8 @@ const NOUNS: &[(Subject, &[&str])] = &[
     (Subject::Refund, &["refund"]),
 ];
 const NO_VALUE: &[&str] = &["0", "null", "none", "nil", "undefined", "unknown", "n-a", "na"];
+/// A number that may be a date counts as one only this close to the present.
+const YEARS_AROUND: Span = Span::days(4 * 365);
 /// The source of references in the application's idempotency key.
 pub(super) const IN_KEY: &str = "";
 
@@ -47,23 +51,11 @@ pub(super) struct Reference<'a> {
 
 impl Subject {
     pub(super) fn of_noun(word: &str) -> Option<Self> {
-        let names = |nouns: &[&str]| nouns.iter().any(|noun| noun.eq_ignore_ascii_case(word));
-        NOUNS.iter().find(|(_, nouns)| names(nouns)).map(|(subject, _)| *subject)
-    }
-
-    /// `head` is the name's last word before any such as `id`.
-    pub(super) fn of_name(words: &[String], head: &str) -> Option<Self> {
-        let follows = |first: &str| words.iter().any(|word| word == first);
-        match head {
-            "group" if follows("transfer") => Some(Self::TransferGroup),
-            "note" if follows("credit") => Some(Self::Return),
-            "order" if follows("sort") => None,
-            _ => Self::of_noun(head),
-        }
+        NOUNS.iter().find(|(_, nouns)| is_one_of(nouns, word)).map(|(subject, _)| *subject)
     }
 
     pub(super) fn tells_apart(self) -> bool {
-        self != Self::Refund
+        !matches!(self, Self::Refund | Self::Sale)
     }
 
     pub(super) fn is_order(self) -> bool {
@@ -93,7 +85,8 @@ pub(super) fn field_value(subject: Subject, value: &str, arrived_at: Time) -> Op
         let periods: Vec<String> = tokens.iter().filter_map(|t| period(t, arrived_at)).collect();
         if is_year { value.to_owned() } else { periods.join("/") }
     } else {
-        let mut parts: Vec<&str> = tokens.iter().map(|token| token.text).collect();
+        let uncounted = tokens.iter().filter(|token| token.shape != Shape::Counter);
+        let mut parts: Vec<&str> = uncounted.map(|token| token.text).collect();
         if let Some(first) = parts.first_mut()
             && let Some((_, rest)) = noun_of(first).filter(|(own, _)| *own == subject)
         {
@@ -102,21 +95,38 @@ pub(super) fn field_value(subject: Subject, value: &str, arrived_at: Time) -> Op
         parts.retain(|part| !part.is_empty());
         parts.join("-")
     };
-    let is_blank = value.is_empty() || NO_VALUE.iter().any(|no| no.eq_ignore_ascii_case(&value));
+    let is_blank = value.is_empty() || is_one_of(NO_VALUE, &value);
     (!is_blank).then_some(value)
 }
 
-/// A date, or a time on the hour that is not the request's own.
+/// A date, a midnight, or a time on the hour that is not the request's own.
 fn period(token: &Token<'_>, arrived_at: Time) -> Option<String> {
     match &token.shape {
-        Shape::Period(period) => Some(period.clone()),
-        Shape::Clock(clock)
-            if clock.reads.0 % Span::hours(1).0 == 0 && !clock.is_near(arrived_at) =>
-        {
-            Some(clock.reads.to_string())
+        Shape::Period(period) if is_surely_a_date(token) => Some(period.clone()),
+        Shape::Period(period) => {
+            let years = [-YEARS_AROUND.0, YEARS_AROUND.0].map(|span| arrived_at + Span(span));
+            let [from, until] = years.map(|time| time.to_string());
+            (from..until).contains(period).then(|| period.clone())
         }
-        _ => None,
+        Shape::Clock(clock) if clock.reads.0 % Span::days(1).0 == 0 => {
+            clock.reads.to_string().split('T').next().map(str::to_owned)
+        }
+        Shape::Clock(clock) if clock.reads.0 % Span::hours(1).0 == 0 => {
+            (!clock.is_near(arrived_at)).then(|| clock.reads.to_string())
+        }
+        Shape::Clock(_) | Shape::Word | Shape::Uuid | Shape::Counter => None,
     }
+}
+
+/// `204511` and `2045-1` may as well be an id, with or without a counter.
+fn is_surely_a_date(token: &Token<'_>) -> bool {
+    matches!(token.shape, Shape::Period(_))
+        && (token.text.len() > 6 || token.text.contains(char::is_alphabetic))
+        && !is_number(token)
+}
+
+fn is_number(token: &Token<'_>) -> bool {
+    token.text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// References in running text: `order-1001`, `Invoice #INV-7`, `sub_1`. Only a key names periods.
@@ -125,16 +135,20 @@ pub(super) fn in_text<'a>(
     source: &'a str,
     arrived_at: Time,
 ) -> Vec<Reference<'a>> {
-    let mut found = Vec::new();
+    let (mut found, in_key) = (Vec::new(), source == IN_KEY);
     let mut rest = tokens;
     while let Some((token, after)) = rest.split_first() {
-        let named = noun_of(token.text).and_then(|(subject, glued)| match glued {
-            "" => {
-                value_after(token, subject, after, source == IN_KEY).map(|value| (subject, value))
+        let named = noun_of(token.text).and_then(|(subject, glued)| {
+            let after = without_fillers(subject, after);
+            match after.first() {
+                _ if !glued.is_empty() => Some((subject, glued.to_owned())),
+                Some(id) if in_key && id.shape == Shape::Uuid => {
+                    names_an_order(token).then(|| (Subject::Sale, id.text.to_owned()))
+                }
+                _ => Some((subject, value_after(token, after, in_key.then_some(arrived_at))?)),
             }
-            digits => Some((subject, digits.to_owned())),
         });
-        let dated = period(token, arrived_at).filter(|_| source == IN_KEY);
+        let dated = period(token, arrived_at).filter(|_| in_key);
         let both = named.into_iter().chain(dated.map(|value| (Subject::Period, value)));
         found.extend(both.map(|(subject, value)| Reference { subject, source, value }));
         rest = after;
@@ -142,55 +156,75 @@ pub(super) fn in_text<'a>(
     found
 }
 
-/// Reads `order`, `orderId` and `INV0042`. The second part is the number, if it is glued on.
-fn noun_of(word: &str) -> Option<(Subject, &str)> {
-    let (letters, digits) =
-        word.split_at(word.find(|c: char| c.is_ascii_digit()).unwrap_or(word.len()));
-    let noun = letters.strip_suffix("Id").or(letters.strip_suffix("No")).unwrap_or(letters);
-    Subject::of_noun(noun).zip(digits.bytes().all(|byte| byte.is_ascii_digit()).then_some(digits))
+/// Whether an id after this word is that of a thing that is paid for.
+pub(super) fn names_an_order(word: &Token<'_>) -> bool {
+    noun_of(word.text).is_some_and(|(subject, glued)| {
+        glued.is_empty() && subject.is_order() && subject.tells_apart()
+    })
 }
 
-fn value_after(
-    noun: &Token<'_>,
-    subject: Subject,
-    after: &[Token<'_>],
-    in_key: bool,
-) -> Option<String> {
+/// Reads `order`, `orders`, `shopOrderId` and `INV0042`. The second part is a number glued on.
+fn noun_of(word: &str) -> Option<(Subject, &str)> {
+    let (letters, digits) = split_number(word);
+    let within_a_name = || {
+        let name = Name::of(letters);
+        let head = name.head().strip_suffix('s').unwrap_or(name.head());
+        // A random id may end in `So` or `Inv` by chance.
+        Subject::of_noun(head).filter(|_| head.len() > 3)
+    };
+    let may_be_a_name = letters.len() > 4 && letters.bytes().all(|b| b.is_ascii_alphabetic());
+    let subject = Subject::of_noun(letters).or_else(|| may_be_a_name.then(within_a_name)?);
+    Some((subject?, digits))
+}
+
+/// Skips the `no` of `order no 7`, the `INV` of `invoice INV-7` and the `v2` of `order:v2:7`.
+fn without_fillers<'t, 'a>(subject: Subject, tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
+    let is_filler = |token: &&Token<'_>| {
+        is_id_word(token.text)
+            || Subject::of_noun(token.text) == Some(subject)
+            || matches!(token.text.as_bytes(), [b'v', b'1'..=b'9'])
+    };
+    tokens.get(tokens.iter().take_while(is_filler).count()..).unwrap_or_default()
+}
+
+/// `key_sent_at` is present if the text is a key.
+fn value_after(noun: &Token<'_>, rest: &[Token<'_>], key_sent_at: Option<Time>) -> Option<String> {
     let has_digit = |token: &Token<'_>| token.text.contains(|c: char| c.is_ascii_digit());
     let is_tight = |token: &Token<'_>| matches!(token.lead, "-" | "_" | "/" | ".");
-    let is_filler =
-        |t: &&Token<'_>| is_id_word(t.text) || Subject::of_noun(t.text) == Some(subject);
-    let rest = after.get(after.iter().take_while(is_filler).count()..)?;
+    let is_capitals = |token: &Token<'_>| token.text.bytes().all(|b| b.is_ascii_uppercase());
+    // A UUID in a key, or the time in any zone, may be new on each attempt.
+    let is_stable = |token: &Token<'_>| match token.shape {
+        Shape::Word | Shape::Period(_) => true,
+        Shape::Uuid => key_sent_at.is_none(),
+        Shape::Clock(clock) => !key_sent_at.is_some_and(|at| clock.is_within(Span::days(1), at)),
+        Shape::Counter => false,
+    };
     let (first, second) = (rest.first()?, rest.get(1));
     // A short prefix belongs to the id, as in `WEB-1001`; but `cus_1` is a customer.
     let is_prefix = first.text.len() <= 3 && !has_digit(first) && first.text != "cus";
-    let number_at = usize::from(is_prefix && second.is_some_and(|t| is_tight(t) && has_digit(t)));
-    let number = rest.get(number_at)?;
-    // A UUID or a clock reading in a key may be new on each attempt.
-    let is_stable = |token: &Token<'_>| match token.shape {
-        Shape::Word | Shape::Period(_) => true,
-        Shape::Uuid | Shape::Clock(_) => !in_key,
-        Shape::Counter => false,
-    };
-    let is_subscription_id = noun.text == "sub" && first.lead == "_";
-    let is_quantity =
-        second.is_some_and(|t| t.lead == " " && t.text.ends_with('s')) && first.lead == " ";
-    let is_plain_english = noun.text.len() == 2 && first.lead == " ";
-    if !is_stable(number)
-        || !(has_digit(number) || is_subscription_id)
-        || is_quantity
-        || is_plain_english
-    {
-        return None;
-    }
+    let has_prefix = is_prefix && second.is_some_and(|t| is_tight(t) && has_digit(t));
+    let (start, tail) = rest.split_at_checked(1 + usize::from(has_prefix))?;
+    let number = start.last()?;
+    let is_id = has_digit(number)
+        || (noun.text == "sub" && first.lead == "_")
+        || (number.text.len() >= 6 && is_capitals(number) && !is_capitals(noun));
+    // `so 2`, and `Purchase 100 credits`.
+    let is_english = first.lead == " "
+        && (noun.text.len() == 2 || second.is_some_and(|t| t.lead == " " && is_a_unit(t.text)));
     // In a key, what follows the number may be a counter or a nonce, unless the number is a year.
     let is_dated = matches!(number.shape, Shape::Period(_))
         || (number.text.len() == 4 && number.text.starts_with("202"));
     let continues = |token: &&Token<'_>| {
-        let is_serial = is_dated && token.text.bytes().all(|byte| byte.is_ascii_digit());
-        is_tight(token) && is_stable(token) && (!in_key || is_serial)
+        let is_serial = is_dated && is_number(token);
+        is_tight(token) && is_stable(token) && (key_sent_at.is_none() || is_serial)
     };
-    let (start, tail) = rest.split_at_checked(number_at + 1)?;
-    let parts = start.iter().chain(tail.iter().take_while(continues));
-    Some(parts.map(|token| token.text).collect::<Vec<_>>().join("-"))
+    let parts: Vec<&Token<'_>> = start.iter().chain(tail.iter().take_while(continues)).collect();
+    // Every customer has an `Invoice October 2026`.
+    let is_a_date = parts.len() == 1 && is_surely_a_date(number);
+    let value = || parts.iter().map(|token| token.text).collect::<Vec<_>>().join("-");
+    (is_id && is_stable(number) && !is_english && !is_a_date).then(value)
+}
+
+fn is_a_unit(word: &str) -> bool {
+    (word.len() > 3 && word.ends_with('s')) || is_one_of(&["x", "month", "year", "seat"], word)
 }

@@ -5,7 +5,7 @@ use super::{
     client_key::{KeyChange, key_change},
     names::Class,
     reference::Subject,
-    text::{Timed, tokens},
+    text::{Shape, Timed, tokens},
 };
 use crate::{Counterparty, Field, Kind, Role};
 
@@ -106,11 +106,13 @@ fn differing_subject(first: &Profile<'_>, later: &Profile<'_>) -> Option<Subject
     let in_both =
         first.references.iter().filter(|own| own.subject.tells_apart() && later.names(own.subject));
     in_both.map(|own| (own.subject, own.source)).find_map(|(subject, source)| {
-        let in_place = later.values(subject, source);
+        let (old, new) = (first.values(subject, source), later.values(subject, source));
         let mut all = first.references.iter().filter(|own| own.subject == subject);
         let is_shared =
             all.any(|own| later.references.iter().any(|other| own.names_the_same_as(other)));
-        let differs_in_place = !in_place.is_empty() && in_place != first.values(subject, source);
+        // A retry that only adds a date, or leaves one out, names no other period.
+        let lacks = |one: &[&str], other: &[&str]| other.iter().any(|value| !one.contains(value));
+        let differs_in_place = lacks(&old, &new) && lacks(&new, &old);
         (differs_in_place || !is_shared).then_some(subject)
     })
 }
@@ -126,17 +128,21 @@ fn field_differences(first: &Profile<'_>, later: &Profile<'_>) -> Vec<Difference
     let pairs = pairs.chain(only_in_first.map(|old| (Some(old), None)));
     let difference = |(old, new): (Side<'_>, Side<'_>)| {
         let (field, class) = new.or(old)?;
-        let class = if old.is_some_and(|(_, own)| own == Class::Id) { Class::Id } else { class };
+        let class = old.map(|(_, own)| own).filter(|own| own.is_id()).unwrap_or(class);
         let [old, new] = [old, new].map(|side| side.map(|(field, _)| field.value.as_str()));
-        if old == new || (!is_one_shape && field.role == Role::Setting && old.zip(new).is_none()) {
+        let may_be_hidden = !is_one_shape && field.role == Role::Setting && !class.is_id();
+        if old == new || (may_be_hidden && old.zip(new).is_none()) {
             return None;
         }
         let name = field.name.clone();
-        let only_noise = || differ_in_noise(old.unwrap_or(""), first, new.unwrap_or(""), later);
+        let is_left_out = new.is_none() && field.role.is_descriptive();
+        let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
         Some(match class {
-            Class::Noise | Class::Trace => Difference::Noise(name),
-            _ if new.is_none() && field.role.is_descriptive() => Difference::LeftOut(name),
-            Class::Text | Class::Label | Class::Reference(Subject::Period) if only_noise() => {
+            Class::Noise => Difference::Noise(name),
+            _ if is_left_out => Difference::LeftOut(name),
+            _ if field.role == Role::Instrument => Difference::Field(name),
+            _ if class.is_id() && differ_in_counters(old, new) => Difference::Label(name),
+            _ if !class.is_id() && differ_in_noise(old, first, new, later) => {
                 Difference::Noise(name)
             }
             Class::Label => Difference::Label(name),
@@ -144,6 +150,15 @@ fn field_differences(first: &Profile<'_>, later: &Profile<'_>) -> Vec<Difference
         })
     };
     pairs.filter_map(difference).collect()
+}
+
+/// `1001-retry-2` may be a new id, or the second attempt at `1001`.
+fn differ_in_counters(old: &str, new: &str) -> bool {
+    let both = [tokens(old), tokens(new)];
+    let [old_rest, new_rest] =
+        both.each_ref().map(|all| all.iter().filter(|token| token.shape != Shape::Counter));
+    both.iter().flatten().any(|token| token.shape == Shape::Counter)
+        && old_rest.map(|token| token.text).eq(new_rest.map(|token| token.text))
 }
 
 fn differ_in_noise(old: &str, first: &Profile<'_>, new: &str, later: &Profile<'_>) -> bool {

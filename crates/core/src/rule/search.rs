@@ -8,11 +8,15 @@ use super::{
     reference::Subject,
     ruling,
 };
-use crate::{Digest, Duplicates, Identity, Payment, PaymentId, Span, Standing, Time, Tx, TxResult};
+use crate::{
+    Digest, Duplicates, Identity, Kind, Payment, PaymentId, Span, Standing, Time, Tx, TxResult,
+};
 
 /// How many payments a first look reads. A list that is any longer counts as crowded.
 const FEW: usize = 8;
 const GROWTH: usize = 8;
+/// What more payments than this name in a day is a constant of the application, and no order.
+const MOST_OF_AN_ORDER: usize = 64;
 
 /// A request that is being judged.
 pub(crate) struct Inquiry<'a> {
@@ -66,7 +70,7 @@ impl Finding {
 pub(crate) fn findings(tx: &mut dyn Tx, inquiry: &Inquiry<'_>) -> TxResult<Vec<Finding>> {
     let mut search = Search { inquiry, examined: BTreeSet::new(), found: Vec::new() };
     if let Some(identity) = inquiry.identity {
-        search.until_decided(tx, identity.digest, Time::EPOCH)?;
+        search.until_decided(tx, identity.digest, Time::EPOCH, usize::MAX)?;
     }
     // Under a policy's identity, payments that declared none still have to be compared.
     if !inquiry.identity.is_some_and(|identity| identity.from_header) && !search.has(Ruling::Hold) {
@@ -91,12 +95,36 @@ impl Search<'_> {
         self.examine(tx, newest.iter().map(|(_, id)| *id))?;
         if newest.len() == FEW {
             let unseen = tx.unseen(&index.filing(), since)?;
-            let late = tx.filed(late_tag(index.party), now - windows.replay, usize::MAX)?;
+            let late = tx.filed(late_tag(index.party), now - self.replay_window(), usize::MAX)?;
             self.examine(tx, late.into_iter().map(|(_, id)| id).chain(unseen).chain(same_key))?;
-            self.in_crowded_group(tx, since)?;
+            self.in_crowded_group(tx, now - self.reach_once_seen())?;
         }
         let since = now - windows.other_same_order.max(windows.changed_same_order);
-        index.order_tags().try_for_each(|tag| self.until_decided(tx, tag, since))
+        index.order_tags().try_for_each(|tag| self.until_decided(tx, tag, since, MOST_OF_AN_ORDER))
+    }
+
+    fn is_message(&self) -> bool {
+        self.inquiry.index.profile.content.kind == Kind::Message
+    }
+
+    fn replay_window(&self) -> Span {
+        let windows = &self.inquiry.policy.windows;
+        if self.is_message() { windows.replay_message } else { windows.replay }
+    }
+
+    /// How old a payment that was seen in good time can be, and still be replayed or cause a hold.
+    fn reach_once_seen(&self) -> Span {
+        let Inquiry { index, policy: Duplicates { windows, .. }, .. } = *self.inquiry;
+        let holds = [
+            (true, windows.hold.max(windows.hold_refund)),
+            (
+                index.profile.references.iter().any(|own| own.subject.is_order()),
+                windows.hold_same_order,
+            ),
+            (index.profile.names(Subject::Period), windows.hold_same_period),
+        ];
+        let applying = holds.into_iter().filter(|(applies, _)| *applies && !self.is_message());
+        applying.map(|(_, window)| window).fold(Span(self.replay_window().0 + LATE.0), Span::max)
     }
 
     /// Reads the shortest list that covers the group, or else the group from its newest.
@@ -104,7 +132,7 @@ impl Search<'_> {
         let Inquiry { index, policy, now, .. } = *self.inquiry;
         let covers = index.covers(policy.trust_client_keys);
         // Whatever is older, and can still be replayed, is unseen or late, and has been examined.
-        let replayable_since = now - policy.windows.replay - LATE;
+        let replayable_since = now - self.replay_window() - LATE;
         for most in look_sizes() {
             for cover in &covers {
                 if let Some(all) = whole_lists(tx, cover, since, most)? {
@@ -122,8 +150,14 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn until_decided(&mut self, tx: &mut dyn Tx, tag: Digest, since: Time) -> TxResult<()> {
-        for most in look_sizes() {
+    fn until_decided(
+        &mut self,
+        tx: &mut dyn Tx,
+        tag: Digest,
+        since: Time,
+        limit: usize,
+    ) -> TxResult<()> {
+        for most in look_sizes().take_while(|most| *most <= limit) {
             let newest = tx.filed(tag, since, most)?;
             self.examine(tx, newest.iter().map(|(_, id)| *id))?;
             if newest.len() < most || self.has(Ruling::Hold) {

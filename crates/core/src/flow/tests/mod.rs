@@ -1,0 +1,7 @@
+mod earlier;
+mod gate;
+mod identity;
+mod keys;
+mod record;
+mod unknown;
+mod waiting;

@@ -1,0 +1,172 @@
+//! Step 2 in a crowd: complete, and at a cost that does not grow with it.
+
+use proptest::{prelude::*, sample::select};
+
+use crate::{
+    Duplicates, Span,
+    rule::{Finding, Index, Inquiry, Ruling, findings, search::judge},
+    testing::{World, Written, rows, seeded},
+};
+
+/// Sends everything, so that a crowd can grow.
+const OBSERVE: &str = r#""duplicates": {"mode": "observe"}"#;
+const CROWD: usize = 40;
+
+const SHAPES: &[&str] = &[
+    "",
+    "key=",
+    "[order_id]=N",
+    "[order_id]=N&[run_id]={uuid}&key=",
+    "[order_id]=N&amount=5",
+    "[order_id]=N&customer=cus_B",
+    "[order_id]=N-retry-1&card=b",
+    "key=order-N-{uuid}",
+    "key=order-N:order-1:{ms}",
+    "key=invoice-N:{uuid}",
+    "key=cus_A:2026-0N:{uuid}",
+    "key=cus_A:2026-0N:2026-10-07:{uuid}",
+    "[month]=2026-0N",
+    "[payment_id]=N&[at]={ms}",
+    "description=Seat N at {%F %T}",
+    "source_transaction=ch_N",
+    "key=hash-N-{ms}",
+];
+const WAITS: &[&str] = &["", "", "", "1s", "1s", "1s", "50s", "3m", "11m", "7h", "3d"];
+
+/// The strongest ruling that stops a request, by the index and by comparing with every payment.
+fn both_ways(world: &mut World, request: &str, policy: &Duplicates) -> [Option<Ruling>; 2] {
+    let written = Written::new(request, world.now, 9_999);
+    let profile = written.profile();
+    let index = Index::new(world.account(), "", &profile);
+    let inquiry = Inquiry { index: &index, identity: None, policy, same_key: None, now: world.now };
+    let all = world.tx.payments.values().filter(|payment| payment.can_match());
+    let by_comparing = all.filter_map(|payment| judge(payment.clone(), &inquiry)).collect();
+    [findings(&mut world.tx, &inquiry).unwrap(), by_comparing].map(|found: Vec<Finding>| {
+        found.iter().map(Finding::in_force).max().filter(|ruling| *ruling >= Ruling::Hold)
+    })
+}
+
+fn request() -> impl Strategy<Value = String> {
+    (select(SHAPES), 1..4u8).prop_map(|(shape, number)| shape.replace('N', &number.to_string()))
+}
+
+proptest! {
+    #![proptest_config(seeded(6))]
+
+    #[test]
+    fn the_index_finds_what_comparing_with_everything_finds(
+        history in prop::collection::vec(
+            (select(WAITS), request(), select(vec!["", "", "", "", "hang up", "decline"])),
+            20,
+        ),
+        probes in prop::collection::vec((select(WAITS), request()), 8),
+    ) {
+        let mut world = World::new(OBSERVE);
+        for (wait, request, fault) in history {
+            world.wait(wait);
+            world.send(&format!("{request}&intent={{uuid}}"), fault);
+        }
+        for (wait, request) in probes {
+            world.wait(wait);
+            let [indexed, compared] = both_ways(&mut world, &request, &Duplicates::default());
+            prop_assert_eq!(indexed, compared, "{}", request);
+        }
+    }
+}
+
+/// Sends `count` requests, numbered from 1001 in place of `N`, without judging them by content.
+fn crowd(world: &mut World, shape: &str, count: usize, gap: Span) {
+    for number in 1001..1001 + count {
+        let request = format!("{}&intent={{uuid}}", shape.replace('N', &number.to_string()));
+        assert_eq!(world.send(&request, ""), "new");
+        world.now = world.now + gap;
+    }
+}
+
+/// One first look takes 8 payments. A search that read the crowd would take them all.
+#[test]
+fn a_crowd_costs_a_few_reads_and_hides_nobody() {
+    let table = "
+        [order_id]=N                          |
+        key=order-N-{ms}                      |
+        [payment_id]=N                        |
+        description=Seat N                    |
+        kind=transfer&transfer_group=N        |
+        kind=transfer&source_transaction=ch_N |
+        kind=intent&transfer_group=N          |
+        key=hashN                             | trust_client_keys";
+    for (line, [shape, trust]) in rows(table) {
+        let policy = format!(r#""duplicates": {{"trust_client_keys": {}}}"#, !trust.is_empty());
+        let mut world = World::new(&policy);
+        crowd(&mut world, shape, CROWD, Span(100));
+        for (number, expected) in [("1001", "same #1"), ("9999", "listed")] {
+            world.tx.payments_read = 0;
+            assert_eq!(world.send(&shape.replace('N', number), ""), expected, "{line}");
+            assert!(world.tx.payments_read <= 12, "{} reads: {line}", world.tx.payments_read);
+        }
+    }
+}
+
+#[test]
+fn a_crowd_of_equals_is_read_only_as_far_as_it_can_matter() {
+    let table = "
+        // crowd            | then after | request             | outcome
+        key=                |            | key=                | same #40
+        key=                | 5m         | key=                | held #40
+        key=                | 21h        | key=                | new
+        kind=message&text=a | 5m         | kind=message&text=a | new";
+    for (line, [shape, wait, request, expected]) in rows(table) {
+        let mut world = World::new("");
+        crowd(&mut world, shape, CROWD, Span(100));
+        world.wait(wait);
+        world.tx.payments_read = 0;
+        assert_eq!(world.send(request, ""), expected, "{line}");
+        assert!(world.tx.payments_read <= 20, "{} reads: {line}", world.tx.payments_read);
+    }
+}
+
+#[test]
+fn an_order_id_that_every_customer_shares_is_read_only_so_far() {
+    let mut world = World::new("");
+    crowd(&mut world, "[cart_id]=1&customer=cus_N", 70, Span(100));
+    world.tx.payments_read = 0;
+    assert_eq!(world.send("[cart_id]=1", ""), "new");
+    assert!((64..70).contains(&world.tx.payments_read));
+}
+
+#[test]
+fn what_lies_behind_a_crowd_is_found() {
+    let table = "
+        // first                   | fault   | crowd                | wait | later                    | outcome
+        card=a                     | hang up | [order_id]=N         | 3h   | card=b                   | held #1
+        key=                       |         | key=hashN            |      | key=other                | same #1
+        key=a:b                    |         | key=hashN            | 100s | key=a:b:{uuid}           | same #1
+        key=order-7                |         | key=order-N          | 5d   | key=order-7-{uuid}       | held #1
+        [month]=2026-10            |         | amount=N             | 399d | [month]=2026-10          | held #1
+        key=order-7:order-8        |         | key=order-N          | 1h   | key=order-7              | held #1
+        key=order-7                |         | key=order-N          | 1h   | key=order-7:order-8      | held #1
+        key=order-7:order-8        | hang up | key=order-N          | 2d   | key=order-7              | held #1
+        [order]=7&customer=a       | hang up | [order]=7&customer=N | 19h  | [order]=7                | held #1
+        kind=intent&mandate=m_1    |         | kind=intent&card=N   | 1h   | kind=confirm&on=pi&a=b_c | held #1";
+    for (line, [first, fault, shape, wait, later, expected]) in rows(table) {
+        let mut world = World::new("");
+        world.send(first, fault);
+        world.wait("1s");
+        crowd(&mut world, shape, 10, Span(100));
+        world.wait(wait);
+        assert_eq!(world.send(later, ""), expected, "{line}");
+    }
+}
+
+#[test]
+fn a_payment_that_was_seen_late_is_replayed_from_behind_a_crowd() {
+    let mut world = World::new("");
+    world.play("| key=a:b | hang up | new");
+    world.wait("3h");
+    crowd(&mut world, "key=hashN", 10, Span(100));
+    world.play(
+        "1h  | key=a:b:{uuid} | | same #1
+         2m- | key=a:b:{uuid} | | same #1
+         1ms | key=a:b:{uuid} | | held #11",
+    );
+}

@@ -1,0 +1,253 @@
+//! Drives the real flow over a store in memory.
+//!
+//! A story is a table of `wait | request | fault | outcome`. Calls are numbered from 1, and the
+//! object that call 3 makes is `#3`. An outcome is `new`, `listed` (new, and suspected), `same #3`,
+//! `held #3`, a refusal's code, or what the vendor did to a first send.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{START, Written, rows, span, vendor::Vendor};
+use crate::{
+    Account, AccountId, AuditRow, Call, CallId, Caller, Code, Completion, Credential, Digest, Key,
+    KeyId, Lineage, MemoryTx, NodeId, Payment, PaymentId, Policy, Review, ReviewKind, Secret, Span,
+    Time,
+    flow::{self, Outcome, Progress, Step, Ticket},
+    ledger::{Totals, live, weigh},
+};
+
+pub(crate) const NODE: NodeId = NodeId(1);
+
+pub(crate) struct World {
+    pub tx: MemoryTx,
+    pub vendor: Vendor,
+    pub now: Time,
+    pub calls: usize,
+}
+
+/// Plays a story on a new world, whose keys 1 and 2 both have `policy`.
+#[track_caller]
+pub(crate) fn story(policy: &str, table: &str) -> World {
+    let mut world = World::new(policy);
+    world.play(table);
+    world
+}
+
+impl World {
+    /// `policy` is the inside of a JSON object, with what differs from allowing everything.
+    pub(crate) fn new(policy: &str) -> Self {
+        let mut tx = MemoryTx::default();
+        let account = Account {
+            id: AccountId(1),
+            name: "shop".into(),
+            vendor: "vendor".into(),
+            base_url: String::new(),
+            secret: Secret::new("secret"),
+            settings: [].into(),
+            caps: Vec::new(),
+            identity: None,
+            vendor_idempotency: true,
+            salt: Digest([7; 16]),
+            stopped: false,
+            created_at: START,
+        };
+        tx.accounts.insert(account.id, Arc::new(account));
+        let mut world = Self { tx, vendor: Vendor::default(), now: START, calls: 0 };
+        world.add_key(1, None, policy);
+        world.add_key(2, None, policy);
+        world
+    }
+
+    pub(crate) fn policy(changes: &str) -> Policy {
+        let resources = ["charges", "payment_intents", "refunds", "transfers", "messages"];
+        let mut policy = json!(Policy::default());
+        policy["allow"] = resources.iter().map(|resource| format!("{resource}.*")).collect();
+        let changes: Value = serde_json::from_str(&format!("{{{changes}}}")).unwrap();
+        policy.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        serde_json::from_value(policy).unwrap()
+    }
+
+    pub(crate) fn add_key(&mut self, number: u128, parent: Option<u128>, policy: &str) {
+        let key = Key {
+            id: KeyId(number),
+            name: format!("k{number}"),
+            account: AccountId(1),
+            parent: parent.map(KeyId),
+            policy: Self::policy(policy),
+            created_at: START,
+            expires_at: None,
+            revoked_at: None,
+            stopped: false,
+        };
+        let credential = Credential { key: key.id, retires_at: None };
+        self.tx.credentials.insert(Credential::hash(&key.name), credential);
+        self.tx.keys.insert(key.id, Arc::new(key));
+    }
+
+    pub(crate) fn key(&mut self, number: u128) -> &mut Key {
+        Arc::make_mut(self.tx.keys.get_mut(&KeyId(number)).unwrap())
+    }
+
+    pub(crate) fn account(&mut self) -> &mut Account {
+        Arc::make_mut(self.tx.accounts.get_mut(&AccountId(1)).unwrap())
+    }
+
+    pub(crate) fn payment(&self, call: u128) -> Payment {
+        self.tx.payments[&PaymentId(call)].clone()
+    }
+
+    pub(crate) fn row(&self, call: u128) -> &AuditRow {
+        &self.tx.audit[&CallId(call)]
+    }
+
+    /// Such as `held 1, unseen 3`.
+    pub(crate) fn open_reviews(&self) -> String {
+        let open = self.tx.reviews.iter().filter(|(_, review)| review.resolution.is_none());
+        open.map(|((id, kind), _)| format!("{kind} {}", id.0)).collect::<Vec<_>>().join(", ")
+    }
+
+    /// The latest item of a kind.
+    pub(crate) fn review(&mut self, kind: ReviewKind) -> &mut Review {
+        let of_kind = self.tx.reviews.values_mut().filter(|review| review.latest.kind == kind);
+        of_kind.max_by_key(|review| review.latest.at).unwrap()
+    }
+
+    /// For an hour.
+    pub(crate) fn grant(&mut self, kind: ReviewKind) {
+        self.review(kind).granted_until = Some(self.now + Span::hours(1));
+    }
+
+    pub(crate) fn wait(&mut self, time: &str) {
+        self.now = self.now + span(time);
+    }
+
+    pub(crate) fn call(&mut self, request: &str) -> Call {
+        self.calls += 1;
+        let written = Written::new(request, self.now, self.calls);
+        let lineage = Lineage::of(&mut self.tx, written.sender());
+        Call {
+            id: CallId(self.calls as u128),
+            node: NODE,
+            arrived_at: self.now,
+            caller: Caller::Holder(Credential::hash(&format!("k{}", written.sender().0))),
+            declared_intent: written.get("intent").map(str::to_owned),
+            run_id: None,
+            description: written.description(),
+            described_for: lineage.map(|lineage| lineage.needs()).unwrap_or_default(),
+        }
+    }
+
+    /// A call's first step.
+    pub(crate) fn admit(&mut self, call: &Call) -> Step {
+        flow::admit(&mut self.tx, call, &Progress::default(), self.now).unwrap()
+    }
+
+    /// Leaves a request in flight.
+    #[track_caller]
+    pub(crate) fn begin(&mut self, request: &str) -> Ticket {
+        let call = self.call(request);
+        match self.admit(&call) {
+            Step::Send(ticket) => *ticket,
+            other => panic!("{request} was not sent: {other:?}"),
+        }
+    }
+
+    pub(crate) fn settle(&mut self, ticket: &Ticket, outcome: &Outcome) -> bool {
+        flow::settle(&mut self.tx, ticket, outcome, &Completion::default(), self.now).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn play(&mut self, table: &str) {
+        for (line, [wait, request, fault, outcome]) in rows(table) {
+            self.wait(wait);
+            assert_eq!(self.send(request, fault), outcome, "call {}: {line}", self.calls);
+        }
+        self.assert_totals_equal_a_recount();
+    }
+
+    pub(crate) fn send(&mut self, request: &str, fault: &str) -> String {
+        let call = self.call(request);
+        self.drive(&call, fault)
+    }
+
+    pub(crate) fn drive(&mut self, call: &Call, fault: &str) -> String {
+        let (mut progress, now) = (Progress::default(), self.now);
+        let delivered_at = (fault != "hang up").then_some(now);
+        for _ in 0..40 {
+            let step = flow::admit(&mut self.tx, call, &progress, now).unwrap();
+            progress.took(&step);
+            match step {
+                Step::Send(ticket) => {
+                    let outcome = self.vendor.send(&ticket, &format!("#{}", call.id.0), fault);
+                    let succeeded = self.settle(&ticket, &outcome);
+                    if !ticket.is_resend() {
+                        return self.answer_first_send(&ticket, succeeded, delivered_at, fault);
+                    }
+                }
+                Step::Replay { payment, answer, awaits_delivery } => {
+                    if awaits_delivery {
+                        flow::deliver(&mut self.tx, payment, delivered_at, now).unwrap();
+                    }
+                    return format!("same {}", String::from_utf8_lossy(&answer.body));
+                }
+                Step::Refresh(..) | Step::Search(..) if fault == "down" => {}
+                Step::Refresh(_, payment) => {
+                    let seen = self.vendor.read(&payment).unwrap();
+                    flow::observe(&mut self.tx, &payment, &seen, now).unwrap();
+                }
+                Step::Search(_, payment) => {
+                    if let Some(found) = self.vendor.search(&payment) {
+                        flow::conclude(&mut self.tx, &payment, &found, now).unwrap();
+                    }
+                }
+                Step::Pass(account) => {
+                    let status = Some(if fault.is_empty() { 200 } else { 400 });
+                    let completion = Completion { status, ..Completion::default() };
+                    flow::finish(&mut self.tx, call, &account, &completion, now).unwrap();
+                    return "passed".into();
+                }
+                Step::Refuse(refusal) if refusal.code == Code::PossibleDuplicate => {
+                    return format!("held #{}", self.row(call.id.0).payment.unwrap().0);
+                }
+                Step::Refuse(refusal) => return refusal.code.to_string(),
+                Step::Wait(payment) => return format!("waits for #{}", payment.0),
+                Step::Relay(_) => return "relayed".into(),
+                Step::Read(..) => return "reads first".into(),
+                Step::Describe(_) => return "described anew".into(),
+            }
+        }
+        panic!("call {} does not end", call.id.0)
+    }
+
+    fn answer_first_send(
+        &mut self,
+        ticket: &Ticket,
+        succeeded: bool,
+        delivered_at: Option<Time>,
+        fault: &str,
+    ) -> String {
+        let id = ticket.payment.id;
+        if !succeeded {
+            let is_settled = self.payment(id.0).is_settled();
+            return if is_settled { fault } else { "unknown" }.into();
+        }
+        flow::deliver(&mut self.tx, id, delivered_at, self.now).unwrap();
+        let is_listed = self.tx.reviews.contains_key(&(id, ReviewKind::Suspected));
+        if is_listed { "listed" } else { "new" }.into()
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_totals_equal_a_recount(&mut self) {
+        let mut recount = Totals::new();
+        for entries in self.tx.entries.clone().values() {
+            for (meter, weight) in weigh(&mut self.tx, &live(entries)).unwrap() {
+                *recount.entry(meter).or_default() += weight;
+            }
+        }
+        let mut running = self.tx.totals.clone();
+        running.retain(|_, total| *total > 0);
+        recount.retain(|_, total| *total > 0);
+        assert_eq!(running, recount);
+    }
+}
