@@ -84,6 +84,7 @@ pub struct Sent {
     pub account: Text,
     pub kind: SentKind,
     pub id: Text,
+    pub from: Option<String>,
     /// Every recipient, copies included. A broadcast names its segment.
     pub to: Vec<String>,
     /// A message's body, a verification's code or an e-mail's subject.

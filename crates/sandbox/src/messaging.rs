@@ -56,6 +56,7 @@ impl Visit {
             account: self.account.clone(),
             kind,
             id: id.into(),
+            from: None,
             to,
             text: text.to_owned(),
             price_micros: 0,

@@ -15,7 +15,8 @@ pub(crate) fn check_media_type(request: &Request, expected: &str) -> Result<(), 
     let content_type = request.headers.get("content-type").unwrap_or_default().to_ascii_lowercase();
     let (media_type, charset) = content_type.split_once(';').unwrap_or((&content_type, ""));
     let is_utf8 = ["", "charset=utf-8", "charset=\"utf-8\""].contains(&charset.trim());
-    if request.body.is_empty() || (media_type.trim() == expected && is_utf8) {
+    let has_body = !request.body.is_empty() || request.large_body.is_some();
+    if !has_body || (media_type.trim() == expected && is_utf8) {
         Ok(())
     } else {
         Err(malformed(format!("Send this call's body as {expected}, in UTF-8.")))

@@ -3,7 +3,12 @@
 //! A vendor's module does no I/O of its own, and knows nothing of the store or the server.
 
 mod form;
+pub mod resend;
+mod route;
 pub mod stripe;
+#[cfg(test)]
+mod testing;
+pub mod twilio;
 
 use std::{future::Future, io, pin::Pin};
 
@@ -131,7 +136,7 @@ pub trait Vendor: Sync {
     ) -> Pending<'a, Result<Success, Invalid>>;
 }
 
-pub const ALL: &[&dyn Vendor] = &[&stripe::Stripe];
+pub const ALL: &[&dyn Vendor] = &[&stripe::Stripe, &twilio::Twilio, &resend::Resend];
 
 /// Whose error shape a caller gets when nothing shows which vendor it meant.
 pub const DEFAULT: &dyn Vendor = &stripe::Stripe;

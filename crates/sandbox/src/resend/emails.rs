@@ -82,6 +82,7 @@ impl Email {
         }
         let subject = self.subject.unwrap_or_default();
         Ok(Sent {
+            from: self.from,
             attachment_bytes,
             ..visit.sent(SentKind::Email, &new_id(), recipients, &subject)
         })
@@ -130,6 +131,6 @@ pub(super) fn batch(
 pub(super) fn get(world: &World, visit: &Visit, id: &str) -> Result<Reply, Reply> {
     let mut own = world.journal.sends.iter().rev().filter(|sent| sent.account == visit.account);
     let sent = own.find(|sent| *sent.id == *id).ok_or_else(not_found)?;
-    let email = json!({"object": "email", "id": id, "to": sent.to, "subject": sent.text, "last_event": "delivered"});
+    let email = json!({"object": "email", "id": id, "from": sent.from, "to": sent.to, "subject": sent.text, "last_event": "delivered"});
     Ok(ok(email))
 }

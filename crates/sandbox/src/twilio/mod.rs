@@ -79,24 +79,28 @@ fn route(world: &mut World, visit: &Visit, request: &Request, form: &Form) -> Re
     }
 }
 
-/// An account's token is its SID's digits. An API key `SK…` with that secret acts for it too.
+/// An account's token is its SID's digits backwards. It is also the secret of any API key `SK…`.
 fn authenticate(request: &Request) -> Result<Text, Reply> {
     let account = || {
         let pair =
             STANDARD.decode(request.header("authorization")?.strip_prefix("Basic ")?).ok()?;
         let (user, token) = std::str::from_utf8(&pair).ok()?.split_once(':')?;
-        let sid = format!("AC{token}");
+        let sid = format!("AC{}", backwards(token));
         let is_token = token.len() == 32 && token.bytes().all(|byte| byte.is_ascii_hexdigit());
         (is_token && (user == sid || user.starts_with("SK"))).then(|| sid.into())
     };
     account().ok_or_else(unauthorised)
 }
 
+fn backwards(digits: &str) -> String {
+    digits.chars().rev().collect()
+}
+
 fn account(sid: &str) -> Reply {
     let account = json!({
         "sid": sid,
         "owner_account_sid": sid,
-        "auth_token": sid.strip_prefix("AC"),
+        "auth_token": sid.strip_prefix("AC").map(backwards),
         "friendly_name": "Sandbox",
         "status": "active",
         "type": "Full",
@@ -115,7 +119,7 @@ fn failure(status: StatusCode) -> Reply {
 }
 
 fn unauthorised() -> Reply {
-    let message = "Authenticate. In the sandbox, an account's token is the 32 digits of its SID.";
+    let message = "Authenticate. In the sandbox, an account's token is its SID's digits backwards.";
     error(StatusCode::UNAUTHORIZED, 20003, message)
 }
 

@@ -19,7 +19,6 @@ const CALL_SECONDS: u64 = 90;
 
 pub(super) struct Record {
     sent: Sent,
-    from: Option<String>,
     service: Option<String>,
     /// A message's segments, or a call's seconds.
     length: u64,
@@ -59,7 +58,7 @@ impl Record {
             ("sid", json!(id)),
             ("account_sid", json!(account)),
             ("to", json!(self.sent.to.first())),
-            ("from", json!(self.from)),
+            ("from", json!(self.sent.from)),
             ("status", json!(status)),
             ("direction", json!("outbound-api")),
             ("date_created", json!(created)),
@@ -115,8 +114,8 @@ fn recipient(form: &Form) -> Result<&str, Reply> {
 }
 
 fn create(world: &mut World, sent: Sent, length: u64, form: &Form) -> Reply {
+    let sent = Sent { from: form.get("From").map(str::to_owned), ..sent };
     let record = Record {
-        from: form.get("From").map(str::to_owned),
         service: form.get("MessagingServiceSid").map(str::to_owned),
         length,
         priced_at_ms: sent.time_ms + i64::from(world.settings().price_delay_seconds) * 1000,
@@ -170,7 +169,9 @@ pub(super) fn list(world: &World, visit: &Visit, kind: SentKind, path: &str, for
     let records = world.twilio.sends.get(&(visit.account.clone(), kind)).into_iter().flatten();
     let found = records
         .rev()
-        .filter(|record| fits("To", record.sent.to.first()) && fits("From", record.from.as_ref()))
+        .filter(|record| {
+            fits("To", record.sent.to.first()) && fits("From", record.sent.from.as_ref())
+        })
         .map(|record| record.render(visit.time_ms));
     Page::of(found, form).relative(if kind == SentKind::Call { "calls" } else { "messages" }, path)
 }

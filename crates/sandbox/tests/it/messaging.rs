@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 use crate::client::{Answer, Client};
 
 const TOKEN: &str = "0123456789abcdef0123456789abcdef";
+const SID: &str = "ACfedcba9876543210fedcba9876543210";
 const TEXT: &str = "To=%2B14155552671&From=%2B15005550006&Body=Hello";
 
 async fn twilio(client: &Client, request: &str, body: &str) -> Option<Answer> {
-    let basic = format!("Basic {}", STANDARD.encode(format!("AC{TOKEN}:{TOKEN}")));
-    let request = request.replace('~', &format!("/2010-04-01/Accounts/AC{TOKEN}"));
+    let basic = format!("Basic {}", STANDARD.encode(format!("{SID}:{TOKEN}")));
+    let request = request.replace('~', &format!("/2010-04-01/Accounts/{SID}"));
     client.send(&request, &[("authorization", &basic), ("idempotency-key", "k")], body).await
 }
 

@@ -1,0 +1,129 @@
+//! What Twilio's and Resend's modules share: a table of exact paths, and how a send is described.
+
+use onceward_core::{
+    Answer, ClientKey, Code, Content, Cost, Counterparty, Digest, Direction, Effect, Field, Kind,
+    Movement, Price, Refusal, Request, Role,
+};
+use serde_json::{Map, Value};
+
+use crate::{Presentation, form::malformed};
+
+pub(crate) const IDEMPOTENCY_KEY: &str = "idempotency-key";
+const MOST_KEY_CHARS: usize = 256;
+
+pub(crate) struct Route<Class> {
+    /// The method, a space and the path, where `{}` stands for one id.
+    pub(crate) endpoint: &'static str,
+    pub(crate) name: &'static str,
+    pub(crate) class: Class,
+    /// Why no wildcard allows it.
+    pub(crate) sensitive: Option<&'static str>,
+}
+
+impl<Class> Route<Class> {
+    /// The ids in the path, if the request is for this route.
+    fn ids<'a>(&self, method: &str, path: &'a str) -> Option<Vec<&'a str>> {
+        let (_, pattern) = self.endpoint.split_once(' ').filter(|(own, _)| *own == method)?;
+        let is_id = |id: &&str| {
+            let plain = id.strip_prefix("%2B").or(id.strip_prefix('+')).unwrap_or(id);
+            !plain.is_empty() && plain.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+        };
+        let (mut ids, mut given) = (Vec::new(), path.split('/'));
+        for expected in pattern.split('/') {
+            let segment = given.next()?;
+            match expected.strip_prefix("{}") {
+                Some(suffix) => ids.push(segment.strip_suffix(suffix).filter(is_id)?),
+                None if segment == expected => {}
+                None => return None,
+            }
+        }
+        given.next().is_none().then_some(ids)
+    }
+}
+
+/// The first route that fits, and the ids in the path.
+pub(crate) fn find<'a, Class>(
+    table: &'static [Route<Class>],
+    request: &'a Request,
+) -> Result<(&'static Route<Class>, Vec<&'a str>), Refusal> {
+    let fit =
+        |route: &'static Route<Class>| Some((route, route.ids(&request.method, request.path())?));
+    table.iter().find_map(fit).ok_or_else(unknown_endpoint)
+}
+
+pub(crate) fn unknown_endpoint() -> Refusal {
+    let message = "No scoped key may call this endpoint, since Onceward cannot limit what it \
+                   spends or hands out. Call the vendor directly for this.";
+    Refusal::new(Code::OperationNotAllowed, message)
+}
+
+/// Drops every other header, since it might change how the vendor reads the request.
+pub(crate) fn keep_headers(request: &mut Request, kept: &[&str]) -> Result<(), Refusal> {
+    let headers = &mut request.headers;
+    if let Some(name) = kept.iter().find(|name| headers.all(name).count() > 1) {
+        return Err(malformed(format!("The {name} header is given more than once. Give it once.")));
+    }
+    let reinterprets = |name: &str| name.contains("-method") || name == "content-encoding";
+    if let Some((name, _)) = headers.0.iter().find(|(name, _)| reinterprets(name)) {
+        return Err(malformed(format!(
+            "The {name} header changes how a request is read. Leave it out."
+        )));
+    }
+    headers.0.retain(|(name, _)| kept.contains(&name.as_str()));
+    Ok(())
+}
+
+pub(crate) fn client_key(request: &Request) -> Result<Option<ClientKey>, Refusal> {
+    match request.headers.get(IDEMPOTENCY_KEY).filter(|key| !key.is_empty()) {
+        Some(key) if key.chars().count() > MOST_KEY_CHARS => Err(malformed(format!(
+            "An Idempotency-Key may have {MOST_KEY_CHARS} characters. Shorten or hash it."
+        ))),
+        key => Ok(key.map(|key| ClientKey { text: key.to_owned(), generated: false })),
+    }
+}
+
+/// An instrument is compared exactly, so no part of a text, such as a time, reads as noise.
+pub(crate) fn field(name: &str, value: Digest) -> Field {
+    Field { name: name.to_owned(), value: value.to_string(), role: Role::Instrument }
+}
+
+/// `fields` are sorted by name.
+pub(crate) fn message(recipient: &str, fields: Vec<Field>) -> Content {
+    let counterparty = Counterparty::Object(recipient.to_owned());
+    Content { kind: Kind::Message, counterparty, amount: None, fields, confirms: None }
+}
+
+pub(crate) fn sends(price: Price, count: Option<u32>, content: Option<Content>) -> Effect {
+    let cost = Some(Cost { price, count, direction: Direction::Out });
+    // Nothing repeats a send without content, so nobody has to hear of its success.
+    let is_immediate = content.is_some();
+    Effect::Moves(Box::new(Movement { cost, content, is_immediate, ..Movement::default() }))
+}
+
+pub(crate) fn mark_replay(answer: &mut Answer, to: &Presentation<'_>) {
+    if to.is_replay {
+        answer.headers.set("idempotent-replayed", "true");
+    }
+}
+
+pub(crate) fn details(refusal: &Refusal) -> Map<String, Value> {
+    refusal
+        .details
+        .iter()
+        .map(|(name, value)| ((*name).to_owned(), value.as_str().into()))
+        .collect()
+}
+
+pub(crate) fn json(answer: &Answer) -> Value {
+    serde_json::from_slice(&answer.body).unwrap_or_default()
+}
+
+pub(crate) fn text<'a>(object: &'a Value, name: &str) -> Option<&'a str> {
+    object.get(name)?.as_str()
+}
+
+pub(crate) fn json_answer(status: u16, body: &Value) -> Answer {
+    let mut answer = Answer { status, headers: Default::default(), body: body.to_string().into() };
+    answer.headers.set("content-type", "application/json");
+    answer
+}

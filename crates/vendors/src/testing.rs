@@ -1,0 +1,117 @@
+//! What the table tests of Twilio and Resend share.
+
+use std::{
+    collections::BTreeMap,
+    pin::pin,
+    task::{self, Poll, Waker},
+};
+
+use onceward_core::{
+    Account, AccountId, Answer, CallId, Code, Description, Digest, Effect, KeyId, Needs, Payment,
+    PaymentId, Request, Secret, State, Time,
+};
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::{Context, Pending, Reader, Vendor};
+
+pub(crate) const EVERYTHING: Needs = Needs { price: true, customers: true, destinations: true };
+
+pub(crate) fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+pub(crate) fn account(secret: &str, settings: &[(&str, &str)]) -> Account {
+    let settings = settings.iter().map(|(name, value)| (name.to_string(), value.to_string()));
+    Account {
+        id: AccountId::new(Time::EPOCH, 1),
+        name: "shop".into(),
+        vendor: String::new(),
+        base_url: String::new(),
+        secret: Secret::new(secret),
+        settings: BTreeMap::from_iter(settings),
+        caps: Vec::new(),
+        identity: None,
+        vendor_idempotency: false,
+        salt: Digest([0; 16]),
+        stopped: false,
+        created_at: Time::EPOCH,
+    }
+}
+
+/// From a line such as `POST /emails`.
+pub(crate) fn request(line: &str, content_type: &str, body: impl Into<Vec<u8>>) -> Request {
+    let (method, target) = line.split_once(' ').unwrap();
+    let mut request = Request { body: body.into().into(), ..Request::new(method, target) };
+    request.headers.set("content-type", content_type);
+    request
+}
+
+/// Describes a request until it needs no more reads, giving `answer` to each.
+pub(crate) fn describe(
+    vendor: &dyn Vendor,
+    account: &Account,
+    request: &Request,
+    needs: Needs,
+    answer: &Answer,
+) -> (Description, Vec<String>) {
+    let mut reads = Vec::new();
+    loop {
+        let context = Context { account, needs, reads: &reads, spooled: None };
+        match vendor.describe(request.clone(), &context) {
+            Description { effect: Effect::NeedsRead(read), .. } => {
+                reads.push((read, answer.clone()))
+            }
+            done => return (done, reads.into_iter().map(|(read, _)| read.target).collect()),
+        }
+    }
+}
+
+pub(crate) fn refusal(description: &Description) -> Option<Code> {
+    match &description.effect {
+        Effect::Refused(refusal) => Some(refusal.code),
+        _ => None,
+    }
+}
+
+/// Sent at the start of 1970, with an unknown outcome.
+pub(crate) fn payment(description: &Description) -> Payment {
+    let id = PaymentId::new(Time::EPOCH, 1);
+    Payment {
+        id,
+        account: AccountId::new(Time::EPOCH, 1),
+        key: KeyId::new(Time::EPOCH, 1),
+        operation: description.operation.unwrap().into(),
+        namespace: String::new(),
+        api_version: None,
+        movement: description.movement().unwrap().clone(),
+        counterparties: Vec::new(),
+        client_key: None,
+        identity: None,
+        filing: None,
+        upstream_key: String::new(),
+        subject: id,
+        object: None,
+        arrived_at: Time::EPOCH,
+        sent_at: Time::EPOCH,
+        last_sent_at: Time::EPOCH,
+        sender: CallId::new(Time::EPOCH, 1),
+        sends: 1,
+        state: State::Unknown,
+        due_at: None,
+        replayable_until: Time::EPOCH,
+    }
+}
+
+/// A vendor that gives this answer to every read.
+impl Reader for Answer {
+    fn read(&self, _request: Request) -> Pending<'_, Option<Answer>> {
+        Box::pin(async { Some(self.clone()) })
+    }
+}
+
+pub(crate) fn ready<T>(future: impl Future<Output = T>) -> T {
+    match pin!(future).poll(&mut task::Context::from_waker(Waker::noop())) {
+        Poll::Ready(value) => value,
+        Poll::Pending => panic!("a test's reader never waits"),
+    }
+}
