@@ -1,5 +1,7 @@
 //! Admission: the one transaction that decides a call and puts it on record.
 
+use jiff::tz::TimeZone;
+
 use super::{
     KEY_LIFETIME, Progress, Step, UUID_KEY_LIFETIME,
     gate::{self, Trouble},
@@ -7,7 +9,7 @@ use super::{
 };
 use crate::{
     Account, AuditRow, Binding, Call, Caller, Code, Completion, Credential, Digest, Effect, Key,
-    Likeness, Lineage, Mode, Payment, PaymentId, Refusal, Request, State, Time, Tx, TxResult,
+    Likeness, Lineage, Mode, Payment, PaymentId, Per, Refusal, Request, State, Time, Tx, TxResult,
     Verdict, redact, rule::is_uuid_key,
 };
 
@@ -208,6 +210,8 @@ impl Admission<'_> {
         let Some(name) = binding_name(&self.lineage.account, self.call) else { return Ok(()) };
         let is_uuid = self.call.description.client_key.as_ref().is_some_and(is_uuid_key);
         let until = self.now + if is_uuid { UUID_KEY_LIFETIME } else { KEY_LIFETIME };
+        // In whole hours, so that a storm of replays leaves the payment as it is stored.
+        let until = Per::Hour.period(until, &TimeZone::UTC).map_or(until, |(_, end)| end);
         payment.replayable_until = payment.replayable_until.max(until);
         let request = self.request_digest();
         self.tx.put_binding(name, &Binding { request, payment: Some(payment.id), at: self.now })

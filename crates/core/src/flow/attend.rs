@@ -88,5 +88,6 @@ fn is_watched(tx: &mut dyn Tx, payment: &Payment) -> TxResult<bool> {
     Ok(payment.standing().is_some_and(|standing| standing.is_open())
         && payment.movement.cost.is_some()
         && payment.object.is_some()
-        && Lineage::of(tx, payment.key)?.needs().price)
+        // A resend may have reserved under another key.
+        && (payment.sends > 1 || Lineage::of(tx, payment.key)?.needs().price))
 }

@@ -5,6 +5,7 @@ use crate::{
     testing::{START, story},
 };
 
+const NEXT_HOUR: Time = Time(START.0 + Span::seconds(1133).0);
 const UUID: &str = "key=5d0c7a52-3f1e-4b8a-9c47-2e6f81b0d9a3";
 
 #[test]
@@ -25,7 +26,7 @@ fn a_key_decides_for_24_hours() {
 fn a_uuid_key_that_succeeded_is_replayed_for_30_days() {
     for key in [UUID, "sdk_key=1791366067000000000_a1b2c3"] {
         let table = format!("| {key} | | new \n 30d- | {key} | | same #1 \n 1ms | {key} | | new");
-        assert_eq!(story("", &table).payment(1).replayable_until, START + Span::days(30));
+        assert_eq!(story("", &table).payment(1).replayable_until, NEXT_HOUR + Span::days(30));
     }
     story("", &format!("| {UUID} | | new \n 24h | {UUID}&amount=5 | | new"));
     story("", &format!("| {UUID} | decline | decline \n 24h | {UUID} | | new"));
@@ -35,7 +36,7 @@ fn a_uuid_key_that_succeeded_is_replayed_for_30_days() {
 fn an_answer_is_kept_for_as_long_as_anything_can_replay_it() {
     let world = story("", "| key= | | new \n | key=a&customer=b | | new \n | intent=a | | new");
     let kept = [1, 2, 3].map(|call| world.payment(call).replayable_until);
-    assert_eq!(kept, [START + Span::minutes(1202), START + Span::hours(24), Time::NEVER]);
+    assert_eq!(kept, [START + Span::minutes(1202), NEXT_HOUR + Span::hours(24), Time::NEVER]);
 }
 
 #[test]

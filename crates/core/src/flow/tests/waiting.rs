@@ -129,6 +129,15 @@ fn only_an_open_object_under_a_cap_is_watched() {
 }
 
 #[test]
+fn an_intent_that_a_capped_key_resent_is_watched() {
+    let mut world = World::new("");
+    world.add_key(2, None, CAPPED);
+    world.play("| kind=intent | down | unknown \n | kind=intent&as=2 | authorised | same #2");
+    world.wait("1m");
+    assert_eq!(chores(&mut world), ["refresh"]);
+}
+
+#[test]
 fn background_work_notices_an_answer_that_was_never_delivered() {
     let mut world = World::new("");
     let first = world.begin("");
