@@ -6,6 +6,8 @@
 mod backup;
 mod checkup;
 mod connection;
+#[cfg(test)]
+mod contract;
 mod folder;
 mod lane;
 mod postgres;

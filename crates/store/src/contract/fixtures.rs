@@ -1,0 +1,121 @@
+//! One account, one key with a cap of a dollar, and payments that are made by the real flow.
+
+use onceward_core::{
+    Account, AccountId, Answer, Call, CallId, Caller, ClientKey, Code, Completion, Content, Cost,
+    Counterparty, Credential, Description, Digest, Direction, Effect, Headers, Key, KeyId, Kind,
+    Money, Movement, Needs, NodeId, Policy, Price, Refusal, Request, Secret, Standing, Time, Tx,
+    TxResult,
+    flow::{self, Outcome, Progress, Step, Success, Ticket},
+    ledger::{Holder, Meter},
+};
+
+pub(super) const ACCOUNT: AccountId = AccountId(1);
+pub(super) const KEY: KeyId = KeyId(2);
+pub(super) const SCOPED_KEY: &str = "vault_key_of_the_contract";
+pub(super) const START: Time = Time(1_800_000_000_000);
+const OPERATION: &str = "charges.create";
+
+pub(super) fn account() -> Account {
+    Account {
+        id: ACCOUNT,
+        name: "shop".into(),
+        vendor: "stripe".into(),
+        base_url: "http://127.0.0.1".into(),
+        secret: Secret::new("sk_test_of_the_contract"),
+        settings: [].into(),
+        identity: None,
+        vendor_idempotency: true,
+        salt: Digest([7; 16]),
+        caps: Vec::new(),
+        stopped: false,
+        created_at: START,
+    }
+}
+
+pub(super) fn key() -> Key {
+    let caps =
+        serde_json::from_str(r#"[{"amount": "1.00", "currency": "usd", "per": "lifetime"}]"#);
+    let allow = vec![OPERATION.parse().unwrap()];
+    Key {
+        id: KEY,
+        name: "billing".into(),
+        account: ACCOUNT,
+        parent: None,
+        policy: Policy { allow, caps: caps.unwrap(), ..Policy::default() },
+        created_at: START,
+        expires_at: None,
+        revoked_at: None,
+        stopped: false,
+    }
+}
+
+/// That of the key's cap.
+pub(super) fn meter() -> Meter {
+    Meter::of_cap(Holder::Key(KEY), &key().policy.caps[0], START).unwrap()
+}
+
+pub(super) fn digest(number: u8) -> Digest {
+    Digest([number; 16])
+}
+
+pub(super) fn request(body: &'static [u8]) -> Request {
+    let (method, target) = ("POST".into(), "/v1/charges".into());
+    Request { method, target, headers: Headers::default(), body: body.into(), large_body: None }
+}
+
+pub(super) fn answer(body: &'static [u8]) -> Answer {
+    Answer { status: 200, headers: Headers(vec![("a".into(), "b".into())]), body: body.into() }
+}
+
+/// A charge at [`START`], with a customer and an idempotency key of its own.
+pub(super) fn charge(number: u16, cents: u64) -> Call {
+    let money = Money { minor: cents, currency: "usd".parse().unwrap(), decimals: 2 };
+    let content = Content {
+        kind: Kind::Charge,
+        counterparty: Counterparty::Customer(format!("cus_{number}")),
+        amount: Some(money.clone()),
+        fields: Vec::new(),
+        confirms: None,
+    };
+    let cost = Some(Cost { price: Price::Known(money), count: Some(1), direction: Direction::In });
+    let movement =
+        Movement { cost, content: Some(content), is_immediate: true, ..Movement::default() };
+    Call {
+        id: CallId::new(START, u128::from(number) << 64),
+        node: NodeId(3),
+        arrived_at: START,
+        caller: Caller::Holder(Credential::hash(SCOPED_KEY)),
+        declared_intent: None,
+        run_id: None,
+        described_for: Needs { price: true, ..Needs::default() },
+        description: Description {
+            operation: Some(OPERATION),
+            client_key: Some(ClientKey { text: format!("key {number}"), generated: false }),
+            effect: Effect::Moves(movement.into()),
+            ..Description::refused(request(b"form"), Refusal::new(Code::Stopped, ""))
+        },
+    }
+}
+
+/// Nothing if the cap has no room for it.
+pub(super) fn claim(tx: &mut dyn Tx, number: u16, cents: u64) -> TxResult<Option<Ticket>> {
+    Ok(match flow::admit(tx, &charge(number, cents), &Progress::default(), START)? {
+        Step::Send(ticket) => Some(*ticket),
+        Step::Refuse(Refusal { code: Code::SpendCapExceeded, .. }) => None,
+        other => panic!("{other:?}"),
+    })
+}
+
+pub(super) fn success(ticket: &Ticket) -> Outcome {
+    Outcome::Succeeded(Success {
+        answer: Some(answer(b"paid")),
+        object: Some(format!("ch_{}", ticket.payment.id)),
+        standing: Standing::Done,
+        actual: None,
+        was_replayed: false,
+    })
+}
+
+pub(super) fn settle(tx: &mut dyn Tx, ticket: &Ticket, outcome: &Outcome) -> TxResult<()> {
+    flow::settle(tx, ticket, outcome, &Completion::default(), START).map(drop)
+}

@@ -1,0 +1,105 @@
+//! What is pruned, when, and what never is.
+
+use onceward_core::{
+    Binding, CallId, Kept, Payment, Slot, Span, Time, Tx,
+    flow::{self, Outcome, Progress, Step, Ticket},
+    rule::tags_of,
+};
+
+use super::{
+    bench::{Bench, Database},
+    fixtures::*,
+};
+use crate::{CallFilter, Page, Pruned};
+
+const KEEP: Span = Span::days(400);
+
+on_each_database!(Bench::on:
+    an_answer_goes_when_no_rule_can_replay_it_and_its_payment_after_the_retention,
+    nothing_unsettled_or_unseen_is_pruned,
+    pruning_goes_in_small_batches,
+);
+
+/// Returns how many rounds it took.
+fn prune(bench: &Bench, age: Span) -> usize {
+    let round = || {
+        let now = START + age;
+        bench.write(move |tx| {
+            Ok([tx.prune_account(ACCOUNT, KEEP, now)?, tx.prune_shared(KEEP, now)?])
+        })
+    };
+    (1..100).find(|_| round() == [Pruned::All; 2]).unwrap()
+}
+
+fn pay(bench: &Bench, number: u16, outcome: fn(&Ticket) -> Outcome, seen: Option<Time>) -> Payment {
+    bench.write(move |tx| {
+        let ticket = claim(tx, number, 10)?.unwrap();
+        settle(tx, &ticket, &outcome(&ticket))?;
+        flow::deliver(tx, ticket.payment.id, seen, START)?;
+        Ok(tx.payment(ticket.payment.id)?.unwrap())
+    })
+}
+
+/// The parts of a payment that are still stored.
+fn kept(bench: &Bench, payment: &Payment) -> Vec<&'static str> {
+    let (id, tags) = (payment.id, tags_of(&account(), payment));
+    bench.write(move |tx| {
+        let row = CallFilter { id: Some(CallId(id.0)), ..CallFilter::default() };
+        let mut is_filed = false;
+        for (tag, _) in &tags {
+            is_filed |= tx.filed(*tag, Time::EPOCH, 99)?.iter().any(|(_, own)| *own == id);
+        }
+        let parts = [
+            ("request", tx.request(id, Kept::Own)?.is_some()),
+            ("answer", tx.answer(id, Slot::First)?.is_some()),
+            ("payment", tx.payment(id)?.is_some()),
+            ("tags", is_filed),
+            ("row", !tx.calls(&row, Page { before: None, after: None, limit: 1 })?.is_empty()),
+        ];
+        Ok(parts.into_iter().filter_map(|(name, is_kept)| is_kept.then_some(name)).collect())
+    })
+}
+
+fn an_answer_goes_when_no_rule_can_replay_it_and_its_payment_after_the_retention(bench: &Bench) {
+    let payment = pay(bench, 1, success, Some(START));
+    let last_moment = Span(flow::KEY_LIFETIME.0 - 1);
+    prune(bench, last_moment);
+    let repeat = bench.write(move |tx| {
+        flow::admit(tx, &charge(1, 10), &Progress::default(), START + last_moment)
+    });
+    assert!(matches!(repeat, Step::Replay { .. }), "{repeat:?}");
+    for age in [Span::hours(25), KEEP] {
+        prune(bench, age);
+        assert_eq!(kept(bench, &payment), ["payment", "tags", "row"]);
+    }
+    prune(bench, Span::days(401));
+    assert_eq!(kept(bench, &payment), [""; 0]);
+    // The ledger stays, since a cap can be for a lifetime.
+    assert_eq!(bench.write(|tx| Ok((tx.verify(ACCOUNT)?, tx.total(&meter())?))), (vec![], 10));
+}
+
+fn nothing_unsettled_or_unseen_is_pruned(bench: &Bench) {
+    let in_flight = bench.write(|tx| claim(tx, 1, 10)).unwrap().payment;
+    let unknown = pay(bench, 2, |_| Outcome::Unknown("lost".into()), None);
+    let unseen = pay(bench, 3, success, None);
+    prune(bench, Span::days(4_000));
+    for payment in [&in_flight, &unknown] {
+        assert_eq!(kept(bench, payment), ["request", "payment", "tags", "row"]);
+    }
+    assert_eq!(kept(bench, &unseen), ["payment", "tags"]);
+
+    let id = unseen.id;
+    bench.write(move |tx| flow::mark_seen(tx, id, START));
+    prune(bench, Span::days(4_000));
+    assert_eq!(kept(bench, &unseen), [""; 0]);
+}
+
+fn pruning_goes_in_small_batches(bench: &Bench) {
+    let binding = Binding { request: digest(0), payment: None, at: START };
+    bench.write(move |tx| (0..250).try_for_each(|name| tx.put_binding(digest(name), &binding)));
+    let left = || {
+        bench.write(|tx| Ok((0..250).flat_map(|name| tx.binding(digest(name)).unwrap()).count()))
+    };
+    assert_eq!((prune(bench, flow::UUID_KEY_LIFETIME), left()), (1, 250));
+    assert_eq!((prune(bench, Span::days(31)), left()), (3, 0));
+}

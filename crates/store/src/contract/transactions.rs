@@ -1,0 +1,167 @@
+//! Locks, shared commits, and what a failure leaves behind.
+
+use std::{sync::mpsc, thread, time::Duration};
+
+use onceward_core::{Binding, NodeId, StoreError, Tx, TxResult, flow::Outcome};
+
+use super::{
+    bench::{Bench, Database, Failure, wait},
+    fixtures::*,
+};
+use crate::{Drift, Location, Lock, Session};
+
+const LOCK: Lock = Lock::Account(ACCOUNT);
+
+on_each_database!(Bench::on:
+    one_of_many_processes_gets_the_last_cent,
+    waiting_jobs_share_commits_and_run_in_order,
+    a_failing_job_leaves_nothing_and_does_not_harm_its_batch,
+    a_slow_batch_commits_what_it_has,
+    a_claim_whose_commit_reports_failure_can_be_withdrawn,
+    a_settlement_whose_commit_reports_failure_can_be_repeated,
+    a_reader_sees_one_moment_and_holds_up_no_writer,
+    a_node_is_alive_to_those_that_share_its_store,
+    a_recount_mends_a_total,
+);
+
+fn total(bench: &Bench) -> u64 {
+    assert_eq!(bench.write(|tx| tx.verify(ACCOUNT)), []);
+    bench.write(|tx| tx.total(&meter()))
+}
+
+/// Keeps the account's lane busy, so that all the jobs of `submit` are waiting when it next looks.
+fn queued<T>(bench: &Bench, submit: impl FnOnce() -> T) -> T {
+    let ((running, is_running), (release, released)) = (mpsc::channel(), mpsc::channel::<()>());
+    let gate = bench.store.write(LOCK, move |_| Ok((running.send(()), released.recv())));
+    is_running.recv().unwrap();
+    let submitted = submit();
+    drop(release);
+    _ = wait(gate);
+    submitted
+}
+
+fn one_of_many_processes_gets_the_last_cent(bench: &Bench) {
+    bench.write(|tx| claim(tx, 0, 99)).unwrap();
+    let stores = [(); 4].map(|()| bench.database.visit());
+    let racers = stores.iter().cycle().zip(1..=12).map(|(store, number)| {
+        store.write(LOCK, move |tx| {
+            // Without the lock, each process would now read the total before any has written it.
+            let ticket = claim(tx, number, 1)?;
+            thread::sleep(Duration::from_millis(50));
+            Ok(ticket)
+        })
+    });
+    let winners = racers.collect::<Vec<_>>().into_iter().filter_map(|racer| wait(racer).unwrap());
+    assert_eq!((winners.count(), total(bench)), (1, 100));
+}
+
+fn waiting_jobs_share_commits_and_run_in_order(bench: &Bench) {
+    let before = bench.commits.count();
+    let count = |_| bench.store.write(LOCK, |tx| tx.count(digest(1), START));
+    let jobs = queued(bench, || (0..100).map(count).collect::<Vec<_>>());
+    assert!(jobs.into_iter().map(|job| wait(job).unwrap()).eq(1..=100));
+    assert!(bench.commits.count() - before < 100);
+}
+
+fn a_failing_job_leaves_nothing_and_does_not_harm_its_batch(bench: &Bench) {
+    type Ending = fn(&mut Session<'_>) -> TxResult<()>;
+    let endings: [Ending; 5] = [
+        |_| Ok(()),
+        |_| Err(StoreError("by its own choice".into())),
+        |_| Ok(()),
+        // The database refuses this one, which on PostgreSQL spoils the whole transaction.
+        |tx| (0..2).try_for_each(|_| tx.add_credential(KEY, digest(1), START)),
+        |_| Ok(()),
+    ];
+    let submit = |(ending, number): (Ending, u16)| {
+        bench.store.write(LOCK, move |tx| claim(tx, number, 1 << number).and_then(|_| ending(tx)))
+    };
+    let jobs = queued(bench, || endings.into_iter().zip(0..).map(submit).collect::<Vec<_>>());
+    let outcomes = jobs.into_iter().map(|job| wait(job).map_err(|failed| failed.in_doubt));
+    assert_eq!(outcomes.collect::<Vec<_>>(), [Ok(()), Err(None), Ok(()), Err(None), Ok(())]);
+    assert_eq!(total(bench), 0b10101);
+    assert_eq!(bench.write(|tx| tx.payment(charge(1, 0).id.into())), None);
+}
+
+/// Otherwise a burst holds its locks for seconds, and its first claims are too old to be sent.
+fn a_slow_batch_commits_what_it_has(bench: &Bench) {
+    let commits_before = |pause| {
+        let commits = bench.commits.clone();
+        bench.store.write(LOCK, move |_| {
+            thread::sleep(Duration::from_millis(pause));
+            Ok(commits.count())
+        })
+    };
+    let [slow, next] = queued(bench, || [500, 0].map(commits_before)).map(wait);
+    assert_eq!(slow.unwrap() + 1, next.unwrap());
+}
+
+fn a_claim_whose_commit_reports_failure_can_be_withdrawn(bench: &Bench) {
+    for (number, failure, reserved) in
+        [(1, Failure::AfterCommit, 100), (2, Failure::BeforeCommit, 0)]
+    {
+        bench.commits.fail_next(failure);
+        let failed = wait(bench.store.write(LOCK, move |tx| claim(tx, number, 100))).unwrap_err();
+        assert_eq!(total(bench), reserved);
+        let ticket = failed.in_doubt.flatten().unwrap();
+        bench.write(move |tx| settle(tx, &ticket, &Outcome::NeverSent));
+        assert_eq!(total(bench), 0);
+    }
+    assert!(bench.write(|tx| claim(tx, 3, 100)).is_some());
+}
+
+fn a_settlement_whose_commit_reports_failure_can_be_repeated(bench: &Bench) {
+    let [paid, unsent] = [1, 2].map(|number| bench.write(move |tx| claim(tx, number, 30)).unwrap());
+    for (outcome, ticket, left) in [(success(&paid), paid, 60), (Outcome::NeverSent, unsent, 30)] {
+        let work = move |tx: &mut Session<'_>| settle(tx, &ticket, &outcome);
+        for failure in [Failure::BeforeCommit, Failure::AfterCommit] {
+            bench.commits.fail_next(failure);
+            assert_eq!(wait(bench.store.write(LOCK, work.clone())).unwrap_err().in_doubt, Some(()));
+        }
+        bench.write(work);
+        assert_eq!(total(bench), left);
+    }
+}
+
+fn a_reader_sees_one_moment_and_holds_up_no_writer(bench: &Bench) {
+    let ((reading, is_reading), (written, is_written)) = (mpsc::channel(), mpsc::channel());
+    let read = bench.store.read(move |tx| {
+        let first = tx.binding(digest(1))?;
+        reading.send(()).unwrap();
+        is_written.recv().unwrap();
+        Ok([first, tx.binding(digest(1))?])
+    });
+    let binding = Binding { request: digest(2), payment: None, at: START };
+    thread::scope(|scope| {
+        let reader = scope.spawn(|| wait(read));
+        is_reading.recv().unwrap();
+        bench.write(move |tx| tx.put_binding(digest(1), &binding));
+        written.send(()).unwrap();
+        assert_eq!(reader.join().unwrap(), Ok([None, None]));
+    });
+    assert_eq!(wait(bench.store.read(|tx| tx.binding(digest(1)))), Ok(Some(binding)));
+}
+
+fn a_node_is_alive_to_those_that_share_its_store(bench: &Bench) {
+    let is_alive = |node| bench.write(move |tx| tx.node_is_alive(node));
+    let becomes = |node, wanted| {
+        let pause = || thread::sleep(Duration::from_millis(100));
+        (0..1_200).inspect(|_| pause()).any(|_| is_alive(node) == wanted)
+    };
+    assert!(is_alive(bench.store.node()) && !is_alive(NodeId(9)));
+    let other = bench.database.visit();
+    let node = other.node();
+    // On SQLite any other node is an earlier run of the one server.
+    assert!(becomes(node, matches!(bench.database.location, Location::Postgres(_))));
+    drop(other);
+    assert!(becomes(node, false));
+}
+
+fn a_recount_mends_a_total(bench: &Bench) {
+    bench.write(|tx| claim(tx, 1, 60)).unwrap();
+    bench.write(|tx| tx.put_total(&meter(), 7));
+    let drift = [Drift { meter: meter(), stored: 7, recomputed: 60 }];
+    assert_eq!(wait(bench.store.read(|tx| tx.verify(ACCOUNT))).unwrap(), drift);
+    assert_eq!(bench.write(|tx| tx.recount(ACCOUNT)), drift);
+    assert_eq!(total(bench), 60);
+}

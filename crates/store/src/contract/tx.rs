@@ -1,0 +1,234 @@
+//! What the decisions rely on. Each `run` is a transaction of its own.
+
+use std::cell::RefCell;
+
+use onceward_core::{
+    AccountId, Binding, Concern, Credential, Delivery, Direction, Kept, Key, KeyId, MemoryTx,
+    Payment, PaymentId, ReviewKind, Slot, Span, Standing, State, Time, Tx, TxResult,
+    flow::Outcome,
+    ledger::{Action, Holder, Meter},
+    rule::Filing,
+};
+
+use super::{
+    bench::{Bench, Database},
+    fixtures::*,
+};
+
+enum Subject {
+    Memory(Box<RefCell<MemoryTx>>),
+    Stored(Box<Bench>),
+}
+
+impl Subject {
+    fn memory() -> Self {
+        let mut tx = MemoryTx::default();
+        tx.accounts.insert(ACCOUNT, account().into());
+        tx.keys.insert(KEY, key().into());
+        let credential = Credential { key: KEY, retires_at: None };
+        tx.credentials.insert(Credential::hash(SCOPED_KEY), credential);
+        Self::Memory(Box::new(tx.into()))
+    }
+
+    fn stored(database: Database) -> Self {
+        Self::Stored(Bench::on(database).into())
+    }
+
+    #[track_caller]
+    fn run<T: Send + 'static>(
+        &self,
+        work: impl Fn(&mut dyn Tx) -> TxResult<T> + Send + 'static,
+    ) -> T {
+        match self {
+            Self::Memory(tx) => work(&mut *tx.borrow_mut()).unwrap(),
+            Self::Stored(bench) => bench.write(move |tx| work(tx)),
+        }
+    }
+
+    fn put(&self, payment: Payment) {
+        self.run(move |tx| tx.put_payment(&payment));
+    }
+}
+
+macro_rules! cases {
+    ($($case:ident),+ $(,)?) => {
+        on_each_database!(Subject::stored: $($case),+);
+
+        mod memory {
+            $(
+                #[test]
+                fn $case() {
+                    super::$case(&super::Subject::memory());
+                }
+            )+
+        }
+    };
+}
+
+cases!(
+    records_come_back_as_they_were_last_put,
+    bodies_are_kept_apart_and_byte_for_byte,
+    tags_list_the_newest_first_from_a_time,
+    the_unseen_are_listed_unless_a_reference_tells_them_apart,
+    the_longest_due_come_first,
+    each_meter_and_counter_runs_by_itself,
+    the_ledger_and_its_total_follow_a_payment,
+    a_review_item_opens_closes_and_opens_again,
+);
+
+/// In flight, and in no store.
+fn payment(number: u128) -> Payment {
+    let ticket = Subject::memory().run(|tx| claim(tx, 0, 1)).unwrap();
+    Payment { id: PaymentId(number), ..ticket.payment }
+}
+
+fn numbers(ids: impl IntoIterator<Item = PaymentId>) -> Vec<u128> {
+    ids.into_iter().map(|id| id.0).collect()
+}
+
+fn records_come_back_as_they_were_last_put(store: &Subject) {
+    let load = || store.run(|tx| Ok((tx.payment(PaymentId(1))?, tx.binding(digest(1))?)));
+    assert_eq!(load(), (None, None));
+    for (sends, bound) in [(1, Some(PaymentId(u128::MAX))), (2, None)] {
+        let payment = Payment { sends, namespace: "\0 é '".into(), ..payment(1) };
+        let binding = Binding { request: digest(2), payment: bound, at: Time(sends.into()) };
+        store.put(payment.clone());
+        store.run(move |tx| tx.put_binding(digest(1), &binding));
+        assert_eq!(load(), (Some(payment), Some(binding)));
+    }
+
+    assert_eq!(*store.run(|tx| tx.account(ACCOUNT)), account());
+    assert_eq!(store.run(|tx| tx.credential(digest(1))), None);
+    assert!(store.run(|tx| Ok(tx.key(KeyId(99)).is_err())));
+    let stopped = || Key { stopped: true, ..key() };
+    let (before, after) =
+        store.run(move |tx| Ok((tx.key(KEY)?, tx.put_key(&stopped()).and_then(|()| tx.key(KEY))?)));
+    assert_eq!((&*before, &*after), (&key(), &stopped()));
+}
+
+fn bodies_are_kept_apart_and_byte_for_byte(store: &Subject) {
+    const ID: PaymentId = PaymentId(1);
+    store.run(|tx| {
+        tx.put_request(ID, Kept::Own, &request(b"own"))?;
+        tx.put_request(ID, Kept::Swallowed, &request(b"\0\xff"))?;
+        tx.put_answer(ID, Slot::First, &answer(b"replaced"))?;
+        tx.put_answer(ID, Slot::First, &answer(b""))
+    });
+    let requests =
+        || store.run(|tx| Ok([tx.request(ID, Kept::Own)?, tx.request(ID, Kept::Swallowed)?]));
+    assert_eq!(requests(), [Some(request(b"own")), Some(request(b"\0\xff"))]);
+    store.run(|tx| tx.forget_request(ID, Kept::Own));
+    assert_eq!(requests(), [None, Some(request(b"\0\xff"))]);
+    let answers = store.run(|tx| Ok([tx.answer(ID, Slot::First)?, tx.answer(ID, Slot::Latest)?]));
+    assert_eq!(answers, [Some(answer(b"")), None]);
+}
+
+fn tags_list_the_newest_first_from_a_time(store: &Subject) {
+    // More tags than one statement takes, and one of them twice.
+    let tags = || (0..20).chain([19]).map(digest).collect::<Vec<_>>();
+    for (at, id) in [(10, 4), (30, 1), (20, 2), (20, 1 << 127), (30, 1)] {
+        store.run(move |tx| tx.file(&tags(), Time(at), PaymentId(id)));
+    }
+    let filed = |tag, since, most| {
+        let found = store.run(move |tx| tx.filed(digest(tag), Time(since), most));
+        numbers(found.into_iter().map(|(_, id)| id))
+    };
+    assert_eq!(filed(0, 0, usize::MAX), [1, 1 << 127, 2, 4]);
+    assert_eq!(filed(19, 20, 9), [1, 1 << 127, 2]);
+    assert_eq!(filed(9, 0, 2), [1, 1 << 127]);
+    assert!(filed(20, 0, 9).is_empty());
+}
+
+fn the_unseen_are_listed_unless_a_reference_tells_them_apart(store: &Subject) {
+    let filing = |[party, slot, value]: [u8; 3]| Filing {
+        party: digest(party),
+        slot: digest(slot),
+        value: digest(value),
+    };
+    let filed = |id, place| Payment { filing: Some(filing(place)), ..payment(id) };
+    let unseen = |since| {
+        let mut found = numbers(store.run(move |tx| tx.unseen(&filing([1, 5, 5]), since)));
+        found.sort_unstable();
+        found
+    };
+    for (id, place) in (1..).zip([[1, 5, 5], [1, 4, 6], [1, 200, 6], [1, 5, 6], [2, 5, 5]]) {
+        store.put(filed(id, place));
+    }
+    assert_eq!((unseen(START), unseen(START + Span(1))), (vec![1, 2, 3], vec![]));
+
+    let paid =
+        |delivery| State::Succeeded { standing: Standing::Done, checked_at: START, delivery };
+    store.put(Payment { state: paid(Delivery::Seen { at: START }), ..filed(1, [1, 5, 5]) });
+    store.put(Payment { state: State::Failed { saved: true }, ..filed(2, [1, 4, 6]) });
+    store.put(Payment { state: paid(Delivery::Unseen), ..filed(3, [1, 200, 6]) });
+    assert_eq!(unseen(START), [3]);
+}
+
+fn the_longest_due_come_first(store: &Subject) {
+    for (id, at) in [(1, Some(30)), (2, Some(10)), (3, Some(31)), (4, Some(5)), (4, None)] {
+        store.put(Payment { due_at: at.map(Time), ..payment(id) });
+    }
+    store.put(Payment { due_at: Some(Time(1)), account: AccountId(9), ..payment(5) });
+    let due = |most| numbers(store.run(move |tx| tx.due(ACCOUNT, Time(30), most)));
+    assert_eq!((due(9), due(1)), (vec![2, 1], vec![2]));
+}
+
+fn each_meter_and_counter_runs_by_itself(store: &Subject) {
+    let meters = [
+        meter(),
+        Meter { holder: Holder::Account(ACCOUNT), ..meter() },
+        Meter { from: START, ..meter() },
+        Meter { until: START, ..meter() },
+        Meter { currency: None, ..meter() },
+        Meter { direction: Some(Direction::In), ..meter() },
+        Meter { counterparty: Some(digest(1)), ..meter() },
+    ];
+    let large = 1_u64 << 60..;
+    for (meter, total) in meters.clone().into_iter().zip(large.clone()) {
+        let change = move |tx: &mut dyn Tx| {
+            Ok((tx.total(&meter)?, tx.put_total(&meter, total).and_then(|()| tx.total(&meter))?))
+        };
+        assert_eq!(store.run(change), (0, total));
+    }
+    for (meter, total) in meters.into_iter().zip(large) {
+        assert_eq!(store.run(move |tx| tx.total(&meter)), total);
+    }
+
+    let count = |(name, window)| store.run(move |tx| tx.count(digest(name), Time(window)));
+    assert_eq!([(1, 0), (1, 0), (2, 0), (1, 60), (1, 60)].map(count), [1, 2, 1, 1, 2]);
+}
+
+fn the_ledger_and_its_total_follow_a_payment(store: &Subject) {
+    let total = || store.run(|tx| tx.total(&meter()));
+    let [paid, failed] = [1, 2].map(|number| store.run(move |tx| claim(tx, number, 40)).unwrap());
+    assert!(store.run(|tx| claim(tx, 3, 21)).is_none());
+    assert_eq!(total(), 80);
+    for (outcome, ticket, last) in
+        [(success(&paid), paid, Action::Post), (Outcome::NeverSent, failed, Action::Void)]
+    {
+        let subject = ticket.payment.subject;
+        store.run(move |tx| settle(tx, &ticket, &outcome));
+        let entries = store.run(move |tx| tx.entries(ACCOUNT, subject));
+        let mut actions: Vec<_> = entries.iter().map(|entry| entry.action).collect();
+        actions.sort();
+        assert_eq!(actions, [Action::Reserve, last]);
+        assert!(store.run(move |tx| tx.entries(AccountId(9), subject)).is_empty());
+    }
+    assert_eq!(total(), 40);
+}
+
+fn a_review_item_opens_closes_and_opens_again(store: &Subject) {
+    let raise = |kind| {
+        let concern = Concern::about(&payment(1), kind, "why", START);
+        store.run(move |tx| tx.put_concern(&concern))
+    };
+    let close = || store.run(|tx| tx.close_review(PaymentId(1), ReviewKind::Held, "how"));
+    assert!(!close());
+    assert_eq!(
+        [ReviewKind::Held, ReviewKind::Held, ReviewKind::Unseen].map(raise),
+        [true, false, true]
+    );
+    assert_eq!([close(), close()], [true, false]);
+    assert_eq!([ReviewKind::Held, ReviewKind::Unseen].map(raise), [true, false]);
+    assert!(!store.run(|tx| tx.is_granted(PaymentId(1), ReviewKind::Held, START)));
+}
