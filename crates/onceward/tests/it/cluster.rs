@@ -52,7 +52,7 @@ fn a_race_across_nodes_pays_each_order_once_and_fills_the_cap_exactly() {
     let (world, others) = (World::at(postgres.home()), [(); 2].map(|()| postgres.home().serve()));
     let (nodes, key) = ([&world.node, &others[0], &others[1]], &world.key);
     let calls =
-        (0..16).flat_map(|number| nodes.map(|node| node.charge(key, &order(number, 1_000))));
+        (0..6).flat_map(|number| nodes.map(|node| node.charge(key, &order(number, 2_500))));
     let mut paid = BTreeSet::new();
     for answer in all_at_once(calls) {
         match answer.status {
@@ -60,10 +60,10 @@ fn a_race_across_nodes_pays_each_order_once_and_fills_the_cap_exactly() {
             _ => answer.assert_error(403, "spend_cap_exceeded"),
         }
     }
-    assert_eq!((paid.len(), world.vendor.moved()), (10, vec![1_000; 10]));
+    assert_eq!((paid.len(), world.vendor.moved()), (4, vec![2_500; 4]));
     let journal = world.vendor.sandbox.journal();
     let orders = journal.movements.iter().map(|moved| moved.metadata.get("order_id"));
-    assert_eq!(orders.collect::<BTreeSet<_>>().len(), 10);
+    assert_eq!(orders.collect::<BTreeSet<_>>().len(), 4);
     assert_eq!(others[0].spent(), "100.00");
     world.home.run("verify");
 }

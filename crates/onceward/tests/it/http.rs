@@ -163,7 +163,7 @@ fn shutdown_waits_for_a_call_in_flight() {
     let mut world = World::start();
     let (call, stalled) = world.vendor.stall(|| world.pay(1, 500).start());
     world.node.process.signal(Signal::TERM);
-    until("the notice", || world.node.process.output().contains("Finishing the calls"));
+    until("the notice", || world.node.process.output().contains("calls under way"));
     drop(stalled);
     let id = call.answer().made("forwarded");
     assert!(world.node.process.wait().success());
