@@ -51,8 +51,7 @@ fn a_race_across_nodes_pays_each_order_once_and_fills_the_cap_exactly() {
     let postgres = Postgres::start();
     let (world, others) = (World::at(postgres.home()), [(); 2].map(|()| postgres.home().serve()));
     let (nodes, key) = ([&world.node, &others[0], &others[1]], &world.key);
-    let calls =
-        (0..6).flat_map(|number| nodes.map(|node| node.charge(key, &order(number, 2_500))));
+    let calls = (0..6).flat_map(|number| nodes.map(|node| node.charge(key, &order(number, 2_500))));
     let mut paid = BTreeSet::new();
     for answer in all_at_once(calls) {
         match answer.status {
