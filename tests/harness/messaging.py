@@ -26,7 +26,7 @@ ACCOUNTS = {
 
 def client_command(language: str) -> Command:
     if language == "python":
-        return [sys.executable, ROOT / "tests/sdk/messaging/client.py"]
+        return [sys.executable, ROOT / "tests/sdk/messaging/messaging_client.py"]
     return ["node", built("tests/sdk/messaging/node_modules").with_name("client.js")]
 
 

@@ -1,5 +1,5 @@
 // Calls Twilio or Resend through the official Node SDKs, and prints the result as JSON.
-// Usage: client.js OPERATION [ARGUMENT...]. client.py does the same in Python.
+// Usage: client.js OPERATION [ARGUMENT...]. messaging_client.py does the same in Python.
 
 import { Buffer } from "node:buffer";
 import process from "node:process";

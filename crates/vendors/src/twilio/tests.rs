@@ -266,6 +266,16 @@ fn each_product_has_its_own_host() {
 }
 
 #[test]
+fn an_api_key_signs_in_as_itself_and_acts_on_the_account() {
+    let account = testing::account("secret", &[(ACCOUNT_SID, SID), (API_KEY_SID, "SK1")]);
+    let mut read = Request::new("GET", format!("{OWN_ACCOUNT}/Calls.json"));
+    Twilio.authorise(&mut read, &account, None);
+    assert_eq!(read.target, request("GET ~/Calls.json", "").target);
+    let basic = format!("Basic {}", BASE64_STANDARD.encode("SK1:secret"));
+    assert_eq!(read.headers.get("authorization"), Some(basic.as_str()));
+}
+
+#[test]
 fn an_account_needs_its_sid_and_a_whole_secret() {
     assert!(Twilio.check_account(&account()).is_ok());
     let wrong = [

@@ -1,6 +1,6 @@
 """Calls Twilio or Resend through the official Python SDKs, and prints the result as JSON.
 
-Usage: client.py OPERATION [ARGUMENT...]. client.js does the same in Node.
+Usage: messaging_client.py OPERATION [ARGUMENT...]. client.js does the same in Node.
 """
 
 import json
