@@ -18,6 +18,8 @@ from harness.sandbox import Sandbox
 LANGUAGES = ("python", "node")
 TOKEN = "0123456789abcdef" * 2
 SID = f"AC{TOKEN[::-1]}"
+# Longer than the default, so that no test depends on how fast a client starts.
+WINDOW = "1h"
 ACCOUNTS = {
     "twilio": {"secret": TOKEN, "account_sid": SID},
     "resend": {"secret": "re_test_shop"},
@@ -52,7 +54,8 @@ class Vendor:
         return self
 
     def key(self, **policy: object) -> str:
-        return self.proxy.create_key(account=self.name, **policy).secret
+        defaults = {"account": self.name, "duplicates": {"windows": {"replay_message": WINDOW}}}
+        return self.proxy.create_key(**{**defaults, **policy}).secret
 
     def sends(self) -> Any:
         return self.sandbox.journal()["sends"]
@@ -63,7 +66,7 @@ class Vendor:
     def spent(self) -> list[str]:
         return [row["spent"] for row in self.proxy.admin("GET", "/spend")["data"] if row["cap"]]
 
-    def configure(self, **settings: object) -> None:
+    def configure(self, **settings: int) -> None:
         with http() as session:
             url = f"{self.sandbox.url}/_sandbox/settings"
             session.post(url, json=settings, timeout=PATIENCE_SECONDS).raise_for_status()
@@ -102,7 +105,7 @@ class Vendor:
         """Runs a client with no base URL, once for each call, under one `onceward run`."""
         script = " && ".join(f'"$@" {call}' for call in calls)
         finished = onceward(
-            *("run", "--account", self.name, *flags),
+            *("run", "--account", self.name, f"--window=replay_message={WINDOW}", *flags),
             command=["sh", "-c", script, "sh", *client_command(language)],
             settings={**self.proxy.admin_settings(), "TWILIO_ACCOUNT_SID": SID},
         )

@@ -9,8 +9,8 @@ import sys
 
 import resend
 from resend.exceptions import ResendError
-from twilio.base.exceptions import TwilioRestException
-from twilio.rest import Client
+from twilio.base.exceptions import TwilioRestException  # type: ignore[import-untyped]
+from twilio.rest import Client  # type: ignore[import-untyped]
 
 SERVICE = "VA" + "1" * 32
 NUMBER = "+15005550006"
