@@ -48,3 +48,14 @@ impl fmt::Debug for Secret {
         f.write_str("[secret]")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_shows_only_when_it_is_asked_for() {
+        let secret = Secret::new("sk_1");
+        assert_eq!((format!("{secret:?}").as_str(), secret.expose()), ("[secret]", "sk_1"));
+    }
+}

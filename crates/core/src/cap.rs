@@ -203,6 +203,13 @@ mod tests {
     }
 
     #[test]
+    fn caps_that_differ_in_size_alone_have_one_measure() {
+        let measure = |count, per| Cap::new(Limit::Count(count), per).measure();
+        assert_eq!(measure(1, Per::Day), measure(2, Per::Day));
+        assert_ne!(measure(1, Per::Day), measure(1, Per::Week));
+    }
+
+    #[test]
     fn a_cap_that_says_two_things_or_half_of_one_is_refused() {
         for text in [
             r#"{"amount":"1","per":"day"}"#,

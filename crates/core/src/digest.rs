@@ -40,3 +40,20 @@ impl fmt::Display for Digest {
         write!(f, "{:032x}", u128::from_be_bytes(self.0))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parts_do_not_run_together() {
+        assert_ne!(Digest::of(["ab", "c"]), Digest::of(["a", "bc"]));
+    }
+
+    #[test]
+    fn a_digest_beside_another_shares_its_first_half_alone() {
+        let own = Digest([0xa5; 16]);
+        let (beside, under) = (own.beside(&["a"]), own.and(&["a"]));
+        assert_eq!(beside.0[..], [&own.0[..8], &under.0[..8]].concat());
+    }
+}

@@ -71,3 +71,18 @@ impl From<CallId> for PaymentId {
         Self(call.0)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_sort_by_time_and_read_back_as_they_print() {
+        let (earlier, later) = (KeyId::new(Time(1), u128::MAX), KeyId::new(Time(2), 0));
+        assert!(earlier < later);
+        assert_eq!(earlier.to_string().parse(), Ok(earlier));
+        for bad in ["key_1".to_owned(), CallId(1).to_string()] {
+            assert!(bad.parse::<KeyId>().is_err(), "{bad}");
+        }
+    }
+}

@@ -223,6 +223,7 @@ text_serde!(Pattern);
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::{World, check};
 
     #[test]
     fn a_star_stands_for_the_last_part_alone() {
@@ -239,6 +240,23 @@ mod tests {
         for bad in ["*", "charges", "*.create", "charges.cre*"] {
             assert!(bad.parse::<Pattern>().is_err(), "{bad}");
         }
+    }
+
+    #[test]
+    fn a_star_includes_a_name_and_no_name_a_star() {
+        let [star, name] = ["a.*", "a.b"].map(|text| text.parse::<Pattern>().unwrap());
+        assert!(star.includes(&name) && star.includes(&star) && !name.includes(&star));
+    }
+
+    #[test]
+    fn a_policy_that_could_not_work_is_refused() {
+        let table = r#"
+            "rate_limit": {"count": 1, "per": "1s"}    | true
+            "rate_limit": {"count": 1, "per": "999ms"} | false
+            "breaker": {"refusals": 1, "per": "1m"}    | true
+            "breaker": {"per": "1m"}                   | false
+            "scope": {"countries": ["USA"]}            | false"#;
+        check(table, |[policy, _]| World::policy(policy).check().is_ok().to_string());
     }
 
     #[test]

@@ -84,3 +84,31 @@ impl Answer {
         (200..300).contains(&self.status)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn setting_a_header_replaces_every_one_of_its_name() {
+        let pairs = [("a", "1"), ("b", "2"), ("a", "3")];
+        let mut headers = Headers(pairs.map(|(name, value)| (name.into(), value.into())).into());
+        assert_eq!(Vec::from_iter(headers.all("a")), ["1", "3"]);
+        headers.set("a", "4");
+        assert_eq!(["a", "b", "c"].map(|name| headers.get(name)), [Some("4"), Some("2"), None]);
+    }
+
+    #[test]
+    fn a_request_prints_without_its_query() {
+        let request = Request::new("GET", "/v1/tokens?card=4242?");
+        assert_eq!((request.path(), request.query()), ("/v1/tokens", "card=4242?"));
+        assert_eq!(format!("{request:?}"), "GET /v1/tokens");
+    }
+
+    #[test]
+    fn only_a_2xx_is_a_success() {
+        let answer = |status| Answer { status, headers: Headers::default(), body: Bytes::new() };
+        let successes = [199, 200, 299, 300].map(|status| answer(status).is_success());
+        assert_eq!(successes, [false, true, true, false]);
+    }
+}

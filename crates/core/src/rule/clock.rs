@@ -61,8 +61,8 @@ impl Clock {
             return Some((found.get_match().end(), Self { reads, is_bare_number: true }));
         }
         // Most tokens are ids, and need none of the patterns.
-        let patterns: &[Regex] = match text {
-            _ if text.get(..3).is_some_and(|start| ("202".."210").contains(&start)) => &*YEAR_FIRST,
+        let patterns: &[Regex] = match text.as_bytes() {
+            [b'2', b'0', b'2'..=b'9', ..] => &*YEAR_FIRST,
             _ if text.contains(' ') && text.contains(':') => &*SPELLED_OUT,
             _ => &[],
         };

@@ -16,6 +16,7 @@ const LABEL_WORDS: &[&str] = &[
     "run", "job", "jid", "batch", "task", "cron", "execution", "invocation", "workflow", "pipeline",
     "request", "req", "correlation", "host", "hostname", "machine", "pod", "container", "dyno",
     "replica", "worker", "node", "instance", "server", "thread", "process", "pid",
+    "runner", "executor", "deploy", "deployment", "nonce",
 ];
 /// `run_started_at` and `pod_ip` still label the run and the host.
 const LABEL_DETAILS: &[&str] = &["at", "date", "time", "timestamp", "ts", "start", "ip"];

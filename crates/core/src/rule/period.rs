@@ -10,11 +10,12 @@ const MONTHS: &str =
     "january february march april may june july august september october november december";
 
 /// Longest spelling first. `part` is a quarter, a half, a week or a month's name.
-static SPELLINGS: LazyLock<[Regex; 10]> = LazyLock::new(|| {
+static SPELLINGS: LazyLock<[Regex; 11]> = LazyLock::new(|| {
     [
         "YEAR[-/_.](?<month>0[1-9]|1[0-2])[-/_.](?<day>[0-2][0-9]|3[01])",
+        "YEAR:(?<month>0[1-9]|1[0-2]):(?<day>[0-2][0-9]|3[01])",
         "YEAR(?<month>0[1-9]|1[0-2])(?<day>[0-2][0-9]|3[01])?",
-        "YEAR(?:[-/_.]|-?m)(?<month>1[0-2]|0?[1-9])",
+        "YEAR(?:[-/_.:]|-?m)(?<month>1[0-2]|0?[1-9])",
         "(?:fy)?YEAR[-/_.: ]?(?<part>q[1-4]|h[12]|w[0-5]?[0-9]|[a-z]{3,9})",
         "(?<part>q[1-4]|h[12]|[a-z]{3,9})(?:[-/_. ]|, )?(?:fy)?YEAR",
         "(?<day>[0-3]?[0-9])[- ](?<part>[a-z]{3,9})[- ]YEAR",

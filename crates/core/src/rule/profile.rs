@@ -7,6 +7,9 @@ use super::{
 };
 use crate::{ClientKey, Content, Field, KeyId, Payment, Role, Time};
 
+/// Each is compared with each of another request's, and may cost an entry in the index.
+const MOST_REFERENCES: usize = 32;
+
 pub struct Profile<'a> {
     pub(super) content: &'a Content,
     pub(super) client_key: Option<&'a ClientKey>,
@@ -42,6 +45,7 @@ impl<'a> Profile<'a> {
         references.retain(|reference| reference.value != counterparty);
         references.sort();
         references.dedup();
+        references.truncate(MOST_REFERENCES);
         Self { content, client_key, scoped_key, arrived_at, classes, references, key_tokens }
     }
 

@@ -118,11 +118,12 @@ fn period(token: &Token<'_>, arrived_at: Time) -> Option<String> {
     }
 }
 
-/// `204511` and `2045-1` may as well be an id, with or without a counter.
+/// `204511`, `2045-1` and `2045:11` may as well be an id, with or without a counter.
 fn is_surely_a_date(token: &Token<'_>) -> bool {
     matches!(token.shape, Shape::Period(_))
         && (token.text.len() > 6 || token.text.contains(char::is_alphabetic))
         && !is_number(token)
+        && !token.text.contains(':')
 }
 
 fn is_number(token: &Token<'_>) -> bool {

@@ -7,6 +7,8 @@ use regex::{Captures, Regex};
 use super::{clock::Clock, constant_regex, period};
 use crate::Time;
 
+/// Longer text is compared as it stands, so that no request is costly to judge.
+const LONGEST_TEXT: usize = 2_000;
 const COUNTER_WORDS: &[&str] =
     &["attempts", "attempt", "retry", "retries", "retried", "try", "tries"];
 /// They may stand between a counter's name and its number.
@@ -39,6 +41,9 @@ pub(super) fn is_uuid(text: &str) -> bool {
 }
 
 pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
+    if text.len() > LONGEST_TEXT {
+        return vec![Token { text, lead: "", shape: Shape::Word }];
+    }
     // UUIDs are found first, because `customer + uuid` has no separator.
     let mut found = Vec::new();
     let mut done = 0;

@@ -31,6 +31,8 @@ fn in_a_key() {
         key=cus_A:2026-Q4:{uuid}         | period 2026-q4
         key=cus_A:202610                 | period 2026-10
         key=cus_A:2026-9                 | period 2026-09
+        key=cus_A:2026:10                | period 2026-10
+        key=cus_A:2026:10:07             | period 2026-10-07
         key=cus_A:2045-11                | period 2045-11
         key=cus_A:2045Q1                 | period 2045-q1
         key=cus_A:202301                 | period 2023-01
@@ -41,6 +43,7 @@ fn in_a_key() {
         key=user:204511                  |
         key=user:20451101                |
         key=user:202101                  |
+        key=user:2045:11                 |
         key=user-2045-1                  |
         key=slot:2026-10-08T14:30        |
         key=order-{ms}                   |
@@ -118,6 +121,16 @@ fn in_a_field_that_is_named_for_it() {
         [period_start]={%s}                    |
         [campaign]=2026-Q4                     |";
     check(table, references);
+}
+
+#[test]
+fn a_huge_description_names_a_few_references_or_none() {
+    let count = |length: usize| {
+        let orders: String = (1000..1200).map(|number| format!("order {number};")).collect();
+        let written = Written::new(&format!("description={}", orders.split_at(length).0), START, 1);
+        written.profile().references.len()
+    };
+    assert_eq!([count(2_000), count(2_001)], [32, 0]);
 }
 
 #[test]

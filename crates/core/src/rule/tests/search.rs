@@ -3,8 +3,8 @@
 use proptest::{prelude::*, sample::select};
 
 use crate::{
-    Duplicates, Span,
-    rule::{Finding, Index, Inquiry, Ruling, findings, search::judge},
+    Duplicates, Span, Time, Tx,
+    rule::{Finding, Index, Inquiry, Ruling, findings, search::judge, tags_of},
     testing::{World, Written, rows, seeded},
 };
 
@@ -169,4 +169,18 @@ fn a_payment_that_was_seen_late_is_replayed_from_behind_a_crowd() {
          2m- | key=a:b:{uuid} | | same #1
          1ms | key=a:b:{uuid} | | held #11",
     );
+}
+
+/// A store removes a payment's index entries by these, so none may be left out.
+#[test]
+fn a_payment_knows_every_tag_that_it_is_filed_under() {
+    let mut world = World::new("");
+    world.play("| [order]=1&intent=a&key= | hang up | new \n 1h | [order]=1&intent=a | | same #1");
+    let (payment, account) = (world.payment(1), world.account().clone());
+    let tags = tags_of(&account, &payment);
+    // Party, group, what the key names, no key, the field, the order, identity, object, seen late.
+    assert_eq!(tags.len(), 9);
+    for (tag, at) in tags {
+        assert_eq!(world.tx.filed(tag, Time::EPOCH, 2).unwrap(), [(at, payment.id)]);
+    }
 }
