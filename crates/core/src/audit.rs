@@ -1,5 +1,6 @@
 //! The record of each call. It is stored in the clear, so all of its text is redacted.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{AccountId, CallId, Code, KeyId, Money, PaymentId, Time, text_serde::named_enum};
@@ -11,7 +12,7 @@ named_enum!(pub Verdict {
     Refused = "refused",
 });
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct AuditRow {
     pub id: CallId,
     pub at: Time,
@@ -36,7 +37,7 @@ pub struct AuditRow {
     pub completion: Completion,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Likeness {
     pub payment: PaymentId,
     /// In words that name fields, and never their values.
@@ -46,7 +47,7 @@ pub struct Likeness {
 }
 
 /// How a call ended. It is empty while the call is with the vendor, and stays so after a crash.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Completion {
     pub status: Option<u16>,
     pub code: Option<Code>,

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use jiff::{ToSpan, civil::Date, tz::TimeZone};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Currency, Decimal, Invalid, Span, Time, text_serde::named_enum};
@@ -30,7 +31,7 @@ pub enum Limit {
     Count(u32),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "WrittenCap", into = "WrittenCap")]
 pub struct Cap {
     pub limit: Limit,
@@ -43,7 +44,7 @@ pub struct Cap {
     pub per_counterparty: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct WrittenCap {
     #[serde(skip_serializing_if = "Option::is_none")]

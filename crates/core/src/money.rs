@@ -2,6 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Invalid, text_serde::text_serde};
@@ -11,7 +12,7 @@ use crate::{Invalid, text_serde::text_serde};
 pub struct Currency(String);
 
 /// A whole number of a vendor's smallest units. The vendor says how small those are.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Money {
     pub minor: u64,
     pub currency: Currency,

@@ -1,5 +1,6 @@
 //! Things that a person should look at.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -27,7 +28,7 @@ named_enum!(pub ReviewKind {
 });
 
 /// One occasion for review.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Concern {
     pub kind: ReviewKind,
     /// For an approval it stands for the request, and for a breaker for the key.
@@ -42,7 +43,7 @@ pub struct Concern {
 }
 
 /// All concerns of one kind about one payment, shown by the latest.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Review {
     #[serde(flatten)]
     pub latest: Concern,

@@ -1,5 +1,6 @@
 //! Whom a key may deal with.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Invalid, text_serde::named_enum};
@@ -29,7 +30,7 @@ pub enum Party {
 }
 
 /// Allow-lists. One that is absent allows anyone, and one that is empty allows nobody.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scope {
     #[serde(skip_serializing_if = "Option::is_none")]

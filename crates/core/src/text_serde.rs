@@ -5,9 +5,19 @@
 #[error("{0}")]
 pub struct Invalid(pub String);
 
-/// Implements serde through `Display` and `FromStr`.
+/// Implements serde through `Display` and `FromStr`, with a schema that lists any fixed spellings.
 macro_rules! text_serde {
-    ($name:ty) => {
+    ($name:ty $(, $spellings:tt)?) => {
+        impl schemars::JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": "string" $(, "enum": $spellings)? })
+            }
+        }
+
         impl serde::Serialize for $name {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.collect_str(self)
@@ -54,7 +64,7 @@ macro_rules! named_enum {
             }
         }
 
-        $crate::text_serde::text_serde!($name);
+        $crate::text_serde::text_serde!($name, [$($text),+]);
     };
 }
 
