@@ -1,18 +1,24 @@
 //! The command line's way to the admin API.
 
-use std::time::Duration;
+use std::{
+    io::{self, Write},
+    time::Duration,
+};
 
 use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
 use http::{Method, Request, Uri, header};
 use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
 use onceward_core::Secret;
 use onceward_server::{HttpClient, api::ErrorBody, http_client, is_loopback};
 use onceward_store::Folder;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use tokio::time::timeout;
 
 use crate::{
+    output::Unwritten,
     secrets,
     settings::{ADMIN_TOKEN, Settings},
 };
@@ -115,33 +121,63 @@ impl AdminClient {
         self.call(Method::DELETE, path, Bytes::new()).await
     }
 
+    pub(crate) fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Copies an answer to standard output as it comes.
+    pub(crate) async fn download(&self, path: &str, query: &impl Serialize) -> Result<()> {
+        let path = format!("{path}?{}", serde_urlencoded::to_string(query)?);
+        let mut body = self.open(Method::GET, &path, Bytes::new()).await?;
+        let cut_short = "the download was cut short, so the file is not whole";
+        while let Some(frame) = timeout(ANSWER_WITHIN, body.frame()).await.context(cut_short)? {
+            let data = frame.context(cut_short)?.into_data().unwrap_or_default();
+            io::stdout().write_all(&data).map_err(Unwritten::from)?;
+        }
+        Ok(())
+    }
+
     async fn call<T: DeserializeOwned>(
         &self,
         method: Method,
         path: &str,
         body: Bytes,
     ) -> Result<T> {
+        let body = self.whole(self.open(method, path, body).await?).await?;
+        serde_json::from_slice(&body)
+            .with_context(|| format!("{} did not answer as Onceward's admin API", self.url))
+    }
+
+    /// The body of a success.
+    async fn open(&self, method: Method, path: &str, body: Bytes) -> Result<Incoming> {
         let request = Request::builder()
             .method(method)
             .uri(format!("{}/api/v1{path}", self.url))
             .header(header::AUTHORIZATION, format!("Bearer {}", self.token.expose()))
             .header(header::CONTENT_TYPE, "application/json")
             .body(Full::new(body))?;
-        let exchange = async {
-            let (head, body) = self.client.request(request).await?.into_parts();
-            anyhow::Ok((head.status, body.collect().await?.to_bytes()))
-        };
-        let answered = tokio::time::timeout(ANSWER_WITHIN, exchange)
-            .await
-            .unwrap_or_else(|late| Err(late.into()));
-        let (status, body) = answered.with_context(|| {
-            format!("{} did not answer; is `onceward serve` running?", self.url)
-        })?;
-        let foreign = || format!("{} answered {status}, and not as Onceward's admin API", self.url);
-        if status.is_success() {
-            return serde_json::from_slice(&body).with_context(foreign);
+        let (head, body) = self.in_time(self.client.request(request)).await?.into_parts();
+        if head.status.is_success() {
+            return Ok(body);
         }
-        let ErrorBody { error } = serde_json::from_slice(&body).ok().with_context(foreign)?;
+        let foreign =
+            || format!("{} answered {}, and not as Onceward's admin API", self.url, head.status);
+        let ErrorBody { error } =
+            serde_json::from_slice(&self.whole(body).await?).ok().with_context(foreign)?;
         Err(anyhow!(error.message))
+    }
+
+    async fn whole(&self, body: Incoming) -> Result<Bytes> {
+        Ok(self.in_time(body.collect()).await?.to_bytes())
+    }
+
+    async fn in_time<T>(
+        &self,
+        step: impl Future<Output = Result<T, impl Into<anyhow::Error>>>,
+    ) -> Result<T> {
+        let done = timeout(ANSWER_WITHIN, step)
+            .await
+            .map_or_else(|late| Err(late.into()), |done| done.map_err(Into::into));
+        done.with_context(|| format!("{} did not answer; is `onceward serve` running?", self.url))
     }
 }

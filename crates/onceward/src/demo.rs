@@ -1,5 +1,7 @@
 //! A client with the classic bug, first straight to the sandbox and then through the real proxy.
 
+mod traffic;
+
 use anyhow::{Context, Result, ensure};
 use http::{Request, header};
 use http_body_util::{BodyExt, Full};
@@ -12,6 +14,7 @@ use onceward_server::{
 };
 use serde_json::{Value, json};
 
+pub(crate) use self::traffic::Business;
 use crate::{admin_client::AdminClient, output::say};
 
 const STRIPE_SECRET: &str = "sk_test_demo_shop";
@@ -23,11 +26,23 @@ pub(crate) struct Shop {
     secret: Secret,
 }
 
+fn order_form(customer: &str, order: u32, cents: u32) -> String {
+    format!(
+        "amount={cents}&currency=usd&customer={customer}&payment_method=pm_card_visa&confirm=true&metadata[order_id]={order}"
+    )
+}
+
+fn fresh_key(prefix: &str) -> String {
+    format!("{prefix}:{}", uuid::Builder::from_random_bytes(rand::random()).into_uuid())
+}
+
 impl Shop {
     /// The bug: each attempt makes a new idempotency key.
     async fn charge(&self, customer: &str, order: u32, cents: u32) -> Result<()> {
         for attempt in 1..=ATTEMPTS {
-            let (status, verdict, body) = match self.attempt(customer, order, cents).await {
+            let (form, key) = (order_form(customer, order, cents), fresh_key(customer));
+            let answer = self.post("/v1/payment_intents", &form, &key, None).await;
+            let (status, verdict, body) = match answer {
                 Ok(answer) if answer.0 < 500 => answer,
                 _ => {
                     say!("   attempt {attempt}: no answer, so the client retries with a new key")?;
@@ -40,26 +55,20 @@ impl Shop {
         Ok(())
     }
 
-    async fn attempt(
+    async fn post(
         &self,
-        customer: &str,
-        order: u32,
-        cents: u32,
+        path: &str,
+        form: &str,
+        key: &str,
+        run: Option<&str>,
     ) -> Result<(u16, String, Value)> {
-        let form = format!(
-            "amount={cents}&currency=usd&customer={customer}&payment_method=pm_card_visa&confirm=true&metadata[order_id]={order}"
-        );
-        let request = Request::post(format!("{}/v1/payment_intents", self.base_url))
+        let request = Request::post(format!("{}{path}", self.base_url))
             .header(header::AUTHORIZATION, format!("Bearer {}", self.secret.expose()))
             .header(header::CONTENT_TYPE, "application/x-www-form-urlencoded")
-            .header(
-                "idempotency-key",
-                format!(
-                    "{customer}:{}",
-                    uuid::Builder::from_random_bytes(rand::random()).into_uuid()
-                ),
-            )
-            .body(Full::new(form.into()))?;
+            .header("idempotency-key", key);
+        let request =
+            run.into_iter().fold(request, |request, run| request.header("x-agent-run-id", run));
+        let request = request.body(Full::new(form.to_owned().into()))?;
         let (head, body) = self.client.request(request).await?.into_parts();
         let verdict =
             head.headers.get("onceward-verdict").and_then(|verdict| verdict.to_str().ok());

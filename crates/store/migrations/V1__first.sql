@@ -95,11 +95,40 @@ CREATE TABLE calls (
     status BIGINT,
     code TEXT,
     object TEXT,
-    vendor_request_id TEXT
+    vendor_request_id TEXT,
+    counterparty TEXT,
+    run_id TEXT,
+    -- The payment of another call that this one was matched with, or resembles.
+    earlier BLOB,
+    would_be TEXT
 );
 CREATE INDEX calls_by_key ON calls (key_id, seq);
-CREATE INDEX calls_by_verdict ON calls (verdict, seq);
 CREATE INDEX calls_by_object ON calls (object) WHERE object IS NOT NULL;
+CREATE INDEX calls_by_counterparty ON calls (counterparty, seq) WHERE counterparty IS NOT NULL;
+-- An ordinary payment is in none of these.
+CREATE INDEX calls_by_run ON calls (run_id, seq) WHERE run_id IS NOT NULL;
+CREATE INDEX calls_by_verdict ON calls (verdict, seq) WHERE verdict <> 'forwarded';
+CREATE INDEX calls_by_key_and_verdict ON calls (key_id, verdict, seq) WHERE verdict <> 'forwarded';
+CREATE INDEX calls_by_earlier ON calls (earlier, seq) WHERE earlier IS NOT NULL;
+CREATE INDEX calls_by_would_be ON calls (would_be, seq) WHERE would_be IS NOT NULL;
+
+CREATE TABLE tallies (
+    sheet BIGINT NOT NULL,
+    at BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    account_id BLOB NOT NULL,
+    measure TEXT NOT NULL,
+    -- Empty for what has no known price.
+    currency TEXT NOT NULL,
+    decimals BIGINT NOT NULL,
+    count BIGINT NOT NULL,
+    amount BIGINT NOT NULL,
+    PRIMARY KEY (sheet, at, name, account_id, measure, currency, decimals)
+) WITHOUT ROWID;
+
+-- What each of the ledger's subjects has added to the tallies.
+CREATE TABLE tallied (subject BLOB PRIMARY KEY, due_at BIGINT, share TEXT) WITHOUT ROWID;
+CREATE INDEX tallied_due ON tallied (due_at) WHERE due_at IS NOT NULL;
 
 CREATE TABLE reviews (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -112,6 +141,7 @@ CREATE TABLE reviews (
     UNIQUE (payment, kind)
 );
 CREATE INDEX reviews_open ON reviews (seq) WHERE resolution IS NULL;
+CREATE INDEX reviews_open_by_kind ON reviews (kind, seq) WHERE resolution IS NULL;
 
 CREATE TABLE alerts (
     id BLOB PRIMARY KEY,
@@ -131,3 +161,14 @@ CREATE TABLE outbox (
     last_error TEXT,
     due_at BIGINT NOT NULL
 );
+
+CREATE TABLE tokens (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    hash BLOB NOT NULL UNIQUE,
+    name TEXT NOT NULL UNIQUE,
+    record TEXT NOT NULL
+);
+
+CREATE TABLE sign_ins (hash BLOB PRIMARY KEY, expires_at BIGINT NOT NULL, record TEXT NOT NULL);
+
+CREATE TABLE actions (seq INTEGER PRIMARY KEY AUTOINCREMENT, record TEXT NOT NULL);

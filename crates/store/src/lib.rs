@@ -23,7 +23,10 @@ pub use checkup::Checkup;
 pub use folder::Folder;
 pub use lane::{Failed, Lock};
 pub use relocate::move_to_postgres;
-pub use session::{CallFilter, Drift, Letter, Page, Paged, Pruned, ReviewFilter, Session, Webhook};
+pub use session::{
+    AdminAction, CallFilter, Drift, Grouping, Letter, Measure, Page, Paged, Pruned, ReviewFilter,
+    Role, Round, Session, SignIn, Subject, Tally, TallyFilter, Token, Voucher, Webhook,
+};
 pub use store::{Location, Store};
 pub use vault::MasterKey;
 

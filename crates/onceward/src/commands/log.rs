@@ -20,8 +20,9 @@ const POLL_EVERY: Duration = Duration::from_millis(500);
 const SETTLES_WITHIN: Span = Span::seconds(3);
 const PAGE: usize = 1_000;
 
+/// Which calls.
 #[derive(Args)]
-pub(crate) struct Log {
+pub(super) struct Filter {
     /// Only this key's calls
     #[arg(long)]
     key: Option<String>,
@@ -31,6 +32,9 @@ pub(crate) struct Log {
     /// forwarded, replayed, held or refused
     #[arg(long)]
     verdict: Option<Verdict>,
+    /// Calls that observe mode forwarded, and enforcing would have replayed or held
+    #[arg(long, value_name = "VERDICT")]
+    would_be: Option<Verdict>,
     /// As payment_intents.create
     #[arg(long)]
     operation: Option<String>,
@@ -40,9 +44,21 @@ pub(crate) struct Log {
     /// The call with this Onceward-Request-Id
     #[arg(long)]
     id: Option<CallId>,
+    /// A customer or other counterparty, a run, an object, or a payment (pay_…) for its attempts
+    #[arg(long, value_name = "ID")]
+    search: Option<String>,
     /// As 2h, 2026-10-01 or 2026-10-01T09:30:00Z
-    #[arg(long, value_parser = since, value_name = "WHEN")]
+    #[arg(long, value_parser = moment, value_name = "WHEN")]
     since: Option<Time>,
+    /// Only calls before this
+    #[arg(long, value_parser = moment, value_name = "WHEN")]
+    until: Option<Time>,
+}
+
+#[derive(Args)]
+pub(crate) struct Log {
+    #[command(flatten)]
+    filter: Filter,
     /// How many of the newest calls to show
     #[arg(long, short = 'n', default_value_t = 50)]
     limit: usize,
@@ -51,7 +67,27 @@ pub(crate) struct Log {
     follow: bool,
 }
 
-fn since(text: &str) -> Result<Time, Invalid> {
+impl Filter {
+    pub(super) fn query(self) -> CallQuery {
+        let Self { key, account, verdict, would_be, operation, object, id, search, since, until } =
+            self;
+        CallQuery {
+            id,
+            key,
+            account,
+            verdict,
+            would_be,
+            operation,
+            object,
+            search,
+            since,
+            until,
+            ..CallQuery::default()
+        }
+    }
+}
+
+pub(super) fn moment(text: &str) -> Result<Time, Invalid> {
     let midnight = || {
         format!("{}T00:00Z", text.parse::<Date>().ok().filter(|_| text.len() == 10)?).parse().ok()
     };
@@ -65,18 +101,9 @@ fn since(text: &str) -> Result<Time, Invalid> {
 
 impl Log {
     pub(crate) async fn run(self, settings: &Settings, admin: &AdminClient) -> Result<()> {
-        let Self { key, account, verdict, operation, object, id, since, limit, follow } = self;
-        let mut query = CallQuery {
-            id,
-            key,
-            account,
-            verdict,
-            operation,
-            object,
-            since,
-            ..CallQuery::default()
-        };
-        let mut newest = List::<CallView> { data: Vec::new(), has_more: true };
+        let Self { filter, limit, follow } = self;
+        let mut query = filter.query();
+        let mut newest = List::<CallView> { data: Vec::new(), has_more: true, next_cursor: None };
         while newest.has_more && newest.data.len() < limit.max(1) {
             query.before = newest.data.last().map(|call| call.row.cursor);
             query.limit = Some((limit.max(1) - newest.data.len()).min(PAGE));

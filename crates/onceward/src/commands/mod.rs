@@ -8,10 +8,12 @@ mod demo;
 mod doctor;
 mod drill;
 mod explain;
+mod export;
 mod keys;
 mod log;
 mod maintenance;
 mod policy_flags;
+mod report;
 mod review;
 mod run;
 mod sandbox;
@@ -19,6 +21,7 @@ mod scan;
 mod serve;
 mod spend;
 mod stop;
+mod tokens;
 
 use std::process::ExitCode;
 
@@ -59,6 +62,10 @@ pub(crate) enum Command {
     Spend(spend::Spend),
     /// Every call, with its verdict and the reason
     Log(log::Log),
+    /// Write the calls to standard output, as CSV or JSON Lines
+    Export(export::Export),
+    /// What moved, or what was a duplicate, by key, run, counterparty or day
+    Report(report::Report),
     /// Holds, unknown outcomes and other things that a person should look at
     Review(review::Review),
     /// Refuse all calls of a key, an account or everything
@@ -68,6 +75,11 @@ pub(crate) enum Command {
     /// The webhooks that hear of full caps and new review items
     #[command(subcommand)]
     Alerts(alerts::Alerts),
+    /// Print a link that signs a browser in to the dashboard
+    Dashboard,
+    /// Named tokens for the dashboard and the admin API, and what each has done
+    #[command(subcommand)]
+    Tokens(tokens::Tokens),
     /// Check the store, the secrets' permissions, the clock and each vendor's secret
     Doctor(StoreSettings),
     /// Print a shell's completion script
@@ -93,6 +105,10 @@ impl Command {
             Self::Keys(command) => command.run(settings, &admin()?).await,
             Self::Spend(command) => command.run(settings, &admin()?).await,
             Self::Log(command) => command.run(settings, &admin()?).await,
+            Self::Export(command) => command.run(settings, &admin()?).await,
+            Self::Report(command) => command.run(settings, &admin()?).await,
+            Self::Dashboard => tokens::print_link(settings, &admin()?).await,
+            Self::Tokens(command) => command.run(settings, &admin()?).await,
             Self::Review(command) => command.run(settings, &admin()?).await,
             Self::Stop(target) => target.stop(settings, &admin()?).await,
             Self::Resume(target) => target.resume(settings, &admin()?).await,

@@ -1,15 +1,22 @@
 //! `onceward review`.
 
-use anyhow::Result;
+use std::io::{self, IsTerminal};
+
+use anyhow::{Result, bail, ensure};
 use clap::{Args, Subcommand};
 use onceward_core::ReviewKind;
-use onceward_server::api::{List, ReviewAction, ReviewQuery, ReviewView};
+use onceward_server::api::{
+    BulkAction, BulkResults, KeyView, List, ReviewAction, ReviewQuery, ReviewView,
+};
 
 use crate::{
-    admin_client::AdminClient,
-    output::{or_dash, table, to_the_second},
+    admin_client::{AdminClient, segment},
+    output::{note, or_dash, table, to_the_second},
     settings::Settings,
 };
+
+/// Each may wait on a vendor, so a request carries few.
+const AT_ONCE: usize = 20;
 
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -22,7 +29,7 @@ pub(crate) struct Review {
 
 #[derive(Args)]
 struct Filter {
-    /// held, replayed, suspected, unseen, unknown or reopened
+    /// held, replayed, suspected, unseen, unknown, reopened, approval or breaker
     #[arg(long)]
     kind: Option<ReviewKind>,
     /// Resolved items too
@@ -39,22 +46,50 @@ struct Filter {
 enum Action {
     /// List the open items [default]
     List(Filter),
+    /// A hold, a replay or a suspected payment was a duplicate
+    Confirm(Items),
+    /// Let the next attempt at a held request through, once
+    Release(Items),
+    /// Send a replayed request now, as a payment of its own. This moves money
+    Send(Items),
+    /// The application knows of an unseen payment
+    MarkSeen(Items),
+    /// Let a request that waits for approval through, once
+    Approve(Items),
+    /// Turn down a request that waits for approval
+    Deny(Items),
     /// An unknown payment went through, so its money stays counted
     Happened {
-        item: i64,
+        #[command(flatten)]
+        items: Items,
         /// The vendor's id for it. With this, a retry gets the payment's answer
-        #[arg(long, value_name = "ID")]
+        #[arg(long, value_name = "ID", conflicts_with = "every")]
         object: Option<String>,
     },
     /// An unknown payment did not go through, so a retry may make it
-    DidNotHappen { item: i64 },
+    DidNotHappen(Items),
     /// Any other item has been dealt with. An unseen payment then counts as seen
-    Close { item: i64 },
+    Close(Items),
+}
+
+#[derive(Args)]
+struct Items {
+    #[arg(value_name = "ITEM", required_unless_present = "every", conflicts_with = "every")]
+    numbers: Vec<i64>,
+    /// Every open item of this kind, as after a batch that ran twice
+    #[arg(long, value_name = "KIND")]
+    every: Option<ReviewKind>,
+    /// With --every, only this key's items
+    #[arg(long, requires = "every", conflicts_with = "numbers")]
+    key: Option<String>,
+    /// Do not ask first
+    #[arg(long, short)]
+    yes: bool,
 }
 
 impl Review {
     pub(crate) async fn run(self, settings: &Settings, admin: &AdminClient) -> Result<()> {
-        let (item, action) = match self.action.unwrap_or(Action::List(self.filter)) {
+        let (items, action) = match self.action.unwrap_or(Action::List(self.filter)) {
             Action::List(Filter { kind, all, before, limit }) => {
                 let query = ReviewQuery {
                     kind,
@@ -65,15 +100,106 @@ impl Review {
                 };
                 return settings.show(&admin.get("/reviews", &query).await?, listed);
             }
-            Action::Happened { item, object } => (item, ReviewAction::Happened { object }),
-            Action::DidNotHappen { item } => (item, ReviewAction::DidNotHappen),
-            Action::Close { item } => (item, ReviewAction::Close),
+            Action::Confirm(items) => (items, ReviewAction::Confirm),
+            Action::Release(items) => (items, ReviewAction::Release),
+            Action::Send(items) => (items, ReviewAction::Send),
+            Action::MarkSeen(items) => (items, ReviewAction::MarkSeen),
+            Action::Approve(items) => (items, ReviewAction::Approve),
+            Action::Deny(items) => (items, ReviewAction::Deny),
+            Action::Happened { items, object } => (items, ReviewAction::Happened { object }),
+            Action::DidNotHappen(items) => (items, ReviewAction::DidNotHappen),
+            Action::Close(items) => (items, ReviewAction::Close),
         };
-        let review: ReviewView = admin.post(&format!("/reviews/{item}"), &action).await?;
-        settings.show(&review, |review| {
-            format!("Item {item} is resolved: {}.", or_dash(review.item.resolution.as_ref()))
-        })
+        let is_bulk = items.numbers.len() != 1;
+        match items.agreed(admin, matches!(action, ReviewAction::Send)).await?.as_slice() {
+            [item] if !is_bulk => {
+                let review: ReviewView = admin.post(&format!("/reviews/{item}"), &action).await?;
+                settings.show(&review, |review| resolved(*item, review.item.resolution.as_ref()))
+            }
+            numbers => act_on_many(settings, admin, numbers, &action).await,
+        }
     }
+}
+
+impl Items {
+    /// Asks before money is sent, and before items that were not named are touched.
+    async fn agreed(self, admin: &AdminClient, sends_money: bool) -> Result<Vec<i64>> {
+        if self.every.is_none() && (self.yes || !sends_money) {
+            return Ok(self.numbers);
+        }
+        let question = if sends_money {
+            "Send these now, as payments of their own?"
+        } else {
+            "Go ahead with all of these?"
+        };
+        let mut open = open_items(admin, self.every.unwrap_or(ReviewKind::Replayed)).await?;
+        if let Some(name) = &self.key {
+            let key: KeyView = admin.get(&format!("/keys/{}", segment(name)), &()).await?;
+            open.retain(|review| review.item.latest.key == key.id);
+        }
+        open.retain(|review| self.every.is_some() || self.numbers.contains(&review.cursor));
+        let chosen: Vec<i64> = open.iter().map(|review| review.cursor).collect();
+        if let Some(number) = self.numbers.iter().find(|number| !chosen.contains(number)) {
+            bail!(
+                "item {number} is not an open replay; `onceward review --kind replayed` lists them"
+            );
+        }
+        if !self.yes && !chosen.is_empty() {
+            note(listed(&List { data: open, has_more: false, next_cursor: None }));
+            ensure!(io::stdin().is_terminal(), "nothing was done; give --yes to go ahead");
+            note(format_args!("{question} [y/N]"));
+            let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+            ensure!(
+                ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()),
+                "nothing was done"
+            );
+        }
+        Ok(chosen)
+    }
+}
+
+/// Oldest first.
+async fn open_items(admin: &AdminClient, kind: ReviewKind) -> Result<Vec<ReviewView>> {
+    let mut query = ReviewQuery {
+        kind: Some(kind),
+        after: Some(0),
+        limit: Some(1_000),
+        ..ReviewQuery::default()
+    };
+    let mut all = Vec::new();
+    while query.after.is_some() {
+        let page: List<ReviewView> = admin.get("/reviews", &query).await?;
+        query.after = page.next_cursor;
+        all.extend(page.data);
+    }
+    Ok(all)
+}
+
+async fn act_on_many(
+    settings: &Settings,
+    admin: &AdminClient,
+    numbers: &[i64],
+    action: &ReviewAction,
+) -> Result<()> {
+    let mut all = BulkResults::default();
+    for some in numbers.chunks(AT_ONCE) {
+        let bulk = BulkAction { items: some.to_vec(), action: action.clone() };
+        all.results.extend(admin.post::<BulkResults>("/reviews", &bulk).await?.results);
+    }
+    settings.show(&all, |all| {
+        let lines = all.results.iter().map(|result| match &result.error {
+            Some(error) => format!("Item {} failed: {}.", result.item, error.message),
+            None => resolved(result.item, result.resolution.as_ref()),
+        });
+        lines.reduce(|all, line| format!("{all}\n{line}")).unwrap_or("No such item is open.".into())
+    })?;
+    let failures = all.results.iter().filter(|result| result.error.is_some()).count();
+    ensure!(failures == 0, "{failures} of {} items failed", numbers.len());
+    Ok(())
+}
+
+fn resolved(item: i64, how: Option<&String>) -> String {
+    format!("Item {item} is resolved: {}.", or_dash(how))
 }
 
 fn listed(reviews: &List<ReviewView>) -> String {
@@ -91,9 +217,9 @@ fn listed(reviews: &List<ReviewView>) -> String {
             format!("{}{resolution}", concern.reason),
         ]
     });
-    let oldest = reviews.data.last().filter(|_| reviews.has_more);
-    let more = oldest
-        .map(|oldest| format!("\nThere are more: --before {}", oldest.cursor))
+    let more = reviews
+        .next_cursor
+        .map(|next| format!("\nThere are more: --before {next}"))
         .unwrap_or_default();
     table(
         ["ITEM", "KIND", "LATEST", "TIMES", "AMOUNT", "PAYMENT", "REASON"],

@@ -23,7 +23,12 @@ pub(crate) struct Spend {
 impl Spend {
     pub(crate) async fn run(self, settings: &Settings, admin: &AdminClient) -> Result<()> {
         settings.show(
-            &admin.get("/spend", &SpendQuery { key: self.key, account: self.account }).await?,
+            &admin
+                .get(
+                    "/spend",
+                    &SpendQuery { key: self.key, account: self.account, ..SpendQuery::default() },
+                )
+                .await?,
             listed,
         )
     }
@@ -40,11 +45,12 @@ fn listed(spend: &List<api::Spend>) -> String {
             row.cap.as_ref().map_or("none (this month)".to_owned(), ToString::to_string),
             format!("{} {unit}", row.spent),
             or_dash(row.left.map(|left| format!("{left} {unit}"))),
+            or_dash(row.forecast.map(|forecast| format!("{forecast} {unit}"))),
             or_dash(row.resets_at.map(to_the_second)),
         ]
     });
     table(
-        ["KEY", "CAP", "SPENT OR RESERVED", "LEFT", "RESETS"],
+        ["KEY", "CAP", "SPENT OR RESERVED", "LEFT", "FORECAST", "RESETS"],
         rows,
         "No key has a cap, or has spent anything this month.",
     )

@@ -3,6 +3,9 @@
 #![cfg(test)]
 
 mod accounts;
+mod admin_access;
+mod admin_reports;
+mod admin_review;
 mod audit;
 mod cli;
 mod cluster;

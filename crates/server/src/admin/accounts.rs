@@ -13,12 +13,12 @@ use onceward_vendors::Identification;
 
 use super::{
     Admin, check_name,
-    error::{ApiError, ApiResult, Input},
+    error::{ApiError, ApiResult, Created, Filter, Input},
+    paging::part_of,
     policy::measures_differ,
-    whole,
 };
 use crate::{
-    api::{AccountChange, AccountView, List, NewAccount, NewSecret},
+    api::{AccountChange, AccountView, List, NewAccount, NewSecret, PageQuery},
     checks, is_loopback,
     node::{Node, vendor_of},
     recovery::{AccountReader, Pace},
@@ -57,24 +57,19 @@ fn settings(account_sid: Option<String>, api_key_sid: Option<String>) -> BTreeMa
     given.filter_map(|(name, value)| Some((name.to_owned(), value?.trim().to_owned()))).collect()
 }
 
-pub(super) async fn list(State(admin): State<Admin>) -> ApiResult<Json<List<AccountView>>> {
-    Ok(whole(
-        admin
-            .node
-            .store
-            .read(|tx| tx.accounts())
-            .await?
-            .iter()
-            .map(|account| view(account))
-            .collect(),
-    ))
+pub(super) async fn list(
+    State(admin): State<Admin>,
+    Filter(page): Filter<PageQuery>,
+) -> ApiResult<Json<List<AccountView>>> {
+    let accounts = admin.node.store.read(|tx| tx.accounts()).await?;
+    part_of(accounts.iter().map(|account| view(account)), page).map(Json)
 }
 
 pub(super) async fn create(
     State(admin): State<Admin>,
     Input(new): Input<NewAccount>,
-) -> ApiResult<(StatusCode, Json<AccountView>)> {
-    Ok((StatusCode::CREATED, Json(add_account(&admin.node, new).await?)))
+) -> ApiResult<Created<AccountView>> {
+    add_account(&admin.node, new).await.map(Created)
 }
 
 pub(crate) async fn add_account(node: &Node, new: NewAccount) -> ApiResult<AccountView> {

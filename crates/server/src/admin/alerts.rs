@@ -10,12 +10,12 @@ use onceward_store::{Letter, Lock, Session, Webhook};
 
 use super::{
     Admin, check_name,
-    error::{ApiError, ApiResult, Input},
-    whole,
+    error::{ApiError, ApiResult, Created, Filter, Input},
+    paging::part_of,
 };
 use crate::{
     alerts::{self, Message},
-    api::{List, NewWebhook, WebhookFormat, WebhookView},
+    api::{List, NewWebhook, PageQuery, WebhookFormat, WebhookView},
     is_loopback,
 };
 
@@ -48,19 +48,22 @@ fn named(tx: &mut Session<'_>, name: &str) -> ApiResult<Webhook> {
     tx.webhooks()?.into_iter().find(|webhook| webhook.name == name).ok_or_else(missing)
 }
 
-pub(super) async fn list(State(admin): State<Admin>) -> ApiResult<Json<List<WebhookView>>> {
+pub(super) async fn list(
+    State(admin): State<Admin>,
+    Filter(page): Filter<PageQuery>,
+) -> ApiResult<Json<List<WebhookView>>> {
     let (webhooks, outbox) = admin
         .node
         .store
         .read(|tx| Ok((tx.webhooks()?, tx.letters_due(Time::NEVER, usize::MAX)?)))
         .await?;
-    Ok(whole(webhooks.iter().map(|webhook| view(webhook, &outbox)).collect()))
+    part_of(webhooks.iter().map(|webhook| view(webhook, &outbox)), page).map(Json)
 }
 
 pub(super) async fn create(
     State(admin): State<Admin>,
     Input(new): Input<NewWebhook>,
-) -> ApiResult<(StatusCode, Json<WebhookView>)> {
+) -> ApiResult<Created<WebhookView>> {
     check_name(&new.name)?;
     let is_private = |url: &Uri| {
         url.scheme_str() == Some("https") || (url.scheme_str() == Some("http") && is_loopback(url))
@@ -88,7 +91,7 @@ pub(super) async fn create(
             )))
         }
     };
-    Ok((StatusCode::CREATED, Json(admin.node.change(Lock::Registry, add).await?)))
+    admin.node.change(Lock::Registry, add).await.map(Created)
 }
 
 pub(super) async fn remove(

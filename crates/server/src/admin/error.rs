@@ -8,7 +8,7 @@ use axum::{
 };
 use http::{StatusCode, request::Parts};
 use onceward_core::{Invalid, StoreError, TxResult, redact};
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 
 use crate::api::{ErrorBody, Problem};
 
@@ -64,9 +64,30 @@ impl From<Invalid> for ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let error = Problem { code: self.code.to_owned(), message: self.message };
-        (self.status, Json(ErrorBody { error })).into_response()
+        (self.status, Json(ErrorBody { error: self.into() })).into_response()
     }
+}
+
+impl From<ApiError> for Problem {
+    fn from(error: ApiError) -> Self {
+        Self { code: error.code.to_owned(), message: error.message }
+    }
+}
+
+pub(super) struct Created<T>(pub T);
+
+impl<T: Serialize> IntoResponse for Created<T> {
+    fn into_response(self) -> Response {
+        (StatusCode::CREATED, Json(self.0)).into_response()
+    }
+}
+
+/// Within axum's limit of size, and without a byte-order mark.
+pub(super) async fn read_body(request: Request) -> ApiResult<Bytes> {
+    let body = Bytes::from_request(request, &()).await;
+    let body =
+        body.map_err(|why| ApiError::new(why.status(), "invalid_request", why.body_text()))?;
+    Ok(body.slice_ref(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&body)))
 }
 
 /// A JSON body, whatever its content type. No body at all reads as `{}`.
@@ -77,12 +98,9 @@ pub(super) struct Filter<T>(pub T);
 impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Input<T> {
     type Rejection = ApiError;
 
-    async fn from_request(request: Request, state: &S) -> ApiResult<Self> {
-        let body = Bytes::from_request(request, state).await;
-        let body =
-            body.map_err(|why| ApiError::new(why.status(), "invalid_request", why.body_text()))?;
-        let body = body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&body);
-        let parsed = Json::from_bytes(if body.is_empty() { b"{}" } else { body });
+    async fn from_request(request: Request, _: &S) -> ApiResult<Self> {
+        let body = read_body(request).await?;
+        let parsed = Json::from_bytes(if body.is_empty() { b"{}" } else { &body });
         parsed.map(|Json(input)| Self(input)).map_err(|why| ApiError::invalid(why.body_text()))
     }
 }

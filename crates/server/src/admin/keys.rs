@@ -4,19 +4,19 @@ use axum::{
     Json,
     extract::{Path, State},
 };
-use http::StatusCode;
-use onceward_core::{Credential, Key, KeyId, Lineage, Policy, Secret, Span, Tx, TxResult};
+use onceward_core::{Credential, Key, KeyId, Lineage, Policy, Span, Tx, TxResult};
 use onceward_store::{Lock, Session, now};
 
 use super::{
     Admin, account_named, check_name,
-    error::{ApiError, ApiResult, Input},
+    error::{ApiError, ApiResult, Created, Filter, Input},
     key_named,
+    paging::part_of,
     policy::{check_key, measures_differ},
-    whole,
+    random_secret,
 };
 use crate::{
-    api::{KEY_PREFIX, KeyChange, KeyStatus, KeyView, List, NewKey, Rotation},
+    api::{KEY_PREFIX, KeyChange, KeyStatus, KeyView, List, NewKey, PageQuery, Rotation},
     node::{Node, vendor_of},
 };
 
@@ -47,14 +47,13 @@ fn view(tx: &mut Session<'_>, key: &Key) -> TxResult<KeyView> {
     Ok(KeyView { id, name, account, parent, status, policy, created_at, expires_at, secret: None })
 }
 
-fn new_secret() -> Secret {
-    Secret::new(format!("{KEY_PREFIX}{}", hex::encode(rand::random::<[u8; 24]>())))
-}
-
-pub(super) async fn list(State(admin): State<Admin>) -> ApiResult<Json<List<KeyView>>> {
-    Ok(whole(
-        admin.node.store.read(|tx| tx.keys()?.iter().map(|key| view(tx, key)).collect()).await?,
-    ))
+pub(super) async fn list(
+    State(admin): State<Admin>,
+    Filter(page): Filter<PageQuery>,
+) -> ApiResult<Json<List<KeyView>>> {
+    let load =
+        move |tx: &mut Session<'_>| Ok(part_of(tx.keys()?, page)?.try_map(|key| view(tx, &key))?);
+    admin.node.look(load).await.map(Json)
 }
 
 pub(super) async fn show(
@@ -67,9 +66,9 @@ pub(super) async fn show(
 pub(super) async fn create(
     State(admin): State<Admin>,
     Input(new): Input<NewKey>,
-) -> ApiResult<(StatusCode, Json<KeyView>)> {
+) -> ApiResult<Created<KeyView>> {
     check_name(&new.name)?;
-    let secret = new_secret();
+    let secret = random_secret(KEY_PREFIX);
     let add = move |tx: &mut Session<'_>| {
         let key = new_key(tx, new.clone())?;
         check_key(tx, &key, new.duplicates.as_ref())?;
@@ -84,7 +83,7 @@ pub(super) async fn create(
         tx.add_credential(key.id, Credential::hash(secret.expose()), now())?;
         Ok(KeyView { secret: Some(secret.clone()), ..view(tx, &key)? })
     };
-    Ok((StatusCode::CREATED, Json(admin.node.change(Lock::Registry, add).await?)))
+    admin.node.change(Lock::Registry, add).await.map(Created)
 }
 
 fn new_key(tx: &mut Session<'_>, new: NewKey) -> ApiResult<Key> {
@@ -162,7 +161,7 @@ pub(super) async fn rotate(
     Path(name): Path<String>,
     Input(rotation): Input<Rotation>,
 ) -> ApiResult<Json<KeyView>> {
-    let secret = new_secret();
+    let secret = random_secret(KEY_PREFIX);
     let hash = Credential::hash(secret.expose());
     let add_secret = move |tx: &mut Session<'_>, key: &mut Key| {
         check_is_live(key)?;

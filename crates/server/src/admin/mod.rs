@@ -1,109 +1,90 @@
 //! The admin API.
 
 mod accounts;
+mod actions;
 mod alerts;
+mod auth;
 mod calls;
 mod error;
 mod explain;
+mod export;
 mod keys;
+mod openapi;
+mod paging;
 mod policy;
+mod reports;
 mod reviews;
+mod routes;
+mod sessions;
 mod spend;
 mod stops;
 mod telemetry;
+mod tokens;
 
 use std::sync::Arc;
 
-use axum::{
-    Json, Router,
-    extract::{Request, State},
-    middleware::{self, Next},
-    response::Response,
-    routing::{delete, get, patch, post},
-};
-use http::{StatusCode, header::AUTHORIZATION};
+use axum::{Json, Router, extract::State, middleware, response::Response, routing::get};
+use http::{HeaderValue, header::HOST};
 use hyper::{body::Incoming, service::Service};
 use hyper_util::service::TowerToHyperService;
-use onceward_core::{Account, Digest, Key, Tx};
-use onceward_store::{Lock, Page, Session};
+use onceward_core::{Account, Digest, Key, Secret, Tx};
+use onceward_store::{Lock, Session};
 
 pub(crate) use self::accounts::add_account;
 use self::error::{ApiError, ApiResult};
-use crate::{AdminConfig, api, listener::Handler, node::Node, tls};
-
-const DEFAULT_PAGE: usize = 50;
-const LARGEST_PAGE: usize = 1_000;
+use crate::{
+    AdminConfig, api,
+    dashboard::{self, Hosts},
+    listener::Handler,
+    node::Node,
+    tls,
+};
 
 #[derive(Clone)]
 struct Admin {
     node: Arc<Node>,
-    /// Hashes, so that the time a comparison takes says nothing of a token.
+    /// The hashes of those that this process was given.
     tokens: Arc<[Digest]>,
+    hosts: Arc<Hosts>,
     proxy_url: Arc<str>,
 }
 
+/// Also starts the background work that reports need.
 pub(crate) fn router(node: Arc<Node>, config: &AdminConfig, proxy_url: String) -> Router {
-    let tokens = config.tokens.iter().map(|token| Digest::of([token.expose()])).collect();
-    let admin = Admin { node, tokens, proxy_url: proxy_url.into() };
-    let api = Router::new()
-        .route("/status", get(status))
-        .route("/authority", get(authority))
-        .route("/accounts", get(accounts::list).post(accounts::create))
-        .route("/accounts/{account}", patch(accounts::change))
-        .route("/explain", post(explain::explain))
-        .route("/accounts/{account}/secret", post(accounts::set_secret))
-        .route("/keys", get(keys::list).post(keys::create))
-        .route("/keys/{key}", get(keys::show).patch(keys::change))
-        .route("/keys/{key}/revoke", post(keys::revoke))
-        .route("/keys/{key}/rotate", post(keys::rotate))
-        .route("/stop", post(stops::stop))
-        .route("/resume", post(stops::resume))
-        .route("/spend", get(spend::list))
-        .route("/calls", get(calls::list))
-        .route("/reviews", get(reviews::list))
-        .route("/reviews/{number}", post(reviews::act))
-        .route("/webhooks", get(alerts::list).post(alerts::create))
-        .route("/webhooks/{webhook}", delete(alerts::remove))
-        .route("/webhooks/{webhook}/test", post(alerts::test));
+    node.tasks.spawn(
+        node.draining.clone().run_until_cancelled_owned(reports::keep_rolling_up(node.clone())),
+    );
+    let tokens = config.tokens.iter().map(|token| auth::hash(token.expose())).collect();
+    let hosts = Arc::new(Hosts::new(config.listen.ip(), &config.hosts));
+    let admin = Admin { node, tokens, hosts, proxy_url: proxy_url.into() };
+    let guard = middleware::from_fn_with_state(admin.clone(), auth::guard);
+    let (api, document) = routes::guarded()
+        .wrap(|router| router.route_layer(guard.clone()))
+        .add_open("/sign-in", sessions::sign_in, "Sign in")
+        .finish();
     let nothing = async || ApiError::not_found("there is no such route; the API is under /api/v1");
     Router::new()
-        .nest("/api/v1", api)
         .route("/metrics", get(telemetry::metrics))
-        .route_layer(middleware::from_fn_with_state(admin.clone(), authenticate))
+        .route_layer(guard)
+        .nest(openapi::PREFIX, api.route("/openapi.json", get(Json(Arc::new(document)))))
         .route("/healthz", get(telemetry::readiness))
         .route("/livez", get(telemetry::liveness))
+        .merge(dashboard::router(&admin.hosts))
         .fallback(nothing)
+        .layer(middleware::map_response(dashboard::confine))
         .with_state(admin)
 }
 
 impl Handler for Router {
     type Body = axum::body::Body;
 
-    async fn handle(&self, request: http::Request<Incoming>) -> Response {
+    async fn handle(&self, mut request: http::Request<Incoming>) -> Response {
+        // HTTP/2 names the host in the target.
+        let host =
+            request.uri().authority().and_then(|host| HeaderValue::from_str(host.as_str()).ok());
+        request.headers_mut().extend(host.map(|host| (HOST, host)));
         let Ok(response) = TowerToHyperService::new(self.clone()).call(request).await;
         response
-    }
-}
-
-async fn authenticate(
-    State(admin): State<Admin>,
-    request: Request,
-    next: Next,
-) -> ApiResult<Response> {
-    let given =
-        request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    match given {
-        Some((scheme, token))
-            if scheme.eq_ignore_ascii_case("bearer")
-                && admin.tokens.contains(&Digest::of([token.trim()])) =>
-        {
-            Ok(next.run(request).await)
-        }
-        _ => Err(ApiError::new(
-            StatusCode::UNAUTHORIZED,
-            "invalid_token",
-            "send `Authorization: Bearer` with the server's admin token",
-        )),
     }
 }
 
@@ -176,23 +157,6 @@ fn check_name(name: &str) -> ApiResult<()> {
     }
 }
 
-/// Asks for one row more than is shown, which tells whether there are more.
-fn paged<T>(
-    (before, after, limit): (Option<i64>, Option<i64>, Option<usize>),
-    load: impl FnOnce(Page) -> ApiResult<Vec<T>>,
-) -> ApiResult<api::List<T>> {
-    let limit = limit.unwrap_or(DEFAULT_PAGE);
-    if !(1..=LARGEST_PAGE).contains(&limit) {
-        return Err(ApiError::invalid(format!(
-            "`limit` is from 1 to {LARGEST_PAGE}; page with `before`"
-        )));
-    }
-    let mut data = load(Page { before, after, limit: limit + 1 })?;
-    let has_more = data.len() > limit;
-    data.truncate(limit);
-    Ok(api::List { data, has_more })
-}
-
-fn whole<T>(data: Vec<T>) -> Json<api::List<T>> {
-    Json(api::List { data, has_more: false })
+fn random_secret(prefix: &str) -> Secret {
+    Secret::new(format!("{prefix}{}", hex::encode(rand::random::<[u8; 24]>())))
 }

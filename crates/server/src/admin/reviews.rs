@@ -15,10 +15,13 @@ use onceward_store::{Lock, Page, ReviewFilter, Session, now};
 use super::{
     Admin,
     error::{ApiError, ApiResult, Filter, Input},
-    paged,
+    paging::by_arrival,
 };
 use crate::{
-    api::{List, ReviewAction, ReviewQuery, ReviewView},
+    api::{
+        BulkAction, BulkResults, ItemResult, List, Overview, PageQuery, ReviewAction, ReviewQuery,
+        ReviewView,
+    },
     node::{Node, vendor_of},
     proxy::OperatorCall,
     recovery::{AccountReader, Pace},
@@ -26,26 +29,60 @@ use crate::{
 
 /// Long enough for a daily batch to come round again.
 const GRANT_LASTS: Span = Span::hours(26);
+const MOST_AT_ONCE: usize = 100;
 
 pub(super) async fn list(
     State(admin): State<Admin>,
     Filter(query): Filter<ReviewQuery>,
 ) -> ApiResult<Json<List<ReviewView>>> {
-    let ReviewQuery { kind, payment, with_resolved, before, after, limit } = query;
+    let ReviewQuery { kind, payment, with_resolved, before, after, cursor, limit } = query;
     let filter =
         ReviewFilter { cursor: None, kind, payment, with_resolved: with_resolved == Some(true) };
     admin
         .node
-        .look(move |tx| paged((before, after, limit), |page| Ok(tx.reviews(&filter, page)?)))
+        .look(move |tx| {
+            by_arrival(PageQuery { cursor, limit }, (before, after), |page| {
+                Ok(tx.reviews(&filter, page)?)
+            })
+        })
         .await
         .map(Json)
 }
 
-pub(super) async fn act(
-    State(Admin { node, .. }): State<Admin>,
+pub(super) async fn overview(State(admin): State<Admin>) -> ApiResult<Json<Overview>> {
+    let load = |tx: &mut Session<'_>| {
+        let open_reviews = tx.open_review_counts()?.into_iter().collect();
+        Ok(Overview { everything_is_stopped: tx.everything_is_stopped()?, open_reviews })
+    };
+    admin.node.look(load).await.map(Json)
+}
+
+pub(super) async fn act_on_one(
+    State(admin): State<Admin>,
     Path(number): Path<i64>,
     Input(action): Input<ReviewAction>,
 ) -> ApiResult<Json<ReviewView>> {
+    act(&admin.node, number, action).await.map(Json)
+}
+
+pub(super) async fn act_on_many(
+    State(admin): State<Admin>,
+    Input(BulkAction { items, action }): Input<BulkAction>,
+) -> ApiResult<Json<BulkResults>> {
+    if items.len() > MOST_AT_ONCE {
+        return Err(ApiError::invalid(format!("give at most {MOST_AT_ONCE} items at once")));
+    }
+    let mut results = Vec::new();
+    for item in items {
+        results.push(match act(&admin.node, item, action.clone()).await {
+            Ok(review) => ItemResult { item, resolution: review.item.resolution, error: None },
+            Err(error) => ItemResult { item, resolution: None, error: Some(error.into()) },
+        });
+    }
+    Ok(Json(BulkResults { results }))
+}
+
+async fn act(node: &Arc<Node>, number: i64, action: ReviewAction) -> ApiResult<ReviewView> {
     let review = node.look(move |tx| numbered(tx, number)).await?.item;
     if let Some(how) = review.resolution {
         return Err(ApiError::conflict(format!("item {number} is already resolved: {how}")));
@@ -53,10 +90,10 @@ pub(super) async fn act(
     let (concern, closed) = (review.latest, "an operator closed it");
     match (concern.kind, action) {
         (ReviewKind::Unknown, ReviewAction::Happened { object }) => {
-            conclude(&node, concern, true, object).await?
+            conclude(node, concern, true, object).await?
         }
         (ReviewKind::Unknown, ReviewAction::DidNotHappen) => {
-            conclude(&node, concern, false, None).await?
+            conclude(node, concern, false, None).await?
         }
         (ReviewKind::Unknown, _) => {
             return Err(ApiError::invalid(
@@ -64,25 +101,32 @@ pub(super) async fn act(
             ));
         }
         (ReviewKind::Held, ReviewAction::Release) => {
-            close(&node, concern, "the next attempt may pass".into(), true).await?
+            close(node, concern, "the next attempt may pass".into(), true).await?
         }
         (ReviewKind::Approval, ReviewAction::Approve) => {
-            close(&node, concern, "approved".into(), true).await?
+            close(node, concern, "approved".into(), true).await?
         }
         (ReviewKind::Approval, ReviewAction::Deny | ReviewAction::Close) => {
-            close(&node, concern, "denied".into(), false).await?
+            close(node, concern, "denied".into(), false).await?
         }
         (ReviewKind::Replayed, ReviewAction::Send) => {
-            send(&node, number, review.count, concern).await?
+            send(node, number, review.count, concern).await?
         }
-        (_, ReviewAction::Close) => close(&node, concern, closed.into(), false).await?,
+        (
+            ReviewKind::Held | ReviewKind::Replayed | ReviewKind::Suspected,
+            ReviewAction::Confirm,
+        ) => close(node, concern, "confirmed as a duplicate".into(), false).await?,
+        (ReviewKind::Unseen, ReviewAction::MarkSeen) => {
+            close(node, concern, "an operator marked it as seen".into(), false).await?
+        }
+        (_, ReviewAction::Close) => close(node, concern, closed.into(), false).await?,
         (kind, _) => {
             return Err(ApiError::invalid(format!(
                 "that cannot be done with an item of the kind `{kind}`"
             )));
         }
     }
-    node.look(move |tx| numbered(tx, number)).await.map(Json)
+    node.look(move |tx| numbered(tx, number)).await
 }
 
 fn numbered(tx: &mut Session<'_>, number: i64) -> ApiResult<ReviewView> {
@@ -164,7 +208,7 @@ async fn conclude(
     };
     let settle = move |tx: &mut Session<'_>| match flow::conclude(tx, &payment, &conclusion, now())?
     {
-        true => Ok(()),
+        true => Ok(tx.retally(payment.subject)?),
         false => Err(ApiError::conflict(
             "the payment is being resent or has just been settled, or that object is another payment's; look again",
         )),

@@ -12,10 +12,10 @@ use super::{
     error::{ApiResult, Filter},
     key_named,
     keys::has_ended,
-    whole,
+    paging::part_of,
 };
 use crate::{
-    api::{List, Spend, SpendQuery},
+    api::{List, PageQuery, Spend, SpendQuery},
     node::vendor_of,
 };
 
@@ -23,7 +23,8 @@ pub(super) async fn list(
     State(admin): State<Admin>,
     Filter(query): Filter<SpendQuery>,
 ) -> ApiResult<Json<List<Spend>>> {
-    admin.node.look(move |tx| rows(tx, &query)).await.map(whole)
+    let page = PageQuery { cursor: query.cursor, limit: query.limit };
+    part_of(admin.node.look(move |tx| rows(tx, &query)).await?, page).map(Json)
 }
 
 pub(super) fn rows(tx: &mut Session<'_>, query: &SpendQuery) -> ApiResult<Vec<Spend>> {
@@ -51,6 +52,7 @@ fn spend_of(tx: &mut Session<'_>, account: &Account, key: Option<&Key>) -> ApiRe
     let (holder, caps) = key.map_or((Holder::Account(account.id), &account.caps), |key| {
         (Holder::Key(key.id), &key.policy.caps)
     });
+    let born = key.map_or(account.created_at, |key| key.created_at);
     let totals = tx.totals_of(holder, now)?;
     let row = |meter: &Meter, cap: Option<&Cap>| {
         let decimals =
@@ -79,6 +81,8 @@ fn spend_of(tx: &mut Session<'_>, account: &Account, key: Option<&Key>) -> ApiRe
             spent: Decimal::from_minor(spent, decimals),
             left: size.map(|size| Decimal::from_minor(size.saturating_sub(spent), decimals)),
             resets_at: Some(meter.until).filter(|end| *end != Time::NEVER),
+            forecast: forecast(spent, born, meter, now)
+                .map(|end| Decimal::from_minor(end, decimals)),
         }
     };
     let mut rows: Vec<Spend> = caps
@@ -95,4 +99,32 @@ fn spend_of(tx: &mut Session<'_>, account: &Account, key: Option<&Key>) -> ApiRe
         totals.keys().filter(is_this_month).map(|meter| row(meter, None)).collect();
     rows.extend(uncapped);
     Ok(rows)
+}
+
+/// A key that was made during the period is judged by its own life.
+fn forecast(spent: u64, born: Time, Meter { from, until, .. }: &Meter, now: Time) -> Option<u64> {
+    let length = |from: Time, until: Time| u128::from(until.since(from).0.unsigned_abs());
+    let start = born.max(*from);
+    let seen = Some(length(start, now)).filter(|seen| seen * 20 >= length(*from, *until))?;
+    (u128::from(spent) * length(start, *until)).checked_div(seen)?.try_into().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use onceward_core::{KeyId, Span};
+
+    use super::*;
+
+    #[test]
+    fn a_forecast_keeps_the_pace_once_there_is_one() {
+        let day = |number: i64| "2026-09-01T00:00Z".parse::<Time>().unwrap() + Span::days(number);
+        let month =
+            Meter::of_month(Holder::Key(KeyId(1)), &"usd".parse().unwrap(), day(0)).unwrap();
+        let table = [(-9, 10, Some(3_000)), (20, 25, Some(2_000)), (-9, 1, None), (24, 25, None)];
+        for (born, now, expected) in table {
+            assert_eq!(forecast(1_000, day(born), &month, day(now)), expected, "{born} {now}");
+        }
+        let lifetime = Meter { from: Time::EPOCH, until: Time::NEVER, ..month };
+        assert_eq!(forecast(1_000, day(0), &lifetime, day(25)), None);
+    }
 }

@@ -1,5 +1,6 @@
 //! One transaction. Each file here holds the SQL of one part of the store.
 
+mod access;
 mod alerts;
 mod audit;
 mod ledger;
@@ -7,6 +8,8 @@ mod payments;
 mod prune;
 mod registry;
 mod reviews;
+mod roll_up;
+mod tallies;
 mod tx;
 
 use std::{collections::HashMap, sync::Arc};
@@ -14,11 +17,14 @@ use std::{collections::HashMap, sync::Arc};
 use onceward_core::{Account, AccountId, Key, KeyId, NodeId, StoreError, TxResult, ledger::Meter};
 use serde::{Serialize, de::DeserializeOwned};
 
+pub use access::{AdminAction, Role, SignIn, Token, Voucher};
 pub use alerts::{Letter, Webhook};
 pub use audit::CallFilter;
 pub use ledger::Drift;
 pub use prune::Pruned;
 pub use reviews::ReviewFilter;
+pub use roll_up::Round;
+pub use tallies::{Grouping, Measure, Subject, Tally, TallyFilter};
 
 use crate::{
     connection::{Connection, FromValue, Row, Value, damaged},
@@ -52,7 +58,8 @@ pub struct Page {
     pub limit: usize,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[schemars(rename = "Paged{T}")]
 pub struct Paged<T> {
     pub cursor: i64,
     #[serde(flatten)]
@@ -110,6 +117,23 @@ impl<'a> Session<'a> {
 
     fn run(&mut self, sql: &str, values: &[Value]) -> TxResult<()> {
         self.change(sql, values).map(drop)
+    }
+
+    /// Statements of two sizes stay prepared, and save a shared store most round trips.
+    fn upsert(&mut self, into: &str, rows: &[Vec<Value>], on_conflict: &str) -> TxResult<()> {
+        let whole = rows.chunks_exact(16);
+        let rest = whole.remainder().chunks(1);
+        for some in whole.chain(rest) {
+            let mut places = (1..).map(|place| format!("?{place}"));
+            let tuple =
+                |row: &Vec<Value>| places.by_ref().take(row.len()).collect::<Vec<_>>().join(", ");
+            let tuples = some.iter().map(tuple).collect::<Vec<_>>().join("), (");
+            self.run(
+                &format!("INSERT INTO {into} VALUES ({tuples}) ON CONFLICT {on_conflict}"),
+                &some.concat(),
+            )?;
+        }
+        Ok(())
     }
 
     /// The first column of each row.

@@ -61,11 +61,16 @@ impl Session<'_> {
              AND name IN (SELECT name FROM bindings WHERE at < ?1 AND {} LIMIT ?2)",
             is_settled("bindings")
         );
+        let alerts = "DELETE FROM alerts WHERE id IN
+                      (SELECT id FROM alerts WHERE record IS NULL AND at < ?1 LIMIT ?2)";
         let counts = [
             self.db
                 .execute(&calls, values![CallId::new((now - keep).max(Time::EPOCH), 0), BATCH])?,
             self.db.execute(&bindings, values![now - UUID_KEY_LIFETIME, BATCH])?,
+            self.db.execute(alerts, values![now - keep, BATCH])?,
+            self.prune_tallies(keep, now, BATCH)?,
         ];
+        self.run("DELETE FROM sign_ins WHERE expires_at < ?1", values![now])?;
         self.run("DELETE FROM nodes WHERE seen_at < ?1", values![now - NODES_KEPT_FOR])?;
         Ok(Pruned::after(&counts.map(|count| usize::try_from(count).unwrap_or(BATCH))))
     }
@@ -79,6 +84,7 @@ impl Session<'_> {
             )?;
         }
         self.run("DELETE FROM bodies WHERE payment = ?1", values![id])?;
+        self.run("DELETE FROM tallied WHERE subject = ?1", values![id])?;
         self.run("DELETE FROM reviews WHERE payment = ?1", values![id])?;
         self.run("DELETE FROM payments WHERE id = ?1", values![id])
     }

@@ -1,0 +1,146 @@
+//! A made-up business that fills the dashboard. All of it is real calls through the proxy.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use onceward_sandbox::{Fault, FaultKind, Sandbox};
+use onceward_server::{
+    api::{AccountView, KeyView},
+    http_client,
+};
+use rand::{random_range, seq::IndexedRandom};
+use serde_json::{Value, json};
+
+use super::{Shop, fresh_key, order_form};
+use crate::admin_client::AdminClient;
+
+const ACCOUNT: &str = "storefront";
+const CUSTOMERS: [&str; 8] = [
+    "cus_Q7mWx2",
+    "cus_R3kd9A",
+    "cus_T8vNe4",
+    "cus_U2hYc6",
+    "cus_V5pLs1",
+    "cus_W9gBz3",
+    "cus_X4tFj7",
+    "cus_Y6nDq5",
+];
+const INTENTS: &str = "/v1/payment_intents";
+/// About an hour's worth.
+const LAST_ORDER: u32 = 900;
+const BETWEEN_ORDERS: Duration = Duration::from_secs(4);
+
+/// It has a sandbox of its own, so that its faults and payments stay out of the visitor's way.
+pub(crate) struct Business {
+    sandbox: Sandbox,
+    checkout: Shop,
+    renewals: Shop,
+    payouts: Shop,
+    legacy: Shop,
+    orders: u32,
+}
+
+impl Business {
+    /// Trades until there is something on every page.
+    pub(crate) async fn open(
+        sandbox: Sandbox,
+        proxy_url: &str,
+        admin: &AdminClient,
+    ) -> Result<Self> {
+        let account = json!({"name": ACCOUNT, "vendor": "stripe", "secret": "sk_test_demo_storefront", "base_url": sandbox.url()});
+        admin.post::<AccountView>("/accounts", &account).await?;
+        let shop =
+            async |name: &str, (amount, per): (&str, &str), (part, policy): (&str, Value)| {
+                let caps = json!([{"amount": amount, "currency": "usd", "per": per}]);
+                let new = json!({"name": name, "account": ACCOUNT, "caps": caps, part: policy});
+                let secret = admin
+                    .post::<KeyView>("/keys", &new)
+                    .await?
+                    .secret
+                    .context("the new key has no secret")?;
+                anyhow::Ok(Shop { client: http_client()?, base_url: proxy_url.to_owned(), secret })
+            };
+        let approval = json!([{"amount": "1000", "currency": "usd"}]);
+        let mut business = Self {
+            checkout: shop("checkout", ("75000", "day"), ("approval_above", approval)).await?,
+            renewals: shop("renewals", ("450", "month"), ("duplicates", json!({}))).await?,
+            payouts: shop(
+                "seller-payouts",
+                ("5000", "hour"),
+                ("allow", json!(["transfers.create"])),
+            )
+            .await?,
+            legacy: shop(
+                "legacy-app",
+                ("10000", "week"),
+                ("duplicates", json!({"mode": "observe"})),
+            )
+            .await?,
+            sandbox,
+            orders: 0,
+        };
+        for _ in 0..24 {
+            business.take_an_order().await?;
+        }
+        business.have_a_bad_day().await.map(|()| business)
+    }
+
+    pub(crate) async fn keep_trading(mut self) {
+        while self.orders < LAST_ORDER {
+            tokio::time::sleep(BETWEEN_ORDERS).await;
+            // It fails only while the demo is closing.
+            _ = self.take_an_order().await;
+        }
+    }
+
+    async fn take_an_order(&mut self) -> Result<()> {
+        self.orders += 1;
+        let (number, cents) = (self.orders, random_range(12..140) * 100 - 1);
+        let customer = CUSTOMERS.choose(&mut rand::rng()).copied().unwrap_or_default();
+        let form = order_form(customer, 20_000 + number, cents) + "&description=Online+order";
+        let shop = if number % 7 == 3 { &self.legacy } else { &self.checkout };
+        let attempts = if number % 21 == 3 || number % 20 == 11 { 2 } else { 1 };
+        if number % 20 == 11 {
+            self.sandbox.inject([Fault::new(FaultKind::LoseAnswer)]);
+        }
+        for _ in 0..attempts {
+            shop.post(INTENTS, &form, &fresh_key(customer), None).await?;
+        }
+        if number % 8 == 0 {
+            let form = format!(
+                "amount={cents}&currency=usd&destination=acct_seller{}&transfer_group=order-{number}",
+                number % 3
+            );
+            self.payouts
+                .post("/v1/transfers", &form, &fresh_key("transfer"), Some("payouts-daily"))
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// A renewal batch that runs twice, a large order, and two answers that never arrive.
+    async fn have_a_bad_day(&self) -> Result<()> {
+        for (run, customers) in [("renewals-a", 8), ("renewals-b", 3)] {
+            for customer in CUSTOMERS.iter().take(customers) {
+                let form = format!(
+                    "amount=4900&currency=usd&customer={customer}&payment_method=pm_card_visa&confirm=true\
+                     &description=Pro+plan&metadata[run_id]={run}"
+                );
+                self.renewals.post(INTENTS, &form, &fresh_key(customer), Some(run)).await?;
+            }
+        }
+        let troubles = [
+            ("cus_A1rKv8", 248_000, None),
+            ("cus_B7sMw2", 18_900, Some(FaultKind::ErrorAfterCommit)),
+            ("cus_C3eHx9", 6_400, Some(FaultKind::LoseRequest)),
+        ];
+        for (order, (customer, cents, fault)) in (30_001..).zip(troubles) {
+            self.sandbox
+                .inject(fault.map(|kind| Fault { path: Some(INTENTS.into()), ..Fault::new(kind) }));
+            self.checkout
+                .post(INTENTS, &order_form(customer, order, cents), &fresh_key(customer), None)
+                .await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,76 @@
+//! What `onceward review` does about holds, replays and approvals.
+
+use serde_json::json;
+
+use crate::support::*;
+
+fn changed(world: &World, number: usize) -> Call {
+    world.node.charge(&world.key, &(order(number, 500) + "&description=again"))
+}
+
+#[test]
+fn a_swallowed_payment_is_sent_once_after_a_confirmation() {
+    let world = World::start();
+    world.pay(1, 500).send().made("forwarded");
+    world.pay(1, 500).send().made("replayed");
+    let item = &world.node.await_review("replayed")["cursor"];
+    assert_has(&world.home.fail(&format!("review send {item}")), "give --yes");
+    assert_eq!(world.vendor.moved(), [500]);
+
+    let path = format!("{}/api/v1/reviews/{item}", world.node.admin_url);
+    let send = || {
+        Call::new(http::Method::POST, &path, r#"{"action": "send"}"#).bearer(ADMIN_TOKEN).start()
+    };
+    assert!([send(), send(), send()].map(|sent| sent.answer().status).contains(&200));
+    assert_has(&world.home.fail(&format!("review send {item} --yes")), "already resolved");
+    assert_eq!((world.vendor.moved(), world.node.spent()), (vec![500, 500], "10.00".into()));
+
+    let unseen = &world.node.await_review("unseen")["cursor"];
+    assert_has(&world.home.run(&format!("review mark-seen {unseen}")), "marked it as seen");
+}
+
+#[test]
+fn a_swallowed_payment_is_not_sent_past_the_cap() {
+    let world = World::start();
+    world.pay(1, 6_000).send().made("forwarded");
+    world.pay(1, 6_000).send().made("replayed");
+    assert_has(&world.home.fail("review send --every replayed --yes"), "1 of 1 items failed");
+    assert_eq!((world.vendor.moved(), world.node.reviews("replayed").len()), (vec![6_000], 1));
+}
+
+#[test]
+fn a_batch_that_ran_twice_is_dealt_with_at_once() {
+    let world = World::start();
+    for number in 1..=4 {
+        world.pay(number, 500).send().made("forwarded");
+        changed(&world, number).send().assert_error(403, "possible_duplicate");
+    }
+    let newest = &world.node.reviews("held")[0]["cursor"];
+    assert_has(&world.home.fail(&format!("review release {newest} 999")), "1 of 2 items failed");
+    world.node.new_key("other", json!({"caps": []}));
+    assert_has(&world.home.run("review confirm --every held --key other --yes"), "No such item");
+    assert_has(&world.home.fail("review confirm --every held"), "give --yes");
+    let confirmed = world.home.run("review confirm --every held --key billing --yes");
+    assert_eq!(confirmed.matches("confirmed as a duplicate").count(), 3);
+
+    changed(&world, 4).send().made("forwarded");
+    changed(&world, 3).send().assert_error(403, "possible_duplicate");
+    assert_eq!(world.vendor.moved().len(), 5);
+}
+
+#[test]
+fn a_request_passes_when_approved_and_not_when_denied() {
+    let world = World::start();
+    let key = world.node.new_key(
+        "large",
+        json!({"caps": [], "approval_above": [{"amount": "1", "currency": "usd"}]}),
+    );
+    let pay = || world.node.charge(&key, &order(1, 500)).send();
+    for action in ["deny", "approve"] {
+        pay().assert_error(403, "approval_required");
+        let item = &world.node.await_review("approval")["cursor"];
+        assert_has(&world.home.fail(&format!("review confirm {item}")), "cannot be done");
+        world.home.run(&format!("review {action} {item}"));
+    }
+    pay().made("forwarded");
+}

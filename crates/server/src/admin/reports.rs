@@ -1,0 +1,81 @@
+//! Spend and duplicates in groups, read from the store's tallies.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{Json, extract::State};
+use onceward_core::{KeyId, Span, Time, Tx, TxResult};
+use onceward_store::{Grouping, Lock, Session, Subject, Tally, TallyFilter, now};
+use tokio::time::{Instant, sleep};
+
+use super::{
+    Admin, account_named,
+    error::{ApiResult, Filter},
+    paging::{LARGEST_PAGE, by_place},
+};
+use crate::{
+    api::{PageQuery, Report, ReportQuery, ReportRow},
+    node::Node,
+};
+
+const DEFAULT_PERIOD: Span = Span::days(30);
+const ROLL_UP_EVERY: Duration = Duration::from_secs(5);
+/// A report waits this long for the tallies to catch up, and then says that they have not.
+const CATCH_UP_WITHIN: Duration = Duration::from_millis(50);
+
+/// Returns whether the tallies are now current.
+async fn roll_up(node: &Node) -> TxResult<bool> {
+    let Some(round) = node.store.read(|tx| tx.plan_round(now())).await? else { return Ok(true) };
+    let is_whole = !round.is_partial;
+    Ok(node.store.write(Lock::Nothing, move |tx| tx.apply_round(&round)).await? && is_whole)
+}
+
+pub(super) async fn keep_rolling_up(node: Arc<Node>) {
+    loop {
+        let started = Instant::now();
+        // While the store is away, calls and the health check say so.
+        let is_behind = matches!(roll_up(&node).await, Ok(false));
+        sleep(if is_behind { started.elapsed() } else { ROLL_UP_EVERY }).await;
+    }
+}
+
+pub(super) async fn spend(
+    State(admin): State<Admin>,
+    Filter(query): Filter<ReportQuery>,
+) -> ApiResult<Json<Report>> {
+    report(&admin.node, Subject::Spend, query).await.map(Json)
+}
+
+pub(super) async fn duplicates(
+    State(admin): State<Admin>,
+    Filter(query): Filter<ReportQuery>,
+) -> ApiResult<Json<Report>> {
+    report(&admin.node, Subject::Duplicates, query).await.map(Json)
+}
+
+async fn report(node: &Node, subject: Subject, query: ReportQuery) -> ApiResult<Report> {
+    let (started, mut is_current) = (Instant::now(), false);
+    while !is_current && started.elapsed() < CATCH_UP_WITHIN {
+        is_current = roll_up(node).await?;
+    }
+    let ReportQuery { by, since, until, account, cursor, limit } = query;
+    let since = since.unwrap_or_else(|| until.unwrap_or_else(now) - DEFAULT_PERIOD);
+    let (by, until) = (by.unwrap_or_default(), until.unwrap_or(Time::NEVER));
+    let load = move |tx: &mut Session<'_>| {
+        let account = account.as_deref().map(|name| account_named(tx, name)).transpose()?;
+        let filter = TallyFilter { subject, by, since, until, account: account.map(|own| own.id) };
+        let tallies = by_place(PageQuery { cursor, limit }, LARGEST_PAGE, |skip, most| {
+            Ok(tx.tallies(filter, skip, most)?)
+        })?;
+        Ok(Report { rows: tallies.try_map(|tally| row(tx, by, tally))?, is_current })
+    };
+    node.look(load).await
+}
+
+fn row(tx: &mut Session<'_>, by: Grouping, tally: Tally) -> TxResult<ReportRow> {
+    let Tally { group, account, measure, count, amount } = tally;
+    let key = group.parse::<KeyId>().ok().filter(|_| by == Grouping::Key);
+    let key_name = key.map(|id| tx.key(id)).transpose()?.map(|key| key.name.clone());
+    let (group, account) =
+        (Some(group).filter(|name| !name.is_empty()), tx.account(account)?.name.clone());
+    Ok(ReportRow { group, key_name, account, measure, count, amount })
+}

@@ -1,0 +1,71 @@
+//! Named tokens for people and programs. Only their hashes are kept.
+
+use axum::{
+    Json,
+    extract::{Path, State},
+};
+use onceward_store::{Lock, Session, Token, now};
+
+use super::{
+    Admin,
+    auth::{BUILT_IN_NAMES, hash},
+    check_name,
+    error::{ApiError, ApiResult, Created, Filter, Input},
+    paging::part_of,
+    random_secret,
+};
+use crate::api::{List, NewToken, PageQuery, TokenView};
+
+const PREFIX: &str = "onceward_secret_";
+
+fn view(token: Token) -> TokenView {
+    TokenView { token, secret: None }
+}
+
+pub(super) async fn list(
+    State(admin): State<Admin>,
+    Filter(page): Filter<PageQuery>,
+) -> ApiResult<Json<List<TokenView>>> {
+    let tokens = admin.node.store.read(|tx| tx.tokens()).await?;
+    part_of(tokens.into_iter().map(view), page).map(Json)
+}
+
+pub(super) async fn create(
+    State(admin): State<Admin>,
+    Input(NewToken { name, role }): Input<NewToken>,
+) -> ApiResult<Created<TokenView>> {
+    check_name(&name)?;
+    let (token, secret) =
+        (Token { name, role, created_at: now(), revoked_at: None }, random_secret(PREFIX));
+    let add = move |tx: &mut Session<'_>| {
+        if BUILT_IN_NAMES.contains(&token.name.as_str())
+            || !tx.add_token(hash(secret.expose()), &token)?
+        {
+            return Err(ApiError::conflict(format!(
+                "there is or was a token `{}`; choose another name",
+                token.name
+            )));
+        }
+        Ok(TokenView { token: token.clone(), secret: Some(secret.clone()) })
+    };
+    admin.node.change(Lock::Registry, add).await.map(Created)
+}
+
+pub(super) async fn revoke(
+    State(admin): State<Admin>,
+    Path(name): Path<String>,
+) -> ApiResult<Json<TokenView>> {
+    let revoke = move |tx: &mut Session<'_>| {
+        let missing = || {
+            ApiError::not_found(format!(
+                "there is no token `{name}`; `onceward tokens list` shows them"
+            ))
+        };
+        let mut token =
+            tx.tokens()?.into_iter().find(|token| token.name == name).ok_or_else(missing)?;
+        token.revoked_at.get_or_insert_with(now);
+        tx.update_token(&token)?;
+        Ok(view(token))
+    };
+    admin.node.change(Lock::Registry, revoke).await.map(Json)
+}

@@ -1,0 +1,68 @@
+//! Vendor accounts.
+
+use std::collections::BTreeMap;
+
+use onceward_core::{AccountId, Cap, Secret, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewAccount {
+    pub name: String,
+    pub vendor: String,
+    pub secret: Secret,
+    pub base_url: Option<String>,
+    /// For Twilio.
+    pub account_sid: Option<String>,
+    /// For Twilio, if the secret is an API key's.
+    pub api_key_sid: Option<String>,
+    /// For all of its keys together.
+    pub caps: Option<Vec<Cap>>,
+    /// False for a stand-in that ignores idempotency keys. Nothing is then ever resent.
+    pub vendor_idempotency: Option<bool>,
+}
+
+impl NewAccount {
+    pub fn new(name: impl Into<String>, vendor: impl Into<String>, secret: Secret) -> Self {
+        let (name, vendor) = (name.into(), vendor.into());
+        Self {
+            name,
+            vendor,
+            secret,
+            base_url: None,
+            account_sid: None,
+            api_key_sid: None,
+            caps: None,
+            vendor_idempotency: None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AccountChange {
+    pub caps: Vec<Cap>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewSecret {
+    pub secret: Secret,
+    /// For Twilio, if the new secret is an API key's.
+    pub api_key_sid: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct AccountView {
+    pub id: AccountId,
+    pub name: String,
+    pub vendor: String,
+    pub base_url: String,
+    pub settings: BTreeMap<String, String>,
+    pub caps: Vec<Cap>,
+    pub identity: Option<String>,
+    pub vendor_idempotency: bool,
+    pub stopped: bool,
+    pub created_at: Time,
+}

@@ -1,0 +1,78 @@
+//! Review items.
+
+use std::collections::BTreeMap;
+
+use onceward_core::{PaymentId, Review, ReviewKind};
+use onceward_store::Paged;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Problem;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReviewQuery {
+    pub kind: Option<ReviewKind>,
+    pub payment: Option<PaymentId>,
+    pub with_resolved: Option<bool>,
+    pub before: Option<i64>,
+    /// With this, the oldest come first.
+    pub after: Option<i64>,
+    pub cursor: Option<i64>,
+    pub limit: Option<usize>,
+}
+
+/// Its cursor is also its number.
+pub type ReviewView = Paged<Review>;
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
+pub enum ReviewAction {
+    /// An unknown payment went through. With its object, repeats can be replayed.
+    Happened {
+        object: Option<String>,
+    },
+    /// An unknown payment did not go through. Its claim and its money are released.
+    DidNotHappen,
+    /// For a hold: the next attempt passes, once.
+    Release,
+    /// For an approval: the same request passes, once.
+    Approve,
+    Deny,
+    /// For a replay: the swallowed request is sent as a payment of its own, once.
+    Send,
+    /// For a hold, a replay or a suspected payment: it was a duplicate.
+    Confirm,
+    /// For an unseen payment: the application knows of it.
+    MarkSeen,
+    /// Any other item has been dealt with. An unseen payment then counts as seen.
+    Close,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BulkAction {
+    /// Up to 100 numbers. Each item succeeds or fails by itself.
+    pub items: Vec<i64>,
+    pub action: ReviewAction,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct BulkResults {
+    pub results: Vec<ItemResult>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ItemResult {
+    pub item: i64,
+    pub resolution: Option<String>,
+    pub error: Option<Problem>,
+}
+
+/// What needs attention.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Overview {
+    pub everything_is_stopped: bool,
+    /// By kind.
+    pub open_reviews: BTreeMap<String, i64>,
+}

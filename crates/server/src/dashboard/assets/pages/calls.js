@@ -1,0 +1,126 @@
+import { address, get, getAll } from "../api.js";
+import { input, select } from "../dialog.js";
+import { h } from "../dom.js";
+import { money, words } from "../format.js";
+import {
+  badge,
+  card,
+  changed,
+  empty,
+  heading,
+  live,
+  pager,
+  sentence,
+  table,
+  tabs,
+  time,
+} from "../parts.js";
+
+const VERDICTS = ["forwarded", "replayed", "held", "refused"];
+
+/** @param {Call} call */
+export function verdictOf({ verdict, would_be, status }) {
+  const hasError = verdict === "forwarded" && status !== null && status >= 400;
+  return h(
+    "span",
+    "badges",
+    badge(verdict),
+    would_be && badge(would_be, `Would be ${would_be}`),
+    // After a server error the money may still have moved.
+    hasError && badge(status < 500 ? "failed" : "held", `Error ${status}`),
+  );
+}
+
+/** @param {Call} call */
+function what(call) {
+  const name = call.operation ?? `${call.method} ${call.path}`;
+  const isOrdinary = call.verdict === "forwarded" && !call.likeness;
+  return [
+    call.payment ? h("a", { href: `#/payments/${call.payment}` }, name) : h("span", {}, name),
+    h(
+      "small",
+      "quiet",
+      isOrdinary ? call.object && h("code", {}, call.object) : sentence(call.reason),
+    ),
+  ];
+}
+
+/** @param {Call[]} calls */
+export function callsTable(calls) {
+  return table(calls, [
+    ["Time", "quiet tight", (call) => time(call.at)],
+    ["Verdict", "lead", verdictOf],
+    ["Amount", "lead number", (call) => call.amount && money(call.amount)],
+    ["Call", "main", what],
+    ["Counterparty", "party", (call) => call.counterparty],
+    ["Key", "name", (call) => call.key_name],
+  ]);
+}
+
+/**
+ * @param {Visit} visit
+ * @param {Key[]} keys
+ */
+function filters(visit, keys) {
+  const search = input({
+    type: "search",
+    "aria-label": "Search",
+    placeholder: "Customer, object, run or request id",
+    value: visit.params.get("search") ?? "",
+  });
+  const key = select(
+    [["", "All keys"], ...keys.map((own) => /** @type {[string, string]} */ ([own.id, own.name]))],
+    visit.params.get("key"),
+    "Key",
+  );
+  const submit = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    location.hash = changed(visit, { search: search.value.trim(), key: key.value });
+  };
+  key.addEventListener("change", submit);
+  const verdicts = VERDICTS.map((name) => /** @type {[string, string]} */ ([name, words(name)]));
+  return h(
+    "div",
+    "row",
+    h("form", { class: "search", role: "search", submit }, search, key, h("button", {}, "Search")),
+    tabs(visit, "verdict", visit.params.get("verdict") ?? "", [["", "All"], ...verdicts]),
+  );
+}
+
+/** @param {Visit} visit */
+export async function callsPage(visit) {
+  const { cursor, ...filter } = Object.fromEntries(visit.params);
+  const nothing = () =>
+    Object.keys(filter).length
+      ? empty(
+          "No calls match",
+          "A search needs the whole of an id, such as `cus_Q3x9` or `pi_3Nk2`",
+          h("a", { class: "button", href: "#/calls" }, "Clear the filters"),
+        )
+      : empty(
+          "No calls yet",
+          "Each call that reaches the proxy appears here, with its verdict and the reason",
+        );
+  const draw = (/** @type {List<Call>} */ calls) =>
+    card("", null, calls.data.length ? callsTable(calls.data) : nothing(), pager(visit, calls));
+  const [keys, list] = await Promise.all([
+    getAll("/keys"),
+    live(visit.signal, () => get("/calls", { ...filter, cursor }), draw),
+  ]);
+  const download = (/** @type {string} */ ending, /** @type {string} */ text) =>
+    h(
+      "a",
+      { class: "button", href: address(`/exports/calls.${ending}`, filter), download: true },
+      text,
+    );
+  return [
+    heading(
+      "Calls",
+      "Every call and its verdict, as they arrive.",
+      download("csv", "Export CSV"),
+      download("jsonl", "Export JSON Lines"),
+    ),
+    filters(visit, keys),
+    list,
+  ];
+}

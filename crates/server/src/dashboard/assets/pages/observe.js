@@ -1,0 +1,152 @@
+import { get, getAll, send } from "../api.js";
+import { ask } from "../dialog.js";
+import { h } from "../dom.js";
+import { countOf, counted, daysBack, total } from "../format.js";
+import {
+  PERIODS,
+  badge,
+  button,
+  card,
+  empty,
+  figure,
+  heading,
+  live,
+  table,
+  tabs,
+} from "../parts.js";
+import { callsTable } from "./calls.js";
+import { daysOf } from "./reports.js";
+
+const LATEST = 10;
+
+/** @param {Key} key */
+function enforce(key) {
+  const content = h(
+    "p",
+    {},
+    "From now on its retries get the first payment's answer, and doubtful requests are held for review.",
+  );
+  ask({ title: `Enforce on ${key.name}?`, content, verb: "Enforce" }, async () => {
+    const { duplicates } = await get(`/keys/${key.id}`);
+    await send("PATCH", `/keys/${key.id}`, { duplicates: { ...duplicates, mode: "enforce" } });
+    return `${key.name} now enforces the rule.`;
+  });
+}
+
+/** @param {Visit} visit */
+export async function observePage(visit) {
+  const days = daysOf(visit);
+  const since = daysBack(Number(days));
+  const latest = (/** @type {string} */ would_be) => get("/calls", { would_be, limit: LATEST });
+  /** @type {() => Promise<[Key[], ReportRow[], List<Call>, List<Call>]>} */
+  const load = () =>
+    Promise.all([
+      getAll("/keys"),
+      getAll("/reports/duplicates", { since }),
+      latest("replayed"),
+      latest("held"),
+    ]);
+  const report = await live(
+    visit.signal,
+    load,
+    ([keys, rows, replays, holds]) => {
+      const of = (/** @type {string} */ verdict, id = "") =>
+        rows.filter((row) => row.measure === `would_be_${verdict}` && (!id || row.group === id));
+      const isObserving = (/** @type {Key} */ key) =>
+        key.duplicates.mode === "observe" && ["active", "stopped"].includes(key.status);
+      const shown = keys.filter(
+        (key) => isObserving(key) || of("replayed", key.id).length || of("held", key.id).length,
+      );
+      if (!shown.length) {
+        const advice =
+          "Set a key's duplicates to Observe. It then forwards everything, and this page shows what enforcing would have changed";
+        return card(
+          "",
+          null,
+          empty(
+            "No key is in observe mode",
+            advice,
+            h("a", { class: "button", href: "#/keys" }, "Go to keys"),
+          ),
+        );
+      }
+      const cell = (/** @type {string} */ verdict) => (/** @type {Key} */ key) => {
+        const own = of(verdict, key.id);
+        return [
+          counted(countOf(own), verdict === "held" ? "hold" : "replay"),
+          h("span", "quiet", total(own) && `, ${total(own)}`),
+        ];
+      };
+      const calls = [...replays.data, ...holds.data]
+        .filter((call) => Date.parse(call.at) >= Date.parse(since))
+        .sort((one, other) => Date.parse(other.at) - Date.parse(one.at))
+        .slice(0, LATEST);
+      const more = ["replayed", "held"].map((verdict) =>
+        h("a", { href: `#/calls?would_be=${verdict}` }, `All that would be ${verdict}`),
+      );
+      return [
+        h(
+          "div",
+          "figures",
+          figure(
+            "Would have been replayed",
+            countOf(of("replayed")).toLocaleString(),
+            "Retries that were sent again",
+          ),
+          figure("Their value", total(of("replayed")) || "None", "Likely paid twice"),
+          figure(
+            "Would have been held",
+            countOf(of("held")).toLocaleString(),
+            "A person would have decided",
+          ),
+          figure("Their value", total(of("held")) || "None", "Check these before you enforce"),
+        ),
+        card(
+          "By key",
+          null,
+          table(shown, [
+            ["Key", "lead name", (key) => h("a", { href: `#/calls?key=${key.id}` }, key.name)],
+            [
+              "Mode",
+              "lead",
+              (key) =>
+                isObserving(key)
+                  ? badge("observe", "Observing")
+                  : badge("plain", "No longer observing"),
+            ],
+            ["Would be replayed", "", cell("replayed")],
+            ["Would be held", "", cell("held")],
+            [
+              "",
+              "actions",
+              (key) =>
+                visit.canAct &&
+                isObserving(key) &&
+                !key.parent &&
+                button("Enforce", () => enforce(key), "small", key.name),
+            ],
+          ]),
+        ),
+        card(
+          "The latest",
+          h("small", "notes", more),
+          calls.length
+            ? callsTable(calls)
+            : empty(
+                "Enforcing would have changed nothing",
+                "No call in this period was a retry or in doubt",
+              ),
+        ),
+      ];
+    },
+    5,
+  );
+  return [
+    heading(
+      "Observe mode",
+      "What enforcing would have changed. All of these calls were forwarded.",
+      tabs(visit, "days", days, PERIODS),
+    ),
+    report,
+  ];
+}

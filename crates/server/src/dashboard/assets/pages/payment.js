@@ -1,0 +1,133 @@
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { length, money, words } from "../format.js";
+import { badge, card, empty, heading, live, pager, sentence, time } from "../parts.js";
+import { verdictOf } from "./calls.js";
+import { KINDS, actionButtons } from "./review-actions.js";
+
+/** @param {[name: string, value: Child][]} pairs */
+function facts(pairs) {
+  const given = pairs.filter(([, value]) => value);
+  return h(
+    "dl",
+    {},
+    given.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
+  );
+}
+
+/** @param {string | null} text */
+function code(text) {
+  return text && h("code", {}, text);
+}
+
+/**
+ * @param {Call} call
+ * @param {Payment} payment
+ */
+function attempt(call, payment) {
+  const gap = Date.parse(call.at) - Date.parse(payment.sent_at);
+  const other = [call.payment, call.likeness?.payment].find((id) => id && id !== payment.id);
+  const otherName = other === call.payment ? "The payment that it made" : "The earlier payment";
+  const differences = call.likeness?.differences.map((text) => h("li", {}, sentence(text)));
+  return h(
+    "li",
+    call.verdict,
+    h(
+      "div",
+      "spread",
+      verdictOf(call),
+      h("small", "quiet", time(call.at), gap > 0 && `, ${length(gap)} after the first`),
+    ),
+    h(
+      "p",
+      {},
+      sentence(call.reason),
+      " ",
+      other && h("a", { href: `#/payments/${other}` }, otherName),
+    ),
+    facts([
+      ["Differences", !!differences?.length && h("ul", {}, differences)],
+      ["Idempotency-Key", code(call.idempotency_key) ?? "None"],
+      ["Answer", [call.status ?? "None recorded", call.code].filter(Boolean).join(" ")],
+      ["Key", call.key_name !== payment.key_name && call.key_name],
+      ["Run", code(call.run_id)],
+      ["Request", code(call.id)],
+      ["Vendor's request", code(call.vendor_request_id)],
+    ]),
+  );
+}
+
+/** @param {Payment} payment */
+function details(payment) {
+  const { outcome, standing, seen_at, counterparty } = payment;
+  const search = `#/calls?search=${encodeURIComponent(counterparty ?? "")}`;
+  return facts([
+    [
+      "Outcome",
+      h("span", "badges", badge(outcome), standing && standing !== "done" && badge(standing)),
+    ],
+    ["Sent", time(payment.sent_at)],
+    [
+      "Answer received",
+      outcome === "succeeded" && (seen_at ? time(seen_at) : "Not by the application"),
+    ],
+    ["Counterparty", counterparty && h("a", { href: search }, counterparty)],
+    ["Vendor's id", code(payment.object)],
+    ["Key", payment.key_name],
+    ["Account", payment.account],
+    ...Object.entries(payment.fields).map(
+      ([name, value]) =>
+        /** @type {[string, Child]} */ ([name === "description" ? words(name) : name, value]),
+    ),
+  ]);
+}
+
+/** @param {Visit} visit */
+export function paymentPage(visit) {
+  /** @type {() => Promise<[Payment, List<Call>, List<Review>]>} */
+  const load = () =>
+    Promise.all([
+      get(`/payments/${encodeURIComponent(visit.id)}`),
+      get("/calls", { search: visit.id, after: "0", cursor: visit.params.get("cursor") }),
+      get("/reviews", { payment: visit.id, with_resolved: true }),
+    ]);
+  return live(visit.signal, load, ([payment, calls, reviews]) => {
+    const fix = calls.data.findLast((call) => call.likeness)?.likeness?.fix;
+    const items = reviews.data.map((item) =>
+      h(
+        "li",
+        "stack close",
+        h("strong", {}, KINDS[item.kind].about),
+        item.resolution
+          ? h("p", "quiet", sentence(item.resolution))
+          : visit.canAct && h("div", "row", actionButtons([item])),
+      ),
+    );
+    const attempts = calls.data.length
+      ? h(
+          "ol",
+          "timeline",
+          calls.data.map((call) => attempt(call, payment)),
+        )
+      : empty("No attempts are on record", "They are past the retention period");
+    return [
+      heading(
+        payment.amount ? money(payment.amount) : "Payment",
+        [payment.operation, payment.counterparty].filter(Boolean).join(" · "),
+      ),
+      fix &&
+        h("div", "notice info", h("strong", {}, "The fix for the application"), h("p", {}, fix)),
+      h(
+        "div",
+        "columns top",
+        card("Attempts", null, attempts, pager(visit, calls)),
+        h(
+          "div",
+          "stack",
+          items.length > 0 && card("Review", null, h("ul", "list", items)),
+          card("Details", null, details(payment)),
+        ),
+      ),
+    ];
+  });
+}

@@ -1,0 +1,127 @@
+// What can be done about each kind of review item, to one or to many.
+
+import { send } from "../api.js";
+import { ask, attempt, field, input } from "../dialog.js";
+import { h } from "../dom.js";
+import { counted, total } from "../format.js";
+import { button } from "../parts.js";
+
+/** Each may wait on a vendor, so a request carries few. */
+const AT_ONCE = 20;
+
+/** @type {Record<string, {text: string, done: string, warning?: string}>} */
+const ACTIONS = {
+  confirm: { text: "Confirm duplicate", done: "confirmed" },
+  release: {
+    text: "Let next attempt through",
+    done: "released",
+    warning:
+      "The application's next attempt, within 26 hours, becomes a payment of its own. Later ones are judged as usual.",
+  },
+  send: {
+    text: "Send now",
+    done: "sent",
+    warning:
+      "This moves money. The request that was answered as a retry is sent as a payment of its own, once, under its key's caps. The application is not told.",
+  },
+  approve: {
+    text: "Approve",
+    done: "approved",
+    warning: "The same request passes once, if the application sends it again within 26 hours.",
+  },
+  deny: { text: "Deny", done: "denied" },
+  happened: {
+    text: "It went through",
+    done: "resolved",
+    warning: "Check with the vendor first. The money stays counted against its caps.",
+  },
+  did_not_happen: {
+    text: "It did not go through",
+    done: "resolved",
+    warning:
+      "Check with the vendor first. The reserved money is released, and a retry makes the payment anew.",
+  },
+  mark_seen: { text: "Mark as seen", done: "marked as seen" },
+  close: { text: "Dismiss", done: "dismissed" },
+};
+
+/** @type {Record<ReviewKind, {about: string, actions: string[]}>} The most urgent come first. */
+export const KINDS = {
+  unknown: { about: "Outcome unknown", actions: ["happened", "did_not_happen"] },
+  reopened: { about: "Paid after being written off", actions: ["close"] },
+  breaker: { about: "Key stopped by its breaker", actions: ["close"] },
+  approval: { about: "Waiting for approval", actions: ["approve", "deny"] },
+  held: { about: "Held as a possible duplicate", actions: ["confirm", "release"] },
+  unseen: { about: "Paid without the application knowing", actions: ["mark_seen"] },
+  replayed: { about: "Answered as a retry", actions: ["confirm", "send"] },
+  suspected: { about: "Paid, and may be a duplicate", actions: ["confirm", "close"] },
+};
+
+/**
+ * @param {Review[]} items
+ * @param {{action: string, object?: string}} action
+ * @param {string} done
+ */
+async function act(items, action, done) {
+  const failures = [];
+  for (let first = 0; first < items.length; first += AT_ONCE) {
+    const some = items.slice(first, first + AT_ONCE).map((item) => item.cursor);
+    /** @type {{results: {item: number, error: {message: string} | null}[]}} */
+    const { results } = await send("POST", "/reviews", { items: some, action });
+    failures.push(...results.flatMap(({ error }) => error?.message ?? []));
+  }
+  const summary = `${counted(items.length - failures.length, "item")} ${done}.`;
+  if (!failures.length) return summary;
+  throw new Error(
+    items.length === 1
+      ? failures[0]
+      : `${summary} ${failures.length} failed, the first because ${failures[0]}`,
+  );
+}
+
+/**
+ * @param {Review[]} items
+ * @param {string} action
+ */
+function start(items, action) {
+  const { text, done, warning } = ACTIONS[action];
+  if (!warning && items.length === 1) return attempt(() => act(items, { action }, done));
+  const object = input({ placeholder: "pi_…" });
+  const asksForObject = action === "happened" && items.length === 1;
+  const content = [
+    h(
+      "p",
+      "notice plain",
+      h("strong", {}, [counted(items.length, "item"), total(items)].filter(Boolean).join(", ")),
+    ),
+    warning && h("p", {}, warning),
+    asksForObject &&
+      field(
+        "The vendor's id for it (optional)",
+        object,
+        "With this, a retry gets the payment's own answer",
+      ),
+  ];
+  const question = {
+    title: `${text}?`,
+    content,
+    verb: text,
+    style: action === "send" ? "danger solid" : "primary",
+  };
+  return ask(question, () =>
+    act(items, { action, object: object.value.trim() || undefined }, done),
+  );
+}
+
+/**
+ * The actions that all of these items have.
+ * @param {Review[]} items
+ */
+export function actionButtons(items) {
+  const isShared = (/** @type {string} */ action) =>
+    items.every((item) => KINDS[item.kind].actions.includes(action));
+  const about = items.length === 1 ? `for item ${items[0].cursor}` : "for the selected items";
+  return Object.keys(ACTIONS)
+    .filter(isShared)
+    .map((action) => button(ACTIONS[action].text, () => start(items, action), "small", about));
+}

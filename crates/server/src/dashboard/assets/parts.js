@@ -1,0 +1,209 @@
+// The pieces that pages share.
+
+import { news, queryText } from "./api.js";
+import { fill, h } from "./dom.js";
+import { capital, when, words } from "./format.js";
+
+/** @type {Record<string, Tone | undefined>} */
+const TONES = {
+  active: "good",
+  forwarded: "good",
+  succeeded: "good",
+  replayed: "info",
+  approval: "info",
+  observe: "info",
+  held: "warn",
+  suspected: "warn",
+  unseen: "warn",
+  stopped: "bad",
+  refused: "bad",
+  failed: "bad",
+  unknown: "bad",
+  reopened: "bad",
+  breaker: "bad",
+};
+
+/** @type {[string, string][]} */
+export const PERIODS = [
+  ["7", "7 days"],
+  ["30", "30 days"],
+  ["90", "90 days"],
+];
+
+/**
+ * @param {string} name As the API spells it.
+ * @param {string} text
+ */
+export function badge(name, text = words(name)) {
+  return h("span", `badge ${TONES[name] ?? "plain"}`, text);
+}
+
+/**
+ * The server's messages mark commands and names with backquotes.
+ * @param {string} text
+ */
+export function sentence(text) {
+  const parts = (/^\w*_/.test(text) ? text : capital(text)).replace(/\.?$/, ".").split("`");
+  return parts.map((part, place) => (place % 2 ? h("code", {}, part) : part));
+}
+
+/** @param {unknown} error */
+export function problem(error) {
+  const message = error instanceof Error ? error.message : String(error);
+  return h("p", { class: "notice bad", role: "alert" }, sentence(message));
+}
+
+/** @param {string} at */
+export function time(at) {
+  return h("time", { datetime: at, title: at }, when(at));
+}
+
+/**
+ * @param {string} text
+ * @param {() => unknown} click
+ * @param {string} style
+ * @param {string} [about] For those who do not see the row that it is in.
+ */
+export function button(text, click, style = "", about) {
+  const label = about && `${text} ${about}`;
+  return h("button", { type: "button", class: style, "aria-label": label, click }, text);
+}
+
+/**
+ * @param {string} title
+ * @param {string} about
+ * @param {...Child} actions
+ */
+export function heading(title, about, ...actions) {
+  const text = h("div", {}, h("h1", {}, title), h("p", "quiet", about));
+  return h("header", "heading", text, h("div", "row", actions));
+}
+
+/**
+ * @param {string} title
+ * @param {Child} aside
+ * @param {...Child} content
+ */
+export function card(title, aside, ...content) {
+  return h("section", "card", title && h("header", {}, h("h2", {}, title), aside), content);
+}
+
+/**
+ * @param {string} title
+ * @param {string} advice
+ * @param {Child} [action]
+ */
+export function empty(title, advice, action) {
+  return h("div", "empty", h("h3", {}, title), h("p", "quiet", sentence(advice)), action);
+}
+
+/**
+ * @param {string} label
+ * @param {string} value
+ * @param {Child} note
+ * @param {string} tone
+ */
+export function figure(label, value, note, tone = "") {
+  return h(
+    "div",
+    `card figure ${tone}`,
+    h("h2", {}, label),
+    h("strong", {}, value),
+    h("p", "quiet", note),
+  );
+}
+
+/**
+ * On a phone each row becomes a block: `lead` cells make its first line, and the rest follow.
+ * @template Row
+ * @param {Row[]} rows
+ * @param {[title: string, style: string, cell: (row: Row) => Child][]} columns
+ */
+export function table(rows, columns) {
+  const titles = columns.map(([title, style]) => h("th", { scope: "col", class: style }, title));
+  const cells = (/** @type {Row} */ row) =>
+    columns.map(([, style, cell]) => h("td", style, cell(row)));
+  const body = h(
+    "tbody",
+    {},
+    rows.map((row) => h("tr", {}, cells(row))),
+  );
+  return h("table", {}, h("thead", {}, h("tr", {}, titles)), body);
+}
+
+/**
+ * This page's address with some parameters changed, from its first rows.
+ * @param {Visit} visit
+ * @param {Query} changes
+ */
+export function changed(visit, changes) {
+  const query = { ...Object.fromEntries(visit.params), cursor: null, ...changes };
+  return location.hash.split("?")[0] + queryText(query);
+}
+
+/**
+ * Links that each set one parameter.
+ * @param {Visit} visit
+ * @param {string} name
+ * @param {string} chosen
+ * @param {[value: string, text: string][]} options
+ */
+export function tabs(visit, name, chosen, options) {
+  const links = options.map(([value, text]) => {
+    const href = changed(visit, { [name]: value });
+    return h("a", { href, "aria-current": value === chosen && "true" }, text);
+  });
+  return h("nav", { class: "tabs", "aria-label": words(name) }, links);
+}
+
+/**
+ * @param {Visit} visit
+ * @param {List<unknown>} list
+ */
+export function pager(visit, { next_cursor: cursor }) {
+  const first =
+    visit.params.has("cursor") &&
+    h("a", { class: "button", href: changed(visit, {}) }, "First page");
+  const next =
+    !!cursor && h("a", { class: "button", href: changed(visit, { cursor }) }, "Next page");
+  return (first || next) && h("footer", "row", first, next);
+}
+
+/**
+ * Draws what `load` gives, and again whenever that changes.
+ * @template Data
+ * @param {AbortSignal} signal
+ * @param {() => Promise<Data>} load
+ * @param {(data: Data) => Child} draw
+ * @param {number} seconds Between loads.
+ */
+export async function live(signal, load, draw, seconds = 2) {
+  const [trouble, content] = [h("div", "stack"), h("div", "stack")];
+  let [shown, latest, timer] = ["", 0, 0];
+  async function refresh() {
+    const own = ++latest;
+    clearTimeout(timer);
+    try {
+      const data = await load();
+      const text = JSON.stringify(data);
+      if (own === latest && text !== shown) {
+        fill(content, draw(data));
+        shown = text;
+      }
+      fill(trouble);
+    } catch (error) {
+      fill(trouble, problem(error));
+    }
+    if (own === latest) timer = setTimeout(tick, seconds * 1000);
+  }
+  function tick() {
+    if (signal.aborted) return;
+    const selection = getSelection();
+    const isCopying = selection?.type === "Range" && content.contains(selection.anchorNode);
+    if (document.hidden || isCopying || content.matches(":active")) timer = setTimeout(tick, 500);
+    else refresh();
+  }
+  news.addEventListener("changed", refresh, { signal });
+  await refresh();
+  return h("div", "stack", trouble, content);
+}

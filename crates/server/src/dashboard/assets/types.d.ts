@@ -1,0 +1,165 @@
+// The admin API's answers, as far as the dashboard reads them. Only the type checker loads this.
+
+type Child = Node | string | false | null | undefined | Child[];
+type Tone = "good" | "info" | "warn" | "bad" | "plain";
+type Query = Record<string, string | number | boolean | null | undefined>;
+type Verdict = "forwarded" | "replayed" | "held" | "refused";
+type ReviewKind =
+  "held" | "replayed" | "suspected" | "unseen" | "unknown" | "reopened" | "approval" | "breaker";
+
+/** What a page is opened with. */
+interface Visit {
+  /** The part of the address after the page's name. */
+  id: string;
+  params: URLSearchParams;
+  canAct: boolean;
+  /** Aborted when the visitor leaves. */
+  signal: AbortSignal;
+}
+
+interface List<T> {
+  data: T[];
+  has_more: boolean;
+  next_cursor?: number;
+}
+
+interface Money {
+  minor: number;
+  currency: string;
+  decimals: number;
+}
+
+interface Session {
+  name: string;
+  role: "admin" | "read_only";
+  csrf_token?: string;
+}
+
+interface Overview {
+  everything_is_stopped: boolean;
+  open_reviews: Partial<Record<ReviewKind, number>>;
+}
+
+interface Account {
+  name: string;
+  vendor: string;
+  stopped: boolean;
+}
+
+interface Cap {
+  amount?: string;
+  currency?: string;
+  count?: number;
+  per: string;
+  time_zone?: string;
+  direction?: string;
+  per_counterparty?: boolean;
+}
+
+interface Key {
+  id: string;
+  name: string;
+  account: string;
+  parent: string | null;
+  status: "active" | "stopped" | "expired" | "revoked";
+  allow: string[];
+  caps: Cap[];
+  duplicates: { mode: string; identity: string[]; per: string | null; trust_client_keys: boolean };
+  scope: Record<string, string[] | undefined>;
+  approval_above: { amount: string; currency: string }[];
+  rate_limit: { count: number; per: string } | null;
+  breaker: { refusals: number | null; duplicates: number | null; per: string } | null;
+  expires_at: string | null;
+  secret?: string;
+}
+
+interface Spend {
+  account: string;
+  key: string | null;
+  key_name: string | null;
+  cap: Cap | null;
+  currency: string | null;
+  spent: string;
+  forecast: string | null;
+  resets_at: string | null;
+}
+
+interface Call {
+  id: string;
+  at: string;
+  key_name: string | null;
+  method: string;
+  path: string;
+  operation: string | null;
+  idempotency_key: string | null;
+  run_id: string | null;
+  amount: Money | null;
+  counterparty: string | null;
+  verdict: Verdict;
+  would_be: Verdict | null;
+  reason: string;
+  payment: string | null;
+  likeness: { payment: string; differences: string[]; fix: string } | null;
+  status: number | null;
+  code: string | null;
+  object: string | null;
+  vendor_request_id: string | null;
+}
+
+interface Payment {
+  id: string;
+  account: string;
+  key_name: string;
+  operation: string;
+  amount: Money | null;
+  counterparty: string | null;
+  object: string | null;
+  outcome: "in_flight" | "unknown" | "succeeded" | "failed";
+  standing: string | null;
+  sent_at: string;
+  seen_at: string | null;
+  fields: Record<string, string>;
+}
+
+interface Review {
+  cursor: number;
+  kind: ReviewKind;
+  payment: string;
+  key: string;
+  object: string | null;
+  amount: Money | null;
+  reason: string;
+  at: string;
+  count: number;
+  resolution: string | null;
+}
+
+interface ReportRow {
+  group: string | null;
+  key_name: string | null;
+  account: string;
+  measure: "in" | "out" | "replayed" | "held" | "would_be_replayed" | "would_be_held";
+  count: number;
+  amount: Money | null;
+}
+
+interface Tallies extends List<ReportRow> {
+  is_current: boolean;
+}
+
+interface Token {
+  name: string;
+  role: Session["role"];
+  created_at: string;
+  revoked_at: string | null;
+  secret?: string;
+}
+
+interface AdminAction {
+  at: string;
+  who: string;
+  method: string;
+  path: string;
+  status: number | null;
+  details: object | null;
+}

@@ -1,0 +1,235 @@
+//! Follows the audit log and keeps the tallies current, so that payments write nothing for reports.
+//!
+//! A round is planned on a snapshot and then applied in a short write, unless another node got
+//! there first. Money is read from the ledger by subject, and what each subject last added is kept.
+//! Looking at one again therefore adds only the difference, and an intent counts once.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use onceward_core::{
+    AuditRow, CallId, Direction, Payment, PaymentId, Span, Standing, State, Time, Tx, TxResult,
+    Verdict,
+    flow::LONGEST_SEND,
+    ledger::{self, Price, Reservation},
+};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    CallFilter, Page, Session, from_json,
+    tallies::{Changes, Measure, Share},
+    to_json,
+};
+use crate::connection::{Value, values};
+
+const PROGRESS: &str = "roll-up";
+const AT_ONCE: usize = 250;
+/// PostgreSQL can show a row after one with a higher number, by the batches that were under way.
+const WIDEST_GAP: i64 = 2_000;
+const SOONEST: Span = Span::seconds(2);
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+struct Progress {
+    round: u64,
+    cursor: i64,
+    /// Rows before the cursor that had not ended or not appeared, and until when they still may.
+    awaited: BTreeMap<i64, Time>,
+}
+
+/// What the tallies have yet to take in.
+#[derive(Debug, Clone)]
+pub struct Round {
+    before: Option<Vec<u8>>,
+    progress: Progress,
+    changes: Changes,
+    subjects: Vec<Vec<Value>>,
+    /// More was waiting than one round takes.
+    pub is_partial: bool,
+}
+
+/// A call that the rule matched by content. The vendor would itself have caught a repeated key.
+fn duplicate_share(call: &AuditRow) -> Option<Share> {
+    let measure = match call.likeness.as_ref().map(|_| (call.verdict, call.would_be))? {
+        (Verdict::Replayed, _) => Measure::Replayed,
+        (Verdict::Held, _) => Measure::Held,
+        (Verdict::Forwarded, Some(Verdict::Replayed)) => Measure::WouldBeReplayed,
+        (Verdict::Forwarded, Some(Verdict::Held)) => Measure::WouldBeHeld,
+        (Verdict::Forwarded | Verdict::Refused, _) => return None,
+    };
+    let AuditRow { at, account, key, run_id: run, counterparty, amount: money, .. } = call.clone();
+    Some(Share { at, account: account?, key: key?, run, counterparty, measure, money })
+}
+
+/// When it could next have changed with no call to show it.
+fn next_look(payment: &Payment, was_in_doubt: bool, now: Time) -> Option<Time> {
+    let age = now.since(payment.last_sent_at);
+    let soon = now + Span(age.0 / 4).clamp(SOONEST, Span::hours(1));
+    match payment.state {
+        State::InFlight { .. } | State::Unknown => Some(soon),
+        // A payment that was written off can still turn out to have happened.
+        State::Failed { .. } => (was_in_doubt && age < Span::days(1)).then_some(soon),
+        State::Succeeded { standing, .. } => {
+            payment.due_at.filter(|_| standing.is_open()).map(|due| due.max(now) + SOONEST)
+        }
+    }
+}
+
+impl Session<'_> {
+    /// Only reads. There is no round if nothing has happened.
+    pub fn plan_round(&mut self, now: Time) -> TxResult<Option<Round>> {
+        let before: Option<Vec<u8>> =
+            self.one("SELECT value FROM settings WHERE name = ?1", values![PROGRESS])?;
+        let old: Progress = before.as_ref().map(from_json).transpose()?.unwrap_or_default();
+        let mut progress = old.clone();
+        let (calls, has_more_calls) = self.ended_calls(&mut progress, now)?;
+        let sql = "SELECT subject FROM tallied WHERE due_at <= ?1 LIMIT ?2";
+        let mut subjects: BTreeSet<PaymentId> =
+            self.column(sql, values![now, AT_ONCE])?.into_iter().collect();
+        if progress == old && subjects.is_empty() {
+            return Ok(None);
+        }
+        let is_partial = has_more_calls || subjects.len() == AT_ONCE;
+        let mut changes = Changes::default();
+        for call in &calls {
+            duplicate_share(call).iter().for_each(|share| changes.add(share, 1));
+            if let Some(id) = call.payment {
+                subjects.extend(self.payment(id)?.map(|payment| payment.subject));
+            }
+        }
+        let restated = subjects
+            .into_iter()
+            .filter_map(|subject| self.restate(subject, &mut changes, now).transpose());
+        let subjects = restated.collect::<TxResult<_>>()?;
+        progress.round += 1;
+        Ok(Some(Round { before, progress, changes, subjects, is_partial }))
+    }
+
+    /// Returns false, and changes nothing, if another round was applied since this one was planned.
+    pub fn apply_round(&mut self, round: &Round) -> TxResult<bool> {
+        let sql = "INSERT INTO settings (name, value) VALUES (?1, ?2)
+                   ON CONFLICT (name) DO UPDATE SET value = excluded.value WHERE settings.value = ?3";
+        let progress = to_json(&round.progress)?.into_bytes();
+        if !self.change(sql, values![PROGRESS, progress, round.before.clone()])? {
+            return Ok(false);
+        }
+        self.save_changes(&round.changes)?;
+        let on_conflict =
+            "(subject) DO UPDATE SET due_at = excluded.due_at, share = excluded.share";
+        self.upsert("tallied (subject, due_at, share)", &round.subjects, on_conflict)?;
+        Ok(true)
+    }
+
+    /// Has the next round look at a subject that changed with no call.
+    pub fn retally(&mut self, subject: PaymentId) -> TxResult<()> {
+        self.run("UPDATE tallied SET due_at = 0 WHERE subject = ?1", values![subject])
+    }
+
+    /// Each call is returned once. Also says whether more are waiting.
+    fn ended_calls(
+        &mut self,
+        progress: &mut Progress,
+        now: Time,
+    ) -> TxResult<(Vec<AuditRow>, bool)> {
+        let after = |cursor, limit| Page { before: None, after: Some(cursor), limit };
+        let mut ended = Vec::new();
+        for (seq, until) in std::mem::take(&mut progress.awaited) {
+            let page = Page { before: Some(seq + 1), ..after(seq - 1, 1) };
+            match self.calls(&CallFilter::default(), page)?.pop() {
+                Some(row) if row.item.completion.status.is_some() || now >= until => {
+                    ended.push(row.item)
+                }
+                _ if now < until => _ = progress.awaited.insert(seq, until),
+                _ => {}
+            }
+        }
+        let rows = self.calls(&CallFilter::default(), after(progress.cursor, AT_ONCE))?;
+        let has_more = rows.len() == AT_ONCE;
+        for row in rows {
+            let until = row.item.at.min(now) + LONGEST_SEND + LONGEST_SEND;
+            let has_ended = row.item.completion.status.is_some();
+            if now < until {
+                let gap = (progress.cursor + 1).max(row.cursor - WIDEST_GAP)..row.cursor;
+                let awaited = gap.chain((!has_ended).then_some(row.cursor));
+                progress.awaited.extend(awaited.map(|seq| (seq, until)));
+            }
+            progress.cursor = row.cursor;
+            ended.extend((has_ended || now >= until).then_some(row.item));
+        }
+        Ok((ended, has_more))
+    }
+
+    /// Adds how a subject's share has changed, and returns its new row if that differs.
+    fn restate(
+        &mut self,
+        subject: PaymentId,
+        changes: &mut Changes,
+        now: Time,
+    ) -> TxResult<Option<Vec<Value>>> {
+        let sql = "SELECT due_at, share FROM tallied WHERE subject = ?1";
+        let (was_due, old): (Option<Time>, Option<String>) =
+            match self.db.query(sql, values![subject])?.pop() {
+                Some(mut row) => (row.take()?, row.take()?),
+                None => (None, None),
+            };
+        let (share, due) = match self.payment(subject)? {
+            Some(first) => self.moved_by(&first, was_due.is_some(), now)?,
+            None => (old.as_ref().map(from_json).transpose()?, None),
+        };
+        let new = share.as_ref().map(to_json).transpose()?;
+        if new != old {
+            old.as_ref().map(from_json).transpose()?.iter().for_each(|old| changes.add(old, -1));
+            share.iter().for_each(|share| changes.add(share, 1));
+        }
+        Ok(((due, &new) != (was_due, &old)).then(|| values![subject, due, new].to_vec()))
+    }
+
+    /// The latest call that moved a subject's money states its amount, as a partial capture does.
+    fn moved_by(
+        &mut self,
+        first: &Payment,
+        was_in_doubt: bool,
+        now: Time,
+    ) -> TxResult<(Option<Share>, Option<Time>)> {
+        let (mut moved, mut looks) = (None, vec![next_look(first, was_in_doubt, now)]);
+        for reservation in ledger::live(&self.entries(first.account, first.subject)?) {
+            let later =
+                (reservation.payment != first.id).then(|| self.payment(reservation.payment));
+            let later = later.transpose()?.flatten();
+            let payment = later.as_ref().unwrap_or(first);
+            looks.push(next_look(payment, was_in_doubt, now));
+            if matches!(
+                payment.standing(),
+                Some(Standing::Done | Standing::AwaitingPrice | Standing::Undone)
+            ) {
+                moved = Some(reservation);
+            }
+        }
+        let share = moved.map(|reservation| self.spend_share(first, reservation)).transpose()?;
+        Ok((share, looks.into_iter().flatten().min()))
+    }
+
+    fn spend_share(&mut self, first: &Payment, moved: Reservation) -> TxResult<Share> {
+        let (mut run, mut counterparty) = (None, None);
+        for id in BTreeSet::from([first.id, moved.payment]) {
+            if let Some(call) = self.call(CallId(id.0))? {
+                (run, counterparty) = (call.run_id.or(run), call.counterparty.or(counterparty));
+            }
+        }
+        let measure = match moved.cost.direction {
+            Direction::In => Measure::In,
+            Direction::Out => Measure::Out,
+        };
+        let money = match moved.cost.price {
+            Price::Known(money) => Some(money),
+            Price::Unknown(_) | Price::Unpriceable(_) => None,
+        };
+        Ok(Share {
+            at: moved.at,
+            account: first.account,
+            key: moved.key,
+            run,
+            counterparty,
+            measure,
+            money,
+        })
+    }
+}
