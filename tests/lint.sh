@@ -23,6 +23,11 @@ mapfile -t scripts < <(files {tests,bench,crates/redirect}/'*.'{js,cjs,mjs} ':!t
 (cd .. && "$tools/.bin/eslint" --config tests/sdk/node/eslint.config.js "${scripts[@]}")
 (cd .. && "$tools/.bin/tsc" --noEmit --allowJs --checkJs --strict --skipLibCheck \
   --module nodenext --target es2022 --typeRoots "$tools/@types" --types node "${scripts[@]}")
+# The dashboard runs in a browser, whose global names the type checker knows.
+assets=crates/server/src/dashboard/assets
+(cd .. && "$tools/.bin/eslint" --config tests/sdk/node/eslint.config.js --rule 'no-undef: off' "$assets")
+"$tools/.bin/tsc" --noEmit --allowJs --checkJs --strict --module es2022 --moduleResolution bundler \
+  --target es2024 "../$assets/app.js" "../$assets/types.d.ts"
 
 (cd sdk/go && diff <(gofmt -d .) /dev/null && go vet ./...)
 # The compiler's warnings already fail the build in setup.sh.
