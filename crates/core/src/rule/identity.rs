@@ -34,8 +34,7 @@ pub(crate) fn declared_identity(
     };
     let fresh_start =
         period_of(now).map(|(from, _)| from).filter(|from| now.since(*from) < BOUNDARY);
-    let just_before =
-        fresh_start.filter(|from| *from > Time::EPOCH).map(|from| digest_at(from - Span(1)));
+    let just_before = fresh_start.map(|from| digest_at(from - Span(1)));
     Some(Identity { digest: digest_at(now), just_before, from_header: false })
 }
 

@@ -2,8 +2,8 @@
 
 use crate::{
     PaymentId, ReviewKind, Standing,
-    flow::{self, Observation},
-    testing::{World, answer, story},
+    flow::{self, Conclusion, Observation, Outcome, Progress, Step},
+    testing::{World, answer, story, success},
 };
 
 #[test]
@@ -42,8 +42,13 @@ fn an_operator_can_make_a_payment_seen() {
 
 #[test]
 fn only_a_payment_that_moved_money_is_listed_as_unseen() {
-    let table = "| kind=draft | hang up | new \n | kind=cancel&on=#1 | hang up | new";
-    assert_eq!(story("", table).open_reviews(), "");
+    for (request, standing) in [("kind=draft", "done"), ("kind=intent", "awaiting_customer")] {
+        let mut world = World::new("");
+        let ticket = world.begin(request);
+        world.settle(&ticket, &Outcome::Succeeded(success("#1", standing.parse().unwrap())));
+        flow::deliver(&mut world.tx, PaymentId(1), None, world.now).unwrap();
+        assert_eq!(world.open_reviews(), "", "{request}");
+    }
 }
 
 #[test]
@@ -108,6 +113,28 @@ fn a_repeat_gets_the_paid_object_and_the_first_key_its_first_answer() {
         "1m | kind=intent       | | same #1
             | kind=intent&key=a | | same #1 awaiting_customer",
     );
+}
+
+#[test]
+fn a_read_leaves_the_answer_of_a_paid_payment_as_it_was() {
+    let world = story("", "| | | new \n 1m | | | same #1");
+    assert_eq!((world.vendor.reads, world.tx.answers.len()), (1, 1));
+}
+
+#[test]
+fn a_call_searches_for_eight_payments_at_most() {
+    let mut world = World::new("");
+    (1..=9).for_each(|number| _ = world.send(&format!("intent={number}"), "down"));
+    let (call, mut progress) = (world.call("card=b"), Progress::default());
+    let mut searches = 0;
+    loop {
+        let step = flow::admit(&mut world.tx, &call, &progress, world.now).unwrap();
+        let Step::Search(_, payment) = &step else { break };
+        flow::conclude(&mut world.tx, payment, &Conclusion::DidNotHappen, world.now).unwrap();
+        progress.took(&step);
+        searches += 1;
+    }
+    assert_eq!(searches, 8);
 }
 
 #[test]

@@ -80,6 +80,7 @@ fn scope_holds_for_reads_children_and_stored_answers() {
          | account=acct_1        | | out_of_scope
          | as=3                  | | new",
     );
+    assert!(world.row(4).reason.ends_with("Name or filter by one."));
 }
 
 #[test]
@@ -139,6 +140,7 @@ fn a_rate_limit_counts_each_call_once_and_childrens_calls_too() {
          33s- | kind=read&as=3 | | rate_limited
          1ms  | kind=read      | | passed",
     );
+    assert!(world.row(5).reason.ends_with("Retry at 2026-10-07T09:42:00Z."));
 }
 
 #[test]

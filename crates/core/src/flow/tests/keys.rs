@@ -29,6 +29,8 @@ fn a_uuid_key_that_succeeded_is_replayed_for_30_days() {
         assert_eq!(story("", &table).payment(1).replayable_until, NEXT_HOUR + Span::days(30));
     }
     story("", &format!("| {UUID} | | new \n 24h | {UUID}&amount=5 | | new"));
+    let as_long = format!("key={}", "x".repeat(36));
+    story("", &format!("| {as_long} | | new \n 24h | {as_long} | | new"));
     story("", &format!("| {UUID} | decline | decline \n 24h | {UUID} | | new"));
 }
 
@@ -89,6 +91,8 @@ fn a_write_that_moves_no_money_takes_its_key_once_it_succeeds() {
          1h  | key=b             |         | idempotency_error
          23h | key=b             |         | new",
     );
+    let update = "| kind=update&key=a | | passed";
+    story("", &format!("{update} \n 23h {update} \n 1h | key=a | | new"));
 }
 
 #[test]

@@ -71,16 +71,18 @@ fn a_sender_that_was_taken_over_cannot_fail_the_payment_or_overwrite_its_result(
     let frozen = world.begin("");
     world.wait("3m");
     let resend = world.begin("");
+    world.play("2m | | | waits for #1");
     let declined = Outcome::Failed { answer: answer("no", Standing::Done), saved: true };
     for late in [Outcome::NeverSent, declined.clone(), Outcome::Unknown("late".into())] {
         assert!(!world.settle(&frozen, &late));
         assert_eq!(world.payment(1), resend.payment);
     }
     world.settle(&resend, &paid("#2"));
-    let settled = world.payment(1);
+    let settled = (world.payment(1), world.tx.answers.clone());
+    world.wait("1s");
     world.settle(&frozen, &paid("other"));
     world.settle(&resend, &declined);
-    assert_eq!(world.payment(1), settled);
+    assert_eq!((world.payment(1), world.tx.answers), settled);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 use super::{cap_the_account, caps};
 use crate::{
+    Party, PartyKind,
     flow::Step,
     testing::{World, check, story},
 };
@@ -130,4 +131,22 @@ fn a_cap_alerts_once_for_each_level_in_each_period() {
         let new = world.tx.alerts.values().filter(|alert| !before.contains_key(&alert.id));
         new.map(|alert| alert.text.as_str()).collect()
     });
+}
+
+#[test]
+fn a_level_that_was_reached_before_queues_no_alert() {
+    let mut world = story(&caps("10usd day"), "| amount=800 | | new");
+    world.tx.alerts.clear();
+    world.play("| amount=1&customer=b | | new");
+    assert!(world.tx.alerts.is_empty());
+}
+
+#[test]
+fn a_sender_is_no_counterparty() {
+    let mut world = World::new(&caps("1 day each"));
+    for recipient in ["a", "b"] {
+        let mut call = world.call(&format!("kind=message&customer={recipient}"));
+        call.description.parties.push(Party::Named(PartyKind::Sender, "shop".into()));
+        assert_eq!(world.drive(&call, ""), "new");
+    }
 }

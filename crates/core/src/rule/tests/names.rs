@@ -37,7 +37,7 @@ fn what_a_name_says_of_its_value() {
         noise          | x       | return_url expand[0]
         label          | 4bf92f  | [run_id] [runid] [jobId] [batch] [sidekiq_jid] [X-Request-ID] [host]
         label          | 4bf92f  | [awsrequestid] [correlation_id] [pod_name] [pod_ip] [job_started_at]
-        label          | 4bf92f  | [attempt] [retry_reason] [monthly_cycle_run_id] [nonce]
+        label          | 4bf92f  | [attempt] [retry_reason] [monthly_cycle_run_id] [nonce] [SQSJobId]
         label          | 2       | [attempt_id]
         id             | 7       | [payment_id] [plan_id] [userUuid] [trace_number] [group_id] [note_id]
         id             | 7       | payment_method

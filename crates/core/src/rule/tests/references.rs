@@ -59,6 +59,7 @@ fn in_a_key() {
         key=order_total                  |
         key=refund:{uuid}                |
         key=subscription:{uuid}          |
+        key=cus_NffrInv:1                |
         key=cus_NffrSo:1                 |
         key=cus_N4frOrder:1              |
         kind=refund&customer=ch_1&key=refund:ch_1 |

@@ -3,7 +3,7 @@
 use proptest::{prelude::*, sample::select};
 
 use crate::{
-    Duplicates, Span, Time, Tx,
+    Digest, Duplicates, Span, Time, Tx,
     rule::{Finding, Index, Inquiry, Ruling, findings, search::judge, tags_of},
     testing::{World, Written, rows, seeded},
 };
@@ -142,6 +142,7 @@ fn what_lies_behind_a_crowd_is_found() {
         key=                       |         | key=hashN            |      | key=other                | same #1
         key=a:b                    |         | key=hashN            | 100s | key=a:b:{uuid}           | same #1
         key=order-7                |         | key=order-N          | 5d   | key=order-7-{uuid}       | held #1
+        description=Seat 7         |         | description=Seat N   |      | description=Seat 7 try 2 | same #1
         [month]=2026-10            |         | amount=N             | 399d | [month]=2026-10          | held #1
         key=order-7:order-8        |         | key=order-N          | 1h   | key=order-7              | held #1
         key=order-7                |         | key=order-N          | 1h   | key=order-7:order-8      | held #1
@@ -169,6 +170,32 @@ fn a_payment_that_was_seen_late_is_replayed_from_behind_a_crowd() {
          2m- | key=a:b:{uuid} | | same #1
          1ms | key=a:b:{uuid} | | held #11",
     );
+}
+
+#[test]
+fn so_is_a_message_that_was_seen_a_little_late() {
+    let mut world = World::new("");
+    world.play("| kind=message&text=a | hang up | new \n 2m | kind=message&text=a | | same #1");
+    crowd(&mut world, "kind=message&text=N", 10, Span(100));
+    world.play("28s | kind=message&text=a | | same #1");
+}
+
+#[test]
+fn one_identity_many_times_over_is_read_only_to_the_first_that_decides() {
+    let mut world = World::new(OBSERVE);
+    (0..20).for_each(|_| _ = world.send("intent=a", ""));
+    world.tx.payments_read = 0;
+    assert_eq!(world.send("intent=a", ""), "listed");
+    assert!(world.tx.payments_read <= 12);
+}
+
+#[test]
+fn only_the_orders_of_charges_and_intents_are_filed_across_payers() {
+    for (request, count) in [("[order]=1&key=sub_1", 1), ("kind=transfer&[order]=1", 0)] {
+        let written = Written::new(request, Time::EPOCH, 1);
+        let profile = written.profile();
+        assert_eq!(Index::within(Digest([0; 16]), &profile).order_tags().count(), count);
+    }
 }
 
 /// A store removes a payment's index entries by these, so none may be left out.
