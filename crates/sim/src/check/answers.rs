@@ -1,0 +1,105 @@
+//! What callers were told is true, is about their own payment, and stays so.
+
+use super::{Judgement, Property};
+use crate::{
+    history::{Call, ClaimState, Event, History, Object, Reply},
+    plan::{Action, DAY, Job, MOST_SKEW, Millis, Reference},
+};
+
+/// A key lasts a day by the clocks of two nodes, which may be wrong in opposite ways.
+const KEY_SURELY_LASTS: Millis = DAY - 2 * MOST_SKEW;
+
+pub(super) fn check(history: &History, judgement: &mut Judgement) {
+    for (at, event) in &history.events {
+        match event {
+            Event::Told(call, Reply::Success { object, .. }, _) => {
+                check_success(history, call, *object, judgement);
+                check_same_key(history, (*at, call), *object, judgement);
+            }
+            Event::Told(call, Reply::Held { against }, _) => {
+                check_hold(history, call, *against, judgement)
+            }
+            _ => {}
+        }
+    }
+}
+
+fn check_success(history: &History, call: &Call, object: Object, judgement: &mut Judgement) {
+    // Whoever cancelled an intent, it is cancelled.
+    let is_done = |action| {
+        action == call.action || (action, call.action) == (Action::CancelOutside, Action::Cancel)
+    };
+    let mut journal = history.journal().map(|(_, movement)| movement);
+    let Some(done) = journal.find(|own| own.object == object && is_done(own.request.action)) else {
+        return judgement
+            .broke(Property::Stable, format!("{call} was told of what never happened"));
+    };
+    let mut claims = history.books.claims.iter().filter(|claim| {
+        (claim.action, claim.object, claim.state)
+            == (call.action, Some(object), ClaimState::Succeeded)
+    });
+    if call.action.pays() && claims.clone().next().is_none() {
+        judgement.broke(Property::Stable, format!("the success of {call} is not on the books"));
+    }
+    let (own, other) = (call.job, done.request.job);
+    if own == other {
+        return;
+    }
+    let is_alike = (own.party, own.cents) == (other.party, other.cents);
+    let is_listed = claims.any(|claim| claim.flags.contains(&"replayed"));
+    if own.reference == Reference::None && is_alike && is_listed {
+        judgement.remarks.push("allowed: no reference, given an equal payment's answer and listed");
+    } else {
+        judgement
+            .broke(Property::NotSwallowed, format!("{call} got the answer of {}", done.request));
+    }
+}
+
+/// A call that is made after a success, with the same key, gets that success or the proxy's error.
+fn check_same_key(
+    history: &History,
+    (told_at, call): (Millis, &Call),
+    object: Object,
+    judgement: &mut Judgement,
+) {
+    // Raising an intent to the amount that it has is a plain write, which is the vendor's to replay.
+    let Some(key) = call.idempotency_key.as_ref().filter(|_| call.action != Action::Raise) else {
+        return;
+    };
+    let has_key = |other: &Call| other.idempotency_key.as_ref() == Some(key);
+    let first_use = history
+        .events
+        .iter()
+        .find(|(_, event)| matches!(event, Event::Called(own) if has_key(own)));
+    let until = first_use.map_or(told_at, |(at, _)| at + KEY_SURELY_LASTS);
+    for (_, event) in history.events.iter().filter(|(at, _)| (told_at..until).contains(at)) {
+        let Event::Told(later, reply, _) = event else { continue };
+        let agrees = match reply {
+            Reply::Success { object: told, .. } => *told == object,
+            Reply::Refused { status, .. } => *status >= 500,
+            Reply::VendorError(_) | Reply::Held { .. } => false,
+        };
+        if !agrees && later.made_at > told_at && has_key(later) {
+            judgement
+                .broke(Property::Stable, format!("{call} succeeded, then {later} got {reply:?}"));
+        }
+    }
+}
+
+fn check_hold(history: &History, call: &Call, against: Option<Job>, judgement: &mut Judgement) {
+    let own = call.job;
+    let Some(other) =
+        against.filter(|_| history.books.claims.iter().any(|claim| claim.flags.contains(&"held")))
+    else {
+        return judgement.broke(Property::AtRest, format!("{call} was held in silence"));
+    };
+    if own == other {
+        return;
+    }
+    if own.reference == Reference::Declared || (own.names_an_order() && other.names_an_order()) {
+        judgement
+            .broke(Property::NotSwallowed, format!("{call} was held against job {}", other.number));
+    } else {
+        judgement.remarks.push("allowed: held against another payment, for want of references");
+    }
+}

@@ -1,0 +1,99 @@
+//! A job's action happens once, unless the rule says that its first time no longer counts.
+
+use super::{Judgement, Property};
+use crate::{
+    history::{Event, History, Movement},
+    plan::{Action, DAY, HOUR, Keys, MINUTE, Millis, Reference, SECOND},
+};
+
+/// A movement, and when the proxy first decided to send it.
+struct Decided<'a> {
+    movement: &'a Movement,
+    place: usize,
+    clock: Millis,
+}
+
+pub(super) fn check(history: &History, judgement: &mut Judgement) {
+    let mut paid = Vec::new();
+    for (_, movement) in history.journal().filter(|(_, own)| own.request.action.pays()) {
+        match decided(history, movement) {
+            Some(decided) => paid.push(decided),
+            None => judgement.broke(Property::Once, format!("{} had no claim", movement.request)),
+        }
+    }
+    paid.sort_by_key(|decided| decided.place);
+    for (count, later) in paid.iter().enumerate() {
+        let mut allowed = None;
+        for first in
+            paid.iter().take(count).filter(|first| is_same_deed(first.movement, later.movement))
+        {
+            allowed = allowance(history, first, later);
+            if allowed.is_none() {
+                let (first, later) = (&first.movement.request, &later.movement.request);
+                judgement.broke(Property::Once, format!("the vendor did both {first} and {later}"));
+            }
+        }
+        judgement.remarks.extend(allowed);
+    }
+}
+
+fn decided<'a>(history: &History, movement: &'a Movement) -> Option<Decided<'a>> {
+    let key = &movement.clearance.as_ref()?.upstream_key;
+    history.events().enumerate().find_map(|(place, event)| match event {
+        Event::Cleared(first) if first.upstream_key == *key => {
+            Some(Decided { movement, place, clock: first.clock })
+        }
+        _ => None,
+    })
+}
+
+/// A capture or a full refund only follows a payment, which is itself checked.
+fn is_same_deed(one: &Movement, other: &Movement) -> bool {
+    let (one, other) = (&one.request, &other.request);
+    let follows = matches!(one.action, Action::Capture | Action::RefundAll);
+    (one.job.number, one.action) == (other.job.number, other.action)
+        && (!follows || one.target == other.target)
+}
+
+/// Why the rule lets `later` through after `first`, if it does. Ages are by the nodes' clocks.
+fn allowance(history: &History, first: &Decided<'_>, later: &Decided<'_>) -> Option<&'static str> {
+    let (request, object) = (&first.movement.request, first.movement.object);
+    let (job, age) = (request.job, later.clock - first.clock);
+    let key_lasts = match job.keys {
+        Keys::None | Keys::Fresh => Millis::MIN,
+        Keys::Stable => DAY,
+        Keys::StableUuid => 30 * DAY,
+    };
+    if latest_use_of_key(history, later) - first.clock < key_lasts {
+        return None;
+    }
+    if history.undoing(object).is_some_and(|place| place < later.place) {
+        return Some("allowed again: the first was refunded or cancelled");
+    }
+    let earlier = history.deliveries(request.action, object).filter(|(at, _)| *at < later.place);
+    let since_seen = earlier.map(|(_, clock)| later.clock - clock).max();
+    let (is_past, why) = match (request.action, since_seen) {
+        _ if job.reference == Reference::Declared => return None,
+        (Action::Message, Some(since)) if since >= 30 * SECOND => {
+            (true, "allowed again: a message, 30 seconds after it was seen")
+        }
+        (Action::Message, _) => (age >= 20 * HOUR, "allowed again: a message, after 20 hours"),
+        (_, None) => (age >= 6 * DAY, "allowed again: unseen, after 6 days"),
+        (Action::Refund, Some(_)) => {
+            (age >= 10 * MINUTE, "allowed again: a seen refund, after 10 minutes")
+        }
+        _ if job.names_an_order() => (age >= 6 * DAY, "allowed again: one order, after 6 days"),
+        _ => (age >= 20 * HOUR, "allowed again: no reference, after 20 hours"),
+    };
+    is_past.then_some(why)
+}
+
+/// A key that has expired by one node's clock stays expired, even if that clock is set back.
+fn latest_use_of_key(history: &History, later: &Decided<'_>) -> Millis {
+    let key = &later.movement.request.idempotency_key;
+    let clocks = history.events().take(later.place).filter_map(|event| match event {
+        Event::Cleared(other) if other.by.idempotency_key == *key => Some(other.clock),
+        _ => None,
+    });
+    clocks.fold(later.clock, Millis::max)
+}

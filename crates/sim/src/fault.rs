@@ -1,0 +1,88 @@
+//! What goes wrong by chance, and what can be broken on purpose.
+
+use std::collections::BTreeMap;
+
+use crate::dice::Dice;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fault {
+    Crash(Point),
+    Freeze(Point),
+    ClockAhead,
+    ClockBack,
+    CommitFails,
+    CommitSucceedsButReportsFailure,
+    VendorUnreachable,
+    RequestLost,
+    RequestDelayed,
+    AnswerLost,
+    Saved500BeforeMoving,
+    Saved500AfterMoving,
+    RateLimited,
+    Declined,
+    ReadFails,
+    CallerHangsUp,
+    /// The proxy handed its answer over, and it got no further.
+    ReplyLost,
+}
+
+/// Where in its work a node can crash or freeze.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Point {
+    Arrived,
+    Admitted,
+    /// It has checked that its ticket is fresh, so it will send however late it wakes.
+    AboutToSend,
+    Sent,
+    Heard,
+    Settled,
+    Answered,
+    /// It has read from the vendor, and not yet recorded what it saw.
+    Read,
+}
+
+/// A mistake in the simulated node, which the checker has to notice.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Bug {
+    /// Sends again under a new key when an answer is lost
+    DoubleSend,
+    /// Checks caps against the totals as they were when the call arrived
+    CapRace,
+    /// Leaves order references out of what is compared
+    IgnoredReference,
+    /// Reports a commit that did not happen
+    LostCommit,
+    /// Runs no background work
+    IdleWorker,
+    /// Keeps the totals of a transaction that was rolled back
+    LeakedTotal,
+}
+
+/// In thousandths. Each history has only some faults, so that one kind does not hide another.
+pub(crate) fn draw_rates(dice: &Dice) -> BTreeMap<Fault, i64> {
+    use {Fault::*, Point::*};
+
+    let points = [Arrived, Admitted, AboutToSend, Sent, Heard, Settled, Answered, Read];
+    let of_nodes = points.into_iter().flat_map(|point| [Crash(point), Freeze(point)]);
+    let rare = of_nodes.chain([ClockAhead, ClockBack]).map(|fault| (fault, 60));
+    let common = [
+        CommitFails,
+        CommitSucceedsButReportsFailure,
+        VendorUnreachable,
+        RequestLost,
+        RequestDelayed,
+        AnswerLost,
+        Saved500BeforeMoving,
+        Saved500AfterMoving,
+        RateLimited,
+        Declined,
+        ReadFails,
+        CallerHangsUp,
+        ReplyLost,
+    ];
+    let share = dice.pick([10, 30, 60]);
+    rare.chain(common.map(|fault| (fault, 250)))
+        .filter(|_| dice.percent(share))
+        .map(|(fault, most)| (fault, dice.within(1..most)))
+        .collect()
+}

@@ -1,0 +1,116 @@
+//! The reads that keep stored payments true: for a waiting call, or in the background.
+
+use onceward_core::{
+    Payment,
+    flow::{self, Chore, Conclusion, Observation},
+};
+
+use super::{
+    describe::{answer, object_named, success},
+    node::Host,
+    store::{ACCOUNT, Commit},
+};
+use crate::{
+    fault::Point,
+    history::{Call, Event},
+    network,
+    plan::{Action, HOUR, MINUTE, Millis, SECOND},
+    vendor::{Record, Status, Vendor},
+};
+
+const PAYMENTS_AT_ONCE: usize = 64;
+const LIST_MARGIN: Millis = 4 * MINUTE;
+
+/// It looks less and less often while no call arrives, so that quiet days cost little.
+pub(super) async fn work(host: Host) {
+    let (world, mut pause) = (&host.world, SECOND);
+    while !world.is_over() {
+        let has_work = host.node.has_work.take_within(&world.scheduler, pause).await.is_some();
+        pause = if has_work { SECOND } else { (3 * pause).min(12 * HOUR) };
+        let is_due = |payment: &Payment| payment.due_at.is_some_and(|at| at <= host.clock());
+        if !host.cluster.store.view().payments.values().any(is_due) {
+            continue;
+        }
+        let taken = host.write(|tx, now| flow::attend(tx, ACCOUNT, PAYMENTS_AT_ONCE, now));
+        let Commit::Done(chores) = taken else { continue };
+        for chore in chores {
+            match chore {
+                Chore::Search(payment) => host.search(&payment).await,
+                Chore::Refresh(payment) => host.refresh(&payment).await,
+            };
+        }
+    }
+}
+
+impl Host {
+    /// Returns false if the store failed.
+    pub(super) async fn refresh(&self, payment: &Payment) -> bool {
+        let object = payment.object.as_deref().and_then(object_named);
+        let read = network::read(&self.world, |vendor| vendor.records.get(object?).cloned());
+        let Some(record) = read.await else { return true };
+        let standing = success(&record).standing;
+        let seen = Observation { standing, actual: None, answer: answer(&Ok(record)) };
+        self.reach(Point::Read).await;
+        matches!(self.write(|tx, now| flow::observe(tx, payment, &seen, now)), Commit::Done(()))
+    }
+
+    /// Returns false if the store failed.
+    pub(super) async fn search(&self, payment: &Payment) -> bool {
+        let (request, has_events) = (self.cluster.maker(payment.id), self.world.plan.has_events);
+        let look = |vendor: &Vendor| {
+            let request = request?;
+            let otherwise = || match has_events {
+                true => shown_by_event(vendor, payment),
+                false => in_lists(vendor, payment, &request),
+            };
+            shown_by_target(vendor, &request).or_else(otherwise)
+        };
+        let Some(found) = network::read(&self.world, look).await else { return true };
+        self.reach(Point::Read).await;
+        let commit = self.write(|tx, now| flow::conclude(tx, payment, &found, now));
+        if matches!(commit, Commit::Done(true)) {
+            self.world.log(Event::Note("a search settles an unknown payment"));
+        }
+        matches!(commit, Commit::Done(_))
+    }
+}
+
+fn shown_by_target(vendor: &Vendor, request: &Call) -> Option<Conclusion> {
+    let record = vendor.records.get(request.target?)?;
+    let happened = match (request.action, record.status) {
+        (Action::Cancel, status) => status == Status::Cancelled,
+        (_, Status::Cancelled) => return Some(Conclusion::DidNotHappen),
+        (Action::Confirm | Action::Authorise, status) => status != Status::Open,
+        (Action::Capture, status) => status == Status::Paid,
+        (Action::Raise, _) => record.cents == request.job.cents,
+        _ => false,
+    };
+    happened.then(|| Conclusion::Happened(success(record)))
+}
+
+fn shown_by_event(vendor: &Vendor, payment: &Payment) -> Option<Conclusion> {
+    match vendor.events.get(&payment.upstream_key)? {
+        Ok(object) => Some(Conclusion::Happened(success(vendor.records.get(*object)?))),
+        Err(_) => Some(Conclusion::DidNotHappen),
+    }
+}
+
+/// Only an order's number, which one job alone has, can tie an object to a payment.
+fn in_lists(vendor: &Vendor, payment: &Payment, request: &Call) -> Option<Conclusion> {
+    payment.movement.content.as_ref().filter(|content| content.confirms.is_none())?;
+    let window = payment.sent_at.0 - LIST_MARGIN..payment.last_sent_at.0 + LIST_MARGIN;
+    let looks = |call: &Call| {
+        let order = call.job.names_an_order().then_some(call.job.number);
+        (call.action, call.target, call.job.party, call.job.cents, order)
+    };
+    let is_alike = |record: &&Record| {
+        record.status == Status::Paid
+            && window.contains(&record.made_at)
+            && looks(&record.made_by) == looks(request)
+    };
+    let mut alike = vendor.records.iter().filter(is_alike);
+    Some(match (alike.next()?, alike.next()) {
+        (only, None) if request.job.names_an_order() => Conclusion::Likely(success(only)),
+        _ => Conclusion::Hint("the vendor has objects like it".into()),
+    })
+}

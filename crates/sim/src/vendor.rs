@@ -1,0 +1,83 @@
+//! A vendor that does as it is told, as often as it is told.
+
+use std::{collections::BTreeMap, rc::Rc};
+
+use crate::{
+    history::{Call, Object},
+    plan::{Action, DAY, Millis},
+};
+
+const KEY_LIFETIME: Millis = DAY;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Status {
+    Open,
+    Authorised,
+    Paid,
+    Refunded,
+    Cancelled,
+}
+
+#[derive(Clone)]
+pub(crate) struct Record {
+    pub id: Object,
+    pub status: Status,
+    pub cents: u64,
+    pub made_by: Rc<Call>,
+    pub made_at: Millis,
+}
+
+/// The object as the request left it, or an HTTP status.
+pub(crate) type Response = Result<Record, u16>;
+
+#[derive(Default)]
+pub(crate) struct Vendor {
+    pub records: Vec<Record>,
+    /// What each idempotency key really did, whatever it was answered.
+    pub events: BTreeMap<String, Result<Object, u16>>,
+    saved: BTreeMap<String, (Millis, Response)>,
+}
+
+impl Vendor {
+    pub(crate) fn saved(&self, key: &str, now: Millis) -> Option<Response> {
+        let (at, response) = self.saved.get(key)?;
+        (now - at < KEY_LIFETIME).then(|| response.clone())
+    }
+
+    pub(crate) fn save(&mut self, key: &str, now: Millis, response: &Response) {
+        self.saved.insert(key.to_owned(), (now, response.clone()));
+    }
+
+    pub(crate) fn apply(&mut self, request: &Rc<Call>, now: Millis) -> Response {
+        use {Action::*, Status::*};
+
+        let cents = request.job.cents_for(request.action);
+        if let Some(target) = request.target {
+            let record = self.records.get_mut(target).ok_or(404_u16)?;
+            record.status = match (request.action, record.status) {
+                (Raise, Open) => Open,
+                (Confirm, Open) | (Capture, Authorised) => Paid,
+                (Authorise, Open) => Authorised,
+                (Cancel | CancelOutside, Open | Authorised) => Cancelled,
+                (RefundAll, Paid) => Refunded,
+                _ => return Err(400),
+            };
+            if request.action == Raise {
+                record.cents = cents;
+            }
+            if request.action != RefundAll {
+                return Ok(record.clone());
+            }
+        }
+        let status = if request.action == Create { Open } else { Paid };
+        let record = Record {
+            id: self.records.len(),
+            status,
+            cents,
+            made_by: request.clone(),
+            made_at: now,
+        };
+        self.records.push(record.clone());
+        Ok(record)
+    }
+}

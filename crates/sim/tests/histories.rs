@@ -1,0 +1,68 @@
+use std::ops::Range;
+
+use onceward_sim::{Bug, Property, check, simulate};
+
+fn assert_sound(seeds: Range<u64>) {
+    for seed in seeds {
+        let history = simulate(seed, None);
+        let violations = check(&history).violations;
+        assert!(violations.is_empty(), "{history}\nseed {seed}: {violations:#?}");
+    }
+}
+
+fn assert_caught(bug: Bug, property: Property) {
+    let breaks_it = |seed| {
+        let violations = check(&simulate(seed, Some(bug))).violations;
+        violations.iter().any(|violation| violation.property == property)
+    };
+    assert!((0..300).any(breaks_it), "no history showed {bug:?} to break {property:?}");
+}
+
+#[test]
+fn the_first_hundred_histories_keep_every_promise() {
+    assert_sound(0..100);
+}
+
+#[test]
+fn the_second_hundred_histories_keep_every_promise() {
+    assert_sound(100..200);
+}
+
+#[test]
+fn a_seed_decides_its_history() {
+    for seed in 0..5 {
+        let history = simulate(seed, None);
+        assert_eq!(history, simulate(seed, None));
+        assert_ne!(history, simulate(seed + 1, None));
+    }
+}
+
+#[test]
+fn a_double_send_is_caught() {
+    assert_caught(Bug::DoubleSend, Property::Once);
+}
+
+#[test]
+fn a_cap_race_is_caught() {
+    assert_caught(Bug::CapRace, Property::WithinCaps);
+}
+
+#[test]
+fn a_swallowed_order_is_caught() {
+    assert_caught(Bug::IgnoredReference, Property::NotSwallowed);
+}
+
+#[test]
+fn a_lost_acknowledgement_is_caught() {
+    assert_caught(Bug::LostCommit, Property::Stable);
+}
+
+#[test]
+fn an_abandoned_payment_is_caught() {
+    assert_caught(Bug::IdleWorker, Property::AtRest);
+}
+
+#[test]
+fn a_wrong_total_is_caught() {
+    assert_caught(Bug::LeakedTotal, Property::Counted);
+}
