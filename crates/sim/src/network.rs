@@ -81,9 +81,7 @@ pub(crate) fn perform(world: &World, parcel: &Parcel) -> Response {
     let cents_before = request.target.and_then(|id| vendor.records.get(id)).map(|own| own.cents);
     let response = if is_declined { Err(402) } else { vendor.apply(&request, world.now()) };
     if let Some(key) = key.filter(|_| is_declined || response.is_ok()) {
-        vendor
-            .events
-            .insert(key, response.as_ref().map(|record| record.id).map_err(|status| *status));
+        vendor.events.insert(key, (world.now(), response.as_ref().ok().map(|record| record.id)));
     }
     if let Ok(record) = &response
         && (request.action != Action::Raise || cents_before != Some(record.cents))

@@ -33,8 +33,8 @@ pub(crate) type Response = Result<Record, u16>;
 #[derive(Default)]
 pub(crate) struct Vendor {
     pub records: Vec<Record>,
-    /// What each idempotency key really did, whatever it was answered.
-    pub events: BTreeMap<String, Result<Object, u16>>,
+    /// What each idempotency key last did, whatever it was answered. A decline has no object.
+    pub events: BTreeMap<String, (Millis, Option<Object>)>,
     saved: BTreeMap<String, (Millis, Response)>,
 }
 

@@ -14,7 +14,7 @@ use crate::{
     fault::Point,
     history::{Call, Event},
     network,
-    plan::{Action, HOUR, MINUTE, Millis, SECOND},
+    plan::{Action, HOUR, MINUTE, MOST_SKEW, Millis, SECOND},
     vendor::{Record, Status, Vendor},
 };
 
@@ -89,9 +89,12 @@ fn shown_by_target(vendor: &Vendor, request: &Call) -> Option<Conclusion> {
 }
 
 fn shown_by_event(vendor: &Vendor, payment: &Payment) -> Option<Conclusion> {
-    match vendor.events.get(&payment.upstream_key)? {
-        Ok(object) => Some(Conclusion::Happened(success(vendor.records.get(*object)?))),
-        Err(_) => Some(Conclusion::DidNotHappen),
+    // An application may have used its key on an earlier day.
+    let since = payment.sent_at.0 - MOST_SKEW;
+    let (_, made) = vendor.events.get(&payment.upstream_key).filter(|(at, _)| *at >= since)?;
+    match made {
+        Some(object) => Some(Conclusion::Happened(success(vendor.records.get(*object)?))),
+        None => Some(Conclusion::DidNotHappen),
     }
 }
 
