@@ -59,7 +59,9 @@ fn serve(world: &World, parcel: &Parcel) -> Heard {
         return fresh(Err(429));
     }
     let key = parcel.key.as_deref().filter(|_| world.plan.vendor_idempotency);
-    if let Some(response) = key.and_then(|key| world.vendor.borrow().saved(key, world.now())) {
+    if let Some(response) =
+        key.and_then(|key| world.vendor.borrow().saved(key, &parcel.request, world.now()))
+    {
         return Heard { response, was_replayed: true };
     }
     let response = if world.strikes(Fault::Saved500BeforeMoving) {
@@ -68,7 +70,7 @@ fn serve(world: &World, parcel: &Parcel) -> Heard {
         let response = perform(world, parcel);
         if world.strikes(Fault::Saved500AfterMoving) { Err(500) } else { response }
     };
-    key.inspect(|key| world.vendor.borrow_mut().save(key, world.now(), &response));
+    key.inspect(|key| world.vendor.borrow_mut().save(key, &parcel.request, world.now(), &response));
     fresh(response)
 }
 

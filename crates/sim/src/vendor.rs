@@ -8,6 +8,8 @@ use crate::{
 };
 
 const KEY_LIFETIME: Millis = DAY;
+/// The status for a key that was first used with other parameters.
+pub(crate) const KEY_MISMATCH: u16 = 422;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Status {
@@ -35,17 +37,19 @@ pub(crate) struct Vendor {
     pub records: Vec<Record>,
     /// What each idempotency key last did, whatever it was answered. A decline has no object.
     pub events: BTreeMap<String, (Millis, Option<Object>)>,
-    saved: BTreeMap<String, (Millis, Response)>,
+    saved: BTreeMap<String, (Millis, Option<Object>, Response)>,
 }
 
 impl Vendor {
-    pub(crate) fn saved(&self, key: &str, now: Millis) -> Option<Response> {
-        let (at, response) = self.saved.get(key)?;
-        (now - at < KEY_LIFETIME).then(|| response.clone())
+    /// Under one key, only the target of a job's request can change.
+    pub(crate) fn saved(&self, key: &str, request: &Call, now: Millis) -> Option<Response> {
+        let (_, target, response) =
+            self.saved.get(key).filter(|(at, ..)| now - at < KEY_LIFETIME)?;
+        Some(if *target == request.target { response.clone() } else { Err(KEY_MISMATCH) })
     }
 
-    pub(crate) fn save(&mut self, key: &str, now: Millis, response: &Response) {
-        self.saved.insert(key.to_owned(), (now, response.clone()));
+    pub(crate) fn save(&mut self, key: &str, request: &Call, now: Millis, response: &Response) {
+        self.saved.insert(key.to_owned(), (now, request.target, response.clone()));
     }
 
     pub(crate) fn apply(&mut self, request: &Rc<Call>, now: Millis) -> Response {

@@ -12,7 +12,7 @@ use crate::{
     history::{Call, Object, Reply},
     network::Heard,
     plan::{Action, Noise, Party, Reference},
-    vendor::{Record, Response, Status},
+    vendor::{KEY_MISMATCH, Record, Response, Status},
 };
 
 pub(super) const OPERATIONS: &str = "model.*";
@@ -184,7 +184,9 @@ pub(super) fn outcome(Heard { response, was_replayed }: &Heard, is_resend: bool)
             Outcome::Succeeded(Success { was_replayed: *was_replayed, ..success(record) })
         }
         Err(400 | 402) => Outcome::Failed { answer: answer(response), saved: true },
-        Err(429) if !is_resend => Outcome::Failed { answer: answer(response), saved: false },
+        Err(429 | KEY_MISMATCH) if !is_resend => {
+            Outcome::Failed { answer: answer(response), saved: false }
+        }
         Err(status) => Outcome::Unknown(format!("the vendor answered {status}")),
     }
 }
