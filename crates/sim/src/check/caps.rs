@@ -82,9 +82,9 @@ fn check_journal(history: &History, judgement: &mut Judgement) -> Scales {
             cents: movement.cents,
         };
         for (cap, used) in scales.add(&history.plan, movement.object, &spend) {
-            if used > cap.most.into() {
+            if used > u64::from(cap.most) {
                 judgement.broke(Property::WithinCaps, format!("{request} makes {used} of {cap:?}"));
-            } else if used == cap.most.into() && cap.measure.period != Period::Call {
+            } else if used == u64::from(cap.most) && cap.measure.period != Period::Call {
                 judgement.remarks.push(match cap.measure.key {
                     None => "cap filled exactly: the account's",
                     Some(key) if key == spend.scoped_key => "cap filled exactly: the key's own",
