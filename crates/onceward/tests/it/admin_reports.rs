@@ -89,6 +89,15 @@ fn nodes_that_roll_up_together_count_each_payment_once() {
 }
 
 #[test]
+fn an_invoice_item_is_not_yet_money_that_moved() {
+    let World { node, .. } = &World::start();
+    let key = node.new_key("invoicing", json!({"caps": [], "allow": ["invoice_items.create"]}));
+    let form = "customer=cus_ada&amount=500&currency=usd";
+    node.post(&key, "/v1/invoiceitems", form).send().made("forwarded");
+    assert!(report(node, "spend").is_empty());
+}
+
+#[test]
 fn a_call_that_is_under_way_is_counted_when_it_ends() {
     let world = World::start();
     let (slow, stalled) = world.vendor.stall(|| world.pay(1, 500).start());

@@ -7,8 +7,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use onceward_core::{
-    AuditRow, CallId, Direction, Payment, PaymentId, Span, Standing, State, Time, Tx, TxResult,
-    Verdict,
+    AuditRow, CallId, Direction, Kind, Payment, PaymentId, Span, Standing, State, Time, Tx,
+    TxResult, Verdict,
     flow::LONGEST_SEND,
     ledger::{self, Price, Reservation},
 };
@@ -203,6 +203,10 @@ impl Session<'_> {
                 moved = Some(reservation);
             }
         }
+        // These only change what a later invoice asks for, and that is counted when it is paid.
+        let kind = first.movement.content.as_ref().map(|content| content.kind);
+        let moved =
+            moved.filter(|_| !matches!(kind, Some(Kind::InvoiceItem | Kind::BalanceTransaction)));
         let share = moved.map(|reservation| self.spend_share(first, reservation)).transpose()?;
         Ok((share, looks.into_iter().flatten().min()))
     }

@@ -194,6 +194,8 @@ export async function overviewPage(visit) {
   const load = async () => {
     const period = periodOf(range);
     const query = { by: period.by, since: period.since };
+    /** @type {Tallies} */
+    const { is_current } = await get("/reports/spend", { ...query, limit: 1 });
     /** @type {[Overview, Spend[], ReportRow[], ReportRow[]]} */
     const all = await Promise.all([
       get("/overview"),
@@ -201,12 +203,12 @@ export async function overviewPage(visit) {
       getAll("/reports/spend", query),
       getAll("/reports/duplicates", query),
     ]);
-    return { period, all };
+    return { period, all, is_current };
   };
   return live(
     visit.signal,
     load,
-    ({ period, all: [overview, spend, moved, duplicates] }) => {
+    ({ period, is_current, all: [overview, spend, moved, duplicates] }) => {
       const currencies = sums(moved).map((sum) => sum.currency);
       const currency =
         currencies.find((code) => code === visit.params.get("currency")) ?? currencies[0] ?? "usd";
@@ -227,6 +229,7 @@ export async function overviewPage(visit) {
           tabs(visit, "range", range, [["hour", "1 hour"], ...PERIODS]),
           visit.canAct && stopSwitch(overview.everything_is_stopped),
         ),
+        !is_current && h("p", "notice info", "The newest calls are still being added up."),
         figures(moved, duplicates, currency),
         h(
           "div",
