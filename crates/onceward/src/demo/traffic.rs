@@ -8,14 +8,17 @@ use onceward_server::{
     api::{AccountView, KeyView},
     http_client,
 };
-use rand::{random_range, seq::IndexedRandom};
+use rand::{
+    distr::{Alphanumeric, SampleString},
+    random_range,
+};
 use serde_json::{Value, json};
 
 use super::{Shop, fresh_key, order_form};
 use crate::admin_client::AdminClient;
 
 const ACCOUNT: &str = "storefront";
-const CUSTOMERS: [&str; 8] = [
+const SUBSCRIBERS: [&str; 8] = [
     "cus_Q7mWx2",
     "cus_R3kd9A",
     "cus_T8vNe4",
@@ -96,7 +99,8 @@ impl Business {
     async fn take_an_order(&mut self) -> Result<()> {
         self.orders += 1;
         let (number, cents) = (self.orders, random_range(12..140) * 100 - 1);
-        let customer = CUSTOMERS.choose(&mut rand::rng()).copied().unwrap_or_default();
+        // A customer who orders again within minutes would be listed for review.
+        let customer = &format!("cus_{}", Alphanumeric.sample_string(&mut rand::rng(), 6));
         let form = order_form(customer, 20_000 + number, cents) + "&description=Online+order";
         let shop = if number % 7 == 3 { &self.legacy } else { &self.checkout };
         let attempts = if number % 21 == 3 || number % 20 == 11 { 2 } else { 1 };
@@ -121,7 +125,7 @@ impl Business {
     /// A renewal batch that runs twice, a large order, and two answers that never arrive.
     async fn have_a_bad_day(&self) -> Result<()> {
         for (run, customers) in [("renewals-a", 8), ("renewals-b", 3)] {
-            for customer in CUSTOMERS.iter().take(customers) {
+            for customer in SUBSCRIBERS.iter().take(customers) {
                 let form = format!(
                     "amount=4900&currency=usd&customer={customer}&payment_method=pm_card_visa&confirm=true\
                      &description=Pro+plan&metadata[run_id]={run}"
