@@ -36,6 +36,7 @@ fn check(vendor: &dyn Vendor, exchange: &Exchange) -> Option<()> {
                 assert!(!(ticket.is_resend() && is_silent_on_the_first));
             }
             Outcome::NeverSent => panic!("an answer came, so it was sent"),
+            Outcome::Inert => assert!(ticket.is_resend()),
             Outcome::Unknown(why) => assert!(!why.is_empty()),
         }
     }

@@ -170,6 +170,12 @@ impl Admission<'_> {
                 "This Idempotency-Key was first used with other parameters. Send those, or use \
                  another key for another request.",
             ))),
+            // Its object may have grown since, and a resend would move what it now holds.
+            (KeyUse::Repeats(payment), Err(read @ Decision { step: Step::Read(..), .. }))
+                if !payment.is_settled() && payment.movement.target.is_some() =>
+            {
+                Ok(read)
+            }
             (KeyUse::Repeats(payment), _) => self.repeat_by_key(*payment),
             (KeyUse::Free(_), Err(decision)) => Ok(decision),
             (KeyUse::Free(same_key), Ok(movement)) => self.judge(movement, same_key),

@@ -80,7 +80,14 @@ impl Admission<'_> {
         if request.large_body != self.call.description.request.large_body {
             return Ok(None);
         }
+        let repriced = self
+            .call
+            .description
+            .movement()
+            .filter(|own| own.target.is_some() && own.target == unknown.movement.target);
+        let cost = repriced.map_or(&unknown.movement.cost, |own| &own.cost).clone();
         let payment = Payment {
+            movement: Movement { cost, ..unknown.movement.clone() },
             last_sent_at: self.now,
             sender: self.call.id,
             sends: unknown.sends.saturating_add(1),

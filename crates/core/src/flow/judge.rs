@@ -1,7 +1,7 @@
 //! Turns what the rule finds into a step: wait, read, resend, replay, hold or forward.
 
 use super::{
-    FRESH_FOR, Step,
+    FRESH_FOR, KEY_LIFETIME, Step,
     admit::{Admission, Decision},
     attend::{catch_up, store},
     gate::Trouble,
@@ -167,11 +167,25 @@ impl Admission<'_> {
         catch_up(self.tx, &mut payment, self.now)?;
         match payment.state {
             State::InFlight { .. } => Ok(Decision::interim(Step::Wait(payment.id))),
+            // Only a success is replayed past the vendor's memory, and no retry can now settle it.
+            State::Unknown
+                if self.now.since(payment.sent_at) >= KEY_LIFETIME
+                    && !self.progress.may_search(payment.id) =>
+            {
+                self.hold(
+                    &payment,
+                    &format!("repeats {}, whose outcome is unknown", payment.name()),
+                )
+            }
             State::Unknown => self.settle_for_repeat(payment),
             State::Succeeded { .. } | State::Failed { .. } => {
                 let gap = self.now.since(payment.sent_at).roughly();
                 let reason = format!("same Idempotency-Key as {}, {gap} later", payment.name());
-                self.replay(&mut payment, &[Slot::First], &reason)
+                // A key that was matched by content must not get an older answer than it had.
+                let is_own = payment.client_key == self.call.description.client_key;
+                let slots: &[Slot] =
+                    if is_own { &[Slot::First] } else { &[Slot::Latest, Slot::First] };
+                self.replay(&mut payment, slots, &reason)
             }
         }
     }

@@ -37,6 +37,8 @@ pub enum Outcome {
     NeverSent,
     /// With the reason.
     Unknown(String),
+    /// A resend that the vendor did not act on. It says nothing of the sends before it.
+    Inert,
 }
 
 /// What a search, or an operator, says of an unknown payment.
@@ -81,11 +83,12 @@ pub fn settle(
             tx.put_answer(payment.id, Slot::First, answer)?;
             fail(tx, payment, *saved, now)?;
         }
-        Outcome::NeverSent if ticket.is_resend() => {
-            Book::open(tx, payment.account, payment.subject)?.void(tx, this_send)?;
-            lose_track(tx, &mut payment, "a resend could not reach the vendor", now)?;
+        Outcome::NeverSent if !ticket.is_resend() => fail(tx, payment, false, now)?,
+        Outcome::NeverSent | Outcome::Inert => {
+            Book::open(tx, payment.account, payment.subject)?
+                .void(tx, |own| ticket.is_resend() && this_send(own))?;
+            lose_track(tx, &mut payment, "a resend did not tell", now)?;
         }
-        Outcome::NeverSent => fail(tx, payment, false, now)?,
         Outcome::Unknown(why) => lose_track(tx, &mut payment, why, now)?,
     }
     Ok(matches!(outcome, Outcome::Succeeded(_)))

@@ -25,6 +25,8 @@ pub(super) fn outcome(payment: &Payment, is_resend: bool, answer: &Answer) -> Ou
     };
     match answer.status {
         200..300 => Outcome::Succeeded(success(payment, &body, answer.clone())),
+        401 | 409 | 429 if is_resend => Outcome::Inert,
+        500.. if is_resend && answer.headers.get(REPLAYED) == Some("true") => Outcome::Inert,
         409 | 424 => unknown(answer),
         // What is not saved may come from in front of the first attempt's result.
         400..500 if saved || !is_resend => Outcome::Failed { answer: answer.clone(), saved },

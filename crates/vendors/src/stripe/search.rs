@@ -102,7 +102,10 @@ async fn own_event(
     let Some(family) = resource::event_family(payment) else { return Some(Events::Unreadable) };
     // A payment shows in the invoice itself, and its other events prove nothing.
     let last = if payment.operation == "invoices.pay" { "payment_failed" } else { "*" };
-    let mut pages = Pages::new(payment, format!("/v1/events?type={family}.{last}&"), Some(window));
+    // Stand-ins name the events of a nested family in their own ways, and the key decides anyway.
+    let is_unfiltered = family.contains('.') && window.1.since(window.0) <= Span(2 * PROMPTLY.0);
+    let filter = if is_unfiltered { String::new() } else { format!("type={family}.{last}&") };
+    let mut pages = Pages::new(payment, format!("/v1/events?{filter}"), Some(window));
     while pages.has_more() {
         let Some(page) = pages.next(from).await? else { return Some(Events::Unreadable) };
         for event in page {

@@ -177,3 +177,10 @@ fn a_payment_is_never_settled_with_anothers_object() {
     }
     assert_eq!(world.open_reviews(), "unseen 2, unseen 3, unseen 4");
 }
+
+#[test]
+fn past_the_vendors_memory_a_uuid_key_of_an_unknown_payment_is_held() {
+    let key = "key=5d0c7a52-3f1e-4b8a-9c47-2e6f81b0d9a3";
+    story("", &format!("| {key} | lose request | unknown \n 24h | {key} | | held #1"));
+    story("", &format!("| {key} | lose answer | unknown \n 24h | {key} | | same #1"));
+}

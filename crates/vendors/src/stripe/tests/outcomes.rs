@@ -25,7 +25,7 @@ fn only_an_error_that_proves_failure_releases_a_payment() {
             [false, true].map(|is_resend| match outcome(&charge, is_resend, &answer) {
                 Outcome::Failed { saved: true, .. } => "saved",
                 Outcome::Failed { saved: false, .. } => "failed",
-                Outcome::Unknown(_) => "unknown",
+                Outcome::Unknown(_) | Outcome::Inert => "unknown",
                 other => panic!("{other:?}"),
             });
         on_send_and_resend.join(" ")
