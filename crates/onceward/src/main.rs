@@ -16,6 +16,9 @@ use clap::Parser;
 
 use crate::{commands::Command, settings::Settings};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A proxy that makes a retried payment move money once, and never past its cap.
 #[derive(Parser)]
 #[command(version, after_help = "New here? Try `onceward demo`.")]

@@ -2,7 +2,7 @@
 
 use std::{
     fmt::Display,
-    io::{self, Write},
+    io::{self, IsTerminal, Write},
 };
 
 use anyhow::Result;
@@ -28,6 +28,16 @@ pub(crate) fn line(text: impl Display) -> Result<()> {
 
 pub(crate) fn note(text: impl Display) {
     _ = writeln!(io::stderr(), "{text}");
+}
+
+/// No, if there is no terminal to ask at.
+pub(crate) fn is_confirmed(question: &str) -> Result<bool> {
+    if !io::stdin().is_terminal() {
+        return Ok(false);
+    }
+    note(format_args!("{question} [y/N]"));
+    let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }
 
 /// As with `onceward log | head`.

@@ -9,9 +9,12 @@ use onceward_server::{
     checks,
 };
 use onceward_vendors::Vendor;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use toml::Spanned;
+
+/// Of a list. It is read by itself, so that a mistake in it has its own line and not the list's.
+type Entry = Spanned<toml::Value>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,7 +28,7 @@ struct Written {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct WrittenAccount {
-    caps: Vec<Spanned<Cap>>,
+    caps: Vec<Entry>,
 }
 
 #[derive(Deserialize)]
@@ -33,8 +36,8 @@ struct WrittenAccount {
 struct WrittenKey {
     account: Option<Spanned<String>>,
     parent: Option<Spanned<String>>,
-    allow: Option<Vec<Spanned<Pattern>>>,
-    caps: Vec<Spanned<Cap>>,
+    allow: Option<Vec<Entry>>,
+    caps: Vec<Entry>,
     duplicates: Option<Spanned<Duplicates>>,
     scope: Option<Spanned<Scope>>,
     #[serde(default)]
@@ -134,8 +137,22 @@ impl Planner<'_> {
         all.iter().map(one).collect()
     }
 
-    fn caps(&self, caps: &[Spanned<Cap>], vendor: &dyn Vendor) -> Result<Vec<Cap>> {
-        self.checked(caps, |cap| checks::caps(std::slice::from_ref(cap), vendor))
+    fn entries<T: Clone + DeserializeOwned>(
+        &self,
+        all: &[Entry],
+        check: impl Fn(&T) -> Result<(), Invalid>,
+    ) -> Result<Vec<T>> {
+        let read = |entry: &Entry| {
+            let value = entry.get_ref().clone().try_into();
+            let value =
+                value.map_err(|why: toml::de::Error| self.at(entry.span(), why.message()))?;
+            Ok(Spanned::new(entry.span(), value))
+        };
+        self.checked(&all.iter().map(read).collect::<Result<Vec<_>>>()?, check)
+    }
+
+    fn caps(&self, caps: &[Entry], vendor: &dyn Vendor) -> Result<Vec<Cap>> {
+        self.entries(caps, |cap| checks::caps(std::slice::from_ref(cap), vendor))
     }
 
     fn account_named(
@@ -223,7 +240,7 @@ impl Planner<'_> {
             checks::pattern(pattern, vendor).and(parent.map_or(Ok(()), narrows))
         };
         let allow = match (&written.allow, parent) {
-            (Some(allow), _) => self.checked(allow, check)?,
+            (Some(allow), _) => self.entries(allow, check)?,
             (None, Some((_, parent))) => parent.policy.allow.clone(),
             (None, None) => vendor
                 .default_allow()

@@ -23,8 +23,9 @@ impl Budgets {
         self.take_within(account, BURST)
     }
 
-    pub(crate) async fn take_in_background(&self, account: AccountId) {
-        while !self.take_within(account, BACKGROUND_BURST) {
+    pub(crate) async fn take(&self, account: AccountId, is_in_background: bool) {
+        let burst = if is_in_background { BACKGROUND_BURST } else { BURST };
+        while !self.take_within(account, burst) {
             tokio::time::sleep(INTERVAL).await;
         }
     }

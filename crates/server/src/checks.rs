@@ -1,7 +1,10 @@
-//! Checks a policy against its vendor, so that a mistake shows when it is made.
+//! Checks what an operator gives, so that a mistake shows when it is made.
 
+use http::Uri;
 use onceward_core::{Cap, Currency, Decimal, Invalid, Limit, PartyKind, Pattern, Policy};
 use onceward_vendors::Vendor;
+
+use crate::is_loopback;
 
 const MOST_CAPS: usize = 100;
 const MOST_PATTERNS: usize = 1_000;
@@ -65,4 +68,18 @@ fn amount(amount: Decimal, currency: &Currency, vendor: &dyn Vendor) -> Result<(
         }
         Some(_) => return Ok(()),
     }))
+}
+
+/// Somewhere that a secret may be sent.
+pub fn base_url(text: &str) -> Result<String, Invalid> {
+    let text = text.trim().trim_end_matches('/');
+    let url = text.parse::<Uri>().ok().filter(|_| !text.contains(['@', '?', '#']));
+    let problem = match url.as_ref().and_then(|url| Some((url.scheme_str()?, is_loopback(url)))) {
+        Some(("https", _) | ("http", true)) => return Ok(text.to_owned()),
+        Some(("http", false)) => {
+            "the secret would cross the network in the clear; use an https:// base URL"
+        }
+        _ => "a base URL is of the form https://host, with no user name or query",
+    };
+    Err(Invalid(problem.into()))
 }

@@ -23,6 +23,8 @@ pub(crate) enum Pace {
     Unmetered,
     /// A call is waiting, so a spent budget means doing without.
     Foreground,
+    /// A call is waiting for a search that has begun, and whose pages would be lost if it stopped.
+    Begun,
     Background,
 }
 
@@ -46,7 +48,9 @@ impl Reader for AccountReader<'_> {
             }
             match self.pace {
                 Pace::Foreground if !node.budgets.try_take(account.id) => return None,
-                Pace::Background => node.budgets.take_in_background(account.id).await,
+                Pace::Begun | Pace::Background => {
+                    node.budgets.take(account.id, self.pace == Pace::Background).await
+                }
                 Pace::Foreground | Pace::Unmetered => {}
             }
             let answer = node
@@ -83,7 +87,12 @@ impl AccountReader<'_> {
     }
 
     pub(crate) async fn search(&self, payment: Payment) -> TxResult<()> {
-        if let Some(found) = self.vendor.search(&payment, self).await {
+        let pace = match self.pace {
+            Pace::Foreground if !self.node.budgets.try_take(self.account.id) => return Ok(()),
+            Pace::Foreground => Pace::Begun,
+            other => other,
+        };
+        if let Some(found) = self.vendor.search(&payment, &Self { pace, ..*self }).await {
             let lock = Lock::Account(payment.account);
             self.node
                 .store

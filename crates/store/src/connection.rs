@@ -16,7 +16,15 @@ pub(crate) trait Connection: Send {
     fn roll_back(&mut self);
     /// Returns how many rows changed.
     fn execute(&mut self, sql: &str, values: &[Value]) -> TxResult<u64>;
+    /// As `execute`, though it may be sent later. It then fails the statement that it goes with.
+    fn run(&mut self, sql: &str, values: &[Value]) -> TxResult<()> {
+        self.execute(sql, values).map(drop)
+    }
     fn query(&mut self, sql: &str, values: &[Value]) -> TxResult<Vec<Row>>;
+    /// Whether no other connection writes accounts, keys or payments.
+    fn is_sole_writer(&self) -> bool {
+        false
+    }
     fn has_table(&mut self, name: &str) -> TxResult<bool>;
     fn migrate(&mut self) -> TxResult<()>;
     /// Tells other nodes that this one lives. It is called between transactions.

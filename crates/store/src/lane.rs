@@ -10,9 +10,16 @@ use std::{
 use onceward_core::{AccountId, StoreError, TxResult};
 use tokio::sync::oneshot;
 
-use crate::{Session, connection::Connection, failed, postgres::BEAT_EVERY, vault::Vault};
+use crate::{
+    Session, connection::Connection, failed, postgres::BEAT_EVERY, session::Memory, vault::Vault,
+};
 
-const LARGEST_BATCH: usize = 256;
+const LARGEST_BATCH: usize = 512;
+/// After a batch this large, the next is given a moment to fill. A commit costs more than a job.
+const BUSY_BATCH: usize = 6;
+const TIME_TO_FILL: Duration = Duration::from_micros(500);
+/// How long a job that nobody is waiting for waits for a commit to share.
+const LEISURE: Duration = Duration::from_millis(2);
 /// A batch then commits what it has. Its locks hold up other nodes, and its first claims grow stale.
 const LONGEST_BATCH: Duration = Duration::from_millis(100);
 
@@ -57,7 +64,15 @@ pub(crate) enum Purpose {
     Read,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Urgency {
+    Now,
+    /// No caller is waiting for it.
+    Soon,
+}
+
 trait Job: Send {
+    fn urgency(&self) -> Urgency;
     fn lock(&self) -> Lock;
     /// May be called again after a rollback.
     fn run(&mut self, session: &mut Session<'_>) -> TxResult<()>;
@@ -72,12 +87,17 @@ enum Ending {
 
 struct Waiting<T, F> {
     lock: Lock,
+    urgency: Urgency,
     work: F,
     result: Option<T>,
     caller: oneshot::Sender<Result<T, Failed<T>>>,
 }
 
 impl<T: Send, F: Fn(&mut Session<'_>) -> TxResult<T> + Send> Job for Waiting<T, F> {
+    fn urgency(&self) -> Urgency {
+        self.urgency
+    }
+
     fn lock(&self) -> Lock {
         self.lock
     }
@@ -114,7 +134,9 @@ impl Lane {
     ) -> TxResult<Self> {
         let (jobs, waiting) = mpsc::channel();
         let thread = thread::Builder::new().name("store".into());
-        let thread = thread.spawn(move || Worker { db, vault, purpose }.serve(&waiting));
+        let thread = thread.spawn(move || {
+            Worker { db, vault, purpose, memory: Memory::default() }.serve(&waiting)
+        });
         Ok(Self {
             jobs: Some(jobs),
             thread: Some(thread.map_err(failed("a store thread could not be started"))?),
@@ -125,6 +147,7 @@ impl Lane {
     pub(crate) fn submit<T, F>(
         &self,
         lock: Lock,
+        urgency: Urgency,
         work: F,
     ) -> impl Future<Output = Result<T, Failed<T>>> + use<T, F>
     where
@@ -133,7 +156,7 @@ impl Lane {
     {
         let (caller, reply) = oneshot::channel();
         if let Some(jobs) = &self.jobs {
-            _ = jobs.send(Box::new(Waiting { lock, work, result: None, caller }));
+            _ = jobs.send(Box::new(Waiting { lock, urgency, work, result: None, caller }));
         }
         async { reply.await.unwrap_or_else(|_| Err(closed())) }
     }
@@ -146,10 +169,23 @@ impl Drop for Lane {
     }
 }
 
+fn gather(first: Box<dyn Job>, waiting: &mpsc::Receiver<Box<dyn Job>>) -> VecDeque<Box<dyn Job>> {
+    let (mut batch, deadline) = (VecDeque::from([first]), Instant::now() + LEISURE);
+    while batch.len() < LARGEST_BATCH
+        && batch.back().is_some_and(|job| job.urgency() == Urgency::Soon)
+        && let Ok(job) = waiting.recv_timeout(deadline.saturating_duration_since(Instant::now()))
+    {
+        batch.push_back(job);
+    }
+    batch.extend(waiting.try_iter().take(LARGEST_BATCH - batch.len()));
+    batch
+}
+
 struct Worker {
     db: Box<dyn Connection>,
     vault: Arc<Vault>,
     purpose: Purpose,
+    memory: Memory,
 }
 
 impl Worker {
@@ -159,11 +195,14 @@ impl Worker {
             let first = waiting.recv_timeout(idle);
             self.db.beat();
             match first {
+                Ok(job) if self.purpose == Purpose::Read => self.run_batch([job].into()),
                 Ok(job) => {
-                    let room = if self.purpose == Purpose::Write { LARGEST_BATCH - 1 } else { 0 };
-                    self.run_batch(
-                        [job].into_iter().chain(waiting.try_iter().take(room)).collect(),
-                    );
+                    let batch = gather(job, waiting);
+                    let is_busy = batch.len() >= BUSY_BATCH && batch.len() < LARGEST_BATCH;
+                    self.run_batch(batch);
+                    if is_busy {
+                        thread::sleep(TIME_TO_FILL);
+                    }
                 }
                 Err(mpsc::RecvTimeoutError::Timeout) => {}
                 Err(mpsc::RecvTimeoutError::Disconnected) => return,
@@ -207,6 +246,7 @@ impl Worker {
             return Ok((batch.len(), Ending::RolledBack(error)));
         }
         let mut session = Session::new(&mut *self.db, &self.vault);
+        session.memory = std::mem::take(&mut self.memory);
         let (started, mut ran) = (Instant::now(), 0);
         for job in batch {
             job.run(&mut session).map_err(|error| (ran, error))?;
@@ -215,10 +255,17 @@ impl Worker {
                 break;
             }
         }
-        let ending = match session.flush() {
+        let (flushed, memory) = (session.flush(), session.memory);
+        let ending = match flushed {
             Ok(()) => self.db.commit().map_or_else(Ending::InDoubt, |()| Ending::Committed),
             Err(error) => Ending::RolledBack(error),
         };
+        if matches!(ending, Ending::Committed)
+            && self.purpose == Purpose::Write
+            && self.db.is_sole_writer()
+        {
+            self.memory = memory;
+        }
         Ok((ran, ending))
     }
 }

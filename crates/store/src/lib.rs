@@ -21,7 +21,7 @@ mod vault;
 pub use backup::{back_up, restore};
 pub use checkup::Checkup;
 pub use folder::Folder;
-pub use lane::{Failed, Lock};
+pub use lane::{Failed, Lock, Urgency};
 pub use relocate::move_to_postgres;
 pub use session::{
     AdminAction, CallFilter, Drift, Grouping, Letter, Measure, Page, Paged, Pruned, ReviewFilter,

@@ -3,11 +3,13 @@
 use std::{
     collections::HashMap,
     error::Error,
-    future::Future,
+    future::{Future, poll_fn},
+    pin::{Pin, pin},
     sync::{
         Arc,
         atomic::{AtomicI64, Ordering},
     },
+    task::Poll,
     time::Duration,
 };
 
@@ -63,6 +65,8 @@ pub(crate) struct Postgres {
 struct Link {
     client: Client,
     prepared: HashMap<String, Statement>,
+    /// Writes whose results nobody needs. They go with the next statement, in one round trip.
+    queued: Vec<(Statement, Vec<Value>)>,
     driver: tokio::task::AbortHandle,
 }
 
@@ -93,7 +97,7 @@ impl Postgres {
         let link = wait(&self.runtime, ANSWER_WITHIN, async {
             let (client, connection) = config.connect(tls.clone()).await?;
             let driver = tokio::spawn(connection).abort_handle();
-            let link = Link { client, prepared: HashMap::new(), driver };
+            let link = Link { client, prepared: HashMap::new(), queued: Vec::new(), driver };
             link.client.batch_execute(SETTINGS).await?;
             Ok(link)
         })?;
@@ -102,7 +106,7 @@ impl Postgres {
     }
 
     /// Any error drops the link, which rolls back whatever it had begun.
-    fn run<T>(
+    fn on_link<T>(
         &mut self,
         work: impl AsyncFnOnce(&mut Link) -> Result<T, tokio_postgres::Error>,
     ) -> TxResult<T> {
@@ -125,9 +129,9 @@ impl Postgres {
     /// A link may have died while it was idle, so one failure is not yet an outage.
     fn begin(&mut self, sql: &str, patience: Duration) -> TxResult<()> {
         self.patience = patience;
-        if self.run(async |link| link.client.batch_execute(sql).await).is_err() {
+        if self.on_link(async |link| link.client.batch_execute(sql).await).is_err() {
             self.connect()?;
-            self.run(async |link| link.client.batch_execute(sql).await)?;
+            self.on_link(async |link| link.client.batch_execute(sql).await)?;
         }
         Ok(())
     }
@@ -146,6 +150,34 @@ fn wait<T>(
 }
 
 impl Link {
+    /// A request is sent when its future is first polled, so these go out in order.
+    async fn after_queued<T>(
+        &mut self,
+        last: impl AsyncFnOnce(&Client) -> Result<T, tokio_postgres::Error>,
+    ) -> Result<T, tokio_postgres::Error> {
+        let (queued, client) = (std::mem::take(&mut self.queued), &self.client);
+        let mut writes: Vec<_> = queued
+            .iter()
+            .map(|(statement, values)| Box::pin(client.execute_raw(statement, values)))
+            .collect();
+        let mut last = pin!(last(client));
+        let mut sent = Vec::new();
+        for write in &mut writes {
+            sent.push(poll_once(write).await);
+        }
+        let ended = poll_once(&mut last).await;
+        for (write, early) in writes.into_iter().zip(sent) {
+            match early {
+                Poll::Ready(result) => result?,
+                Poll::Pending => write.await?,
+            };
+        }
+        match ended {
+            Poll::Ready(result) => result,
+            Poll::Pending => last.await,
+        }
+    }
+
     async fn prepare(&mut self, sql: &str) -> Result<Statement, tokio_postgres::Error> {
         if let Some(statement) = self.prepared.get(sql) {
             return Ok(statement.clone());
@@ -154,6 +186,10 @@ impl Link {
         self.prepared.insert(sql.to_owned(), statement.clone());
         Ok(statement)
     }
+}
+
+async fn poll_once<F: Future + Unpin>(future: &mut F) -> Poll<F::Output> {
+    poll_fn(|context| Poll::Ready(Pin::new(&mut *future).poll(context))).await
 }
 
 impl ToSql for Value {
@@ -219,24 +255,41 @@ impl Connection for Postgres {
     }
 
     fn commit(&mut self) -> TxResult<()> {
-        self.run(async |link| link.client.batch_execute("COMMIT").await)
+        self.on_link(async |link| {
+            link.after_queued(async |client| client.batch_execute("COMMIT").await).await
+        })
     }
 
     fn roll_back(&mut self) {
-        _ = self.run(async |link| link.client.batch_execute("ROLLBACK").await);
+        _ = self.on_link(async |link| {
+            link.queued.clear();
+            link.client.batch_execute("ROLLBACK").await
+        });
     }
 
     fn execute(&mut self, sql: &str, values: &[Value]) -> TxResult<u64> {
-        self.run(async |link| {
+        self.on_link(async |link| {
             let statement = link.prepare(sql).await?;
-            link.client.execute(&statement, &parameters(values)).await
+            link.after_queued(async |client| client.execute_raw(&statement, values).await).await
+        })
+    }
+
+    fn run(&mut self, sql: &str, values: &[Value]) -> TxResult<()> {
+        self.on_link(async |link| {
+            let statement = link.prepare(sql).await?;
+            link.queued.push((statement, values.to_vec()));
+            Ok(())
         })
     }
 
     fn query(&mut self, sql: &str, values: &[Value]) -> TxResult<Vec<Row>> {
-        self.run(async |link| {
+        self.on_link(async |link| {
             let statement = link.prepare(sql).await?;
-            link.client.query(&statement, &parameters(values)).await?.iter().map(columns).collect()
+            link.after_queued(async |client| client.query(&statement, &parameters(values)).await)
+                .await?
+                .iter()
+                .map(columns)
+                .collect()
         })
     }
 
@@ -248,7 +301,7 @@ impl Connection for Postgres {
         let runner = schema::for_postgres()?;
         self.patience = REPORT_WITHIN;
         // Nodes that start together take turns.
-        let migrated = self.run(async |Link { client, .. }| {
+        let migrated = self.on_link(async |Link { client, .. }| {
             client
                 .batch_execute(&format!("SELECT pg_advisory_lock({LOCK_SPACE}, {MIGRATION_LOCK})"))
                 .await?;

@@ -4,7 +4,9 @@ use std::{path::Path, time::Duration};
 
 use onceward_core::{NodeId, StoreError, TxResult};
 use rusqlite::{
-    ErrorCode, ToSql, params_from_iter,
+    ErrorCode, ToSql,
+    config::DbConfig,
+    params_from_iter,
     types::{ToSqlOutput, ValueRef},
 };
 
@@ -16,12 +18,15 @@ use crate::{
     schema,
 };
 
-/// With `synchronous = NORMAL`, a power cut could forget a payment that was sent.
+/// With `synchronous = NORMAL`, a power cut could forget a payment that was sent. The cache is
+/// small because a commit that splits a page walks all of it.
 const SETTINGS: &str = "
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
     PRAGMA secure_delete = FAST;
+    PRAGMA cache_size = -8192;
+    PRAGMA wal_autocheckpoint = 10000;
     PRAGMA journal_size_limit = 67108864;
 ";
 
@@ -82,6 +87,8 @@ fn column(row: &rusqlite::Row<'_>, place: usize) -> rusqlite::Result<Value> {
 
 impl Connection for Sqlite {
     fn begin_write(&mut self, _: &[Lock]) -> TxResult<()> {
+        // Otherwise a statement with a bound `LIMIT` is planned anew each time that it runs.
+        self.db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).map_err(explain)?;
         self.execute("BEGIN IMMEDIATE", &[]).map(drop)
     }
 
@@ -113,6 +120,10 @@ impl Connection for Sqlite {
             Ok(Row(columns.into_iter()))
         });
         rows.and_then(Iterator::collect).map_err(explain)
+    }
+
+    fn is_sole_writer(&self) -> bool {
+        true
     }
 
     fn has_table(&mut self, name: &str) -> TxResult<bool> {

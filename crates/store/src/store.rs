@@ -7,7 +7,7 @@ use onceward_core::{NodeId, Secret, StoreError, TxResult};
 use crate::{
     Failed, Folder, Lock, MasterKey, Session,
     connection::Connection,
-    lane::{Lane, Purpose},
+    lane::{Lane, Purpose, Urgency},
     now,
     postgres::{Postgres, Server},
     relocate::check_is_not_moved,
@@ -172,13 +172,26 @@ impl Store {
         T: Send + 'static,
         F: Fn(&mut Session<'_>) -> TxResult<T> + Send + 'static,
     {
+        self.write_with(Urgency::Now, lock, work)
+    }
+
+    pub fn write_with<T, F>(
+        &self,
+        urgency: Urgency,
+        lock: Lock,
+        work: F,
+    ) -> impl Future<Output = Result<T, Failed<T>>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: Fn(&mut Session<'_>) -> TxResult<T> + Send + 'static,
+    {
         let number = lock.number().filter(|_| lock != Lock::Registry);
         let place =
             number.and_then(|number| usize::from(number).checked_rem(self.account_writers.len()));
         place
             .and_then(|place| self.account_writers.get(place))
             .unwrap_or(&self.first_writer)
-            .submit(lock, work)
+            .submit(lock, urgency, work)
     }
 
     /// Runs `work` on a snapshot, without holding up payments.
@@ -187,7 +200,7 @@ impl Store {
         T: Send + 'static,
         F: Fn(&mut Session<'_>) -> TxResult<T> + Send + 'static,
     {
-        Ok(self.reader.submit(Lock::Nothing, work).await?)
+        Ok(self.reader.submit(Lock::Nothing, Urgency::Now, work).await?)
     }
 
     /// Has each of these master keys open the store, and no other. Running nodes are not affected.

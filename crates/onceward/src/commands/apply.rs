@@ -1,9 +1,6 @@
 //! `onceward apply`.
 
-use std::{
-    io::{self, IsTerminal},
-    path::PathBuf,
-};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -13,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     admin_client::{AdminClient, segment},
-    output::{note, say},
+    output::{is_confirmed, say},
     policy_file::{self, Action, Change, Wanted},
     secrets::read_text,
     settings::Settings,
@@ -45,7 +42,7 @@ impl Apply {
         }
         let is_wanted = !changes.is_empty() && !self.dry_run;
         ensure!(
-            !is_wanted || self.yes || is_confirmed()?,
+            !is_wanted || self.yes || is_confirmed("Make these changes?")?,
             "nothing was changed; add --yes to make these changes"
         );
 
@@ -85,15 +82,6 @@ impl Apply {
         }
         outcome
     }
-}
-
-fn is_confirmed() -> Result<bool> {
-    if !io::stdin().is_terminal() {
-        return Ok(false);
-    }
-    note("Make these changes? [y/N]");
-    let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
-    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }
 
 fn described(changes: &[Change]) -> String {

@@ -86,7 +86,7 @@ pub(crate) enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the root certificate for answering under the vendors' own host names
     Ca,
-    /// Run a stand-in for Stripe, with faults on demand and a journal
+    /// Run stand-ins for the vendors, with faults on demand and a journal
     Sandbox(sandbox::Sandbox),
     #[command(flatten)]
     Maintenance(maintenance::Maintenance),

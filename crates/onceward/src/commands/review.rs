@@ -1,7 +1,5 @@
 //! `onceward review`.
 
-use std::io::{self, IsTerminal};
-
 use anyhow::{Result, bail, ensure};
 use clap::{Args, Subcommand};
 use onceward_core::ReviewKind;
@@ -11,7 +9,7 @@ use onceward_server::api::{
 
 use crate::{
     admin_client::{AdminClient, segment},
-    output::{note, or_dash, table, to_the_second},
+    output::{is_confirmed, note, or_dash, table, to_the_second},
     settings::Settings,
 };
 
@@ -146,13 +144,7 @@ impl Items {
         }
         if !self.yes && !chosen.is_empty() {
             note(listed(&List { data: open, has_more: false, next_cursor: None }));
-            ensure!(io::stdin().is_terminal(), "nothing was done; give --yes to go ahead");
-            note(format_args!("{question} [y/N]"));
-            let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
-            ensure!(
-                ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()),
-                "nothing was done"
-            );
+            ensure!(is_confirmed(question)?, "nothing was done; give --yes to go ahead");
         }
         Ok(chosen)
     }

@@ -22,7 +22,7 @@ impl Sandbox {
         })?;
         let url = sandbox.url();
         say!(
-            "listening on {url}\nAny sk_test_… secret is an account. The journal is at {url}/_sandbox/journal"
+            "listening on {url}\nIt stands in for Stripe, Twilio and Resend. Any sk_test_… secret is a Stripe account. The journal is at {url}/_sandbox/journal"
         )?;
         stop.asked().await;
         Ok(())

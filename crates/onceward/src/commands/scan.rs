@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 use clap::Args;
-use http::{Request, Response, Uri};
+use http::{Request, Response};
 use http_body_util::{BodyExt, Full, Limited};
 use onceward_core::{Span, Time};
 use onceward_scan::{
@@ -19,7 +19,7 @@ use onceward_scan::{
     export::{self, DateOrder, DecimalMark},
     render,
 };
-use onceward_server::{HttpClient, http_client, is_loopback};
+use onceward_server::{HttpClient, checks, http_client};
 use onceward_store::explain;
 use onceward_vendors::{Vendor, stripe::Stripe};
 
@@ -44,7 +44,7 @@ pub(crate) struct Scan {
     #[command(flatten)]
     secret: SecretSource,
     /// Where Stripe's API is. Plain HTTP is for loopback only
-    #[arg(long, value_parser = base_url, value_name = "URL")]
+    #[arg(long, value_parser = checks::base_url, value_name = "URL")]
     base_url: Option<String>,
     /// How the file writes 03/04/2026, if it does not show: dmy or mdy
     #[arg(long, requires = "file", value_name = "ORDER")]
@@ -117,30 +117,4 @@ fn save(path: Option<&Path>, write: impl FnOnce(BufWriter<File>) -> io::Result<(
     written.with_context(|| format!("{} could not be written", path.display()))?;
     note(format_args!("Wrote {}", path.display()));
     Ok(())
-}
-
-fn base_url(text: &str) -> Result<String, &'static str> {
-    let text = text.trim().trim_end_matches('/');
-    let url = text.parse::<Uri>().ok().filter(|_| !text.contains(['@', '?', '#']));
-    match url.as_ref().and_then(|url| Some((url.scheme_str()?, is_loopback(url)))) {
-        Some(("https", _) | ("http", true)) => Ok(text.to_owned()),
-        Some(("http", false)) => {
-            Err("the secret would cross the network in the clear; use https://")
-        }
-        _ => Err("write https://host, with no user name or query"),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::base_url;
-
-    #[test]
-    fn plain_http_is_for_loopback_only() {
-        assert_eq!(base_url("http://127.0.0.1:7490/").unwrap(), "http://127.0.0.1:7490");
-        assert!(base_url("https://stripe.invalid").is_ok());
-        for bad in ["http://stripe.invalid", "http://localhost@stripe.invalid", "stripe.invalid"] {
-            assert!(base_url(bad).is_err(), "{bad}");
-        }
-    }
 }

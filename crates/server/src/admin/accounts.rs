@@ -6,7 +6,7 @@ use axum::{
     Json,
     extract::{Path, State},
 };
-use http::{StatusCode, Uri};
+use http::StatusCode;
 use onceward_core::{Account, AccountId, Digest, Secret, Tx};
 use onceward_store::{Lock, Session, now};
 use onceward_vendors::Identification;
@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     api::{AccountChange, AccountView, List, NewAccount, NewSecret, PageQuery},
-    checks, is_loopback,
+    checks,
     node::{Node, vendor_of},
     recovery::{AccountReader, Pace},
 };
@@ -79,7 +79,7 @@ pub(crate) async fn add_account(node: &Node, new: NewAccount) -> ApiResult<Accou
         id: AccountId::new(now(), rand::random()),
         name: new.name,
         vendor: vendor.name().to_owned(),
-        base_url: base_url(new.base_url.as_deref().unwrap_or(vendor.default_base_url()))?,
+        base_url: checks::base_url(new.base_url.as_deref().unwrap_or(vendor.default_base_url()))?,
         secret: Secret::new(new.secret.expose().trim()),
         identity: None,
         settings: settings(new.account_sid, new.api_key_sid),
@@ -229,18 +229,4 @@ fn check_is_new(tx: &mut Session<'_>, account: &Account) -> ApiResult<()> {
         }
     }
     Ok(())
-}
-
-fn base_url(text: &str) -> ApiResult<String> {
-    let text = text.trim().trim_end_matches('/');
-    let url = text.parse::<Uri>().ok().filter(|_| !text.contains(['@', '?', '#']));
-    match url.as_ref().and_then(|url| Some((url.scheme_str()?, is_loopback(url)))) {
-        Some(("https", _) | ("http", true)) => Ok(text.to_owned()),
-        Some(("http", false)) => Err(ApiError::invalid(
-            "the secret would cross the network in the clear; use an https:// base URL",
-        )),
-        _ => Err(ApiError::invalid(
-            "a base URL is of the form https://host, with no user name or query",
-        )),
-    }
 }

@@ -50,7 +50,7 @@ impl Driver {
     }
 
     pub(super) async fn run(mut self) {
-        while self.caller.is_some() {
+        while !self.is_answered() {
             if let Err(error) = self.step().await {
                 self.fail(&error);
             }
@@ -148,8 +148,12 @@ impl Driver {
         Arc::make_mut(&mut self.call).description.effect = Effect::Refused(refusal);
     }
 
+    pub(super) fn is_answered(&self) -> bool {
+        self.caller.is_none()
+    }
+
     pub(super) fn fail(&mut self, error: &StoreError) {
-        if self.caller.is_some() {
+        if !self.is_answered() {
             self.answer(Reply::store_unavailable(self.vendor, error));
         }
     }

@@ -7,7 +7,7 @@ use onceward_core::{
     flow::{self, Outcome, Ticket},
     redact,
 };
-use onceward_store::{Session, now};
+use onceward_store::{Session, Urgency, now};
 use tokio::time::{Instant, sleep};
 
 use super::{driver::Driver, reply::Reply};
@@ -99,7 +99,8 @@ impl Driver {
         let (work, patience) = (Arc::new(work), Instant::now() + CALLER_WAITS_FOR_STORE);
         loop {
             let work = work.clone();
-            match self.node.store.write(self.lock, move |tx| work(tx)).await {
+            let urgency = if self.is_answered() { Urgency::Soon } else { Urgency::Now };
+            match self.node.store.write_with(urgency, self.lock, move |tx| work(tx)).await {
                 Ok(result) => return result,
                 Err(failed) if Instant::now() >= patience => self.fail(&failed.error),
                 Err(_) => {}

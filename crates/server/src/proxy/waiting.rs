@@ -14,6 +14,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// A payment on another node rings no bell here, so waiters also look again by themselves.
 const FIRST_LOOK: Duration = Duration::from_millis(5);
 const SLOWEST_LOOK: Duration = Duration::from_millis(250);
+const LOOKS_APART: Duration = Duration::from_millis(2);
 const BELLS: u128 = 1_024;
 
 pub(crate) struct Waiting {
@@ -74,7 +75,9 @@ impl Waiting {
         if let Some(bell) = self.bell(payment) {
             _ = timeout(wait.pause, bell.notified()).await;
         }
-        wait.pause = SLOWEST_LOOK.min(wait.pause * 2);
+        // Each look is an admission, and many must not crowd out the settlement that they wait for.
+        let crowded = u32::try_from(self.count()).map_or(SLOWEST_LOOK, |count| LOOKS_APART * count);
+        wait.pause = SLOWEST_LOOK.min(wait.pause * 2).max(crowded);
         Ok(())
     }
 

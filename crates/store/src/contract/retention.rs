@@ -68,7 +68,8 @@ fn an_answer_goes_when_no_rule_can_replay_it_and_its_payment_after_the_retention
         flow::admit(tx, &charge(1, 10), &Progress::default(), START + last_moment)
     });
     assert!(matches!(repeat, Step::Replay { .. }), "{repeat:?}");
-    for age in [Span::hours(25), KEEP] {
+    // It is kept until a whole hour.
+    for age in [Span::hours(26), KEEP] {
         prune(bench, age);
         assert_eq!(kept(bench, &payment), ["payment", "tags", "row"]);
     }

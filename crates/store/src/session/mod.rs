@@ -4,6 +4,7 @@ mod access;
 mod alerts;
 mod audit;
 mod ledger;
+mod memory;
 mod payments;
 mod prune;
 mod registry;
@@ -12,15 +13,16 @@ mod roll_up;
 mod tallies;
 mod tx;
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
 
-use onceward_core::{Account, AccountId, Key, KeyId, NodeId, StoreError, TxResult, ledger::Meter};
+use onceward_core::{NodeId, StoreError, TxResult, ledger::Meter};
 use serde::{Serialize, de::DeserializeOwned};
 
 pub use access::{AdminAction, Role, SignIn, Token, Voucher};
 pub use alerts::{Letter, Webhook};
 pub use audit::CallFilter;
 pub use ledger::Drift;
+pub(crate) use memory::Memory;
 pub use prune::Pruned;
 pub use reviews::ReviewFilter;
 pub use roll_up::Round;
@@ -38,8 +40,7 @@ pub(crate) const PUT_SETTING: &str = "INSERT INTO settings (name, value) VALUES 
 pub struct Session<'a> {
     db: &'a mut dyn Connection,
     vault: &'a Vault,
-    accounts: HashMap<AccountId, Arc<Account>>,
-    keys: HashMap<KeyId, Arc<Key>>,
+    pub(crate) memory: Memory,
     nodes: HashMap<NodeId, bool>,
     everything_is_stopped: Option<bool>,
     /// Writes are dropped.
@@ -96,8 +97,7 @@ impl<'a> Session<'a> {
         Self {
             db,
             vault,
-            accounts: HashMap::new(),
-            keys: HashMap::new(),
+            memory: Memory::default(),
             nodes: HashMap::new(),
             everything_is_stopped: None,
             is_rehearsal: false,
@@ -116,7 +116,7 @@ impl<'a> Session<'a> {
     }
 
     fn run(&mut self, sql: &str, values: &[Value]) -> TxResult<()> {
-        self.change(sql, values).map(drop)
+        if self.is_rehearsal { Ok(()) } else { self.db.run(sql, values) }
     }
 
     /// Statements of two sizes stay prepared, and save a shared store most round trips.

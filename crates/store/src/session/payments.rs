@@ -1,12 +1,16 @@
 //! Payments, their stored requests and answers, and the indexes that find them.
 
 use onceward_core::{
-    Binding, Digest, Kept, Payment, PaymentId, Slot, StoreError, Time, TxResult, rule::Filing,
+    Answer, Binding, Digest, Kept, Payment, PaymentId, Slot, StoreError, Time, TxResult,
+    rule::Filing,
 };
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::Session;
 use crate::connection::{damaged, values};
+
+/// Of one payment's fields, which never change.
+const MOST_REMEMBERED_BYTES: usize = 8 << 10;
 
 /// Which of a payment's bodies.
 #[derive(Clone, Copy)]
@@ -50,12 +54,32 @@ impl Session<'_> {
     }
 
     pub(super) fn load_payment(&mut self, id: PaymentId) -> TxResult<Option<Payment>> {
+        if let Some(payment) = self.memory.payments.get(&id) {
+            return Ok(Some(payment));
+        }
         let sealed: Option<Vec<u8>> =
             self.one("SELECT sealed FROM payments WHERE id = ?1", values![id])?;
-        sealed.map(|sealed| self.unseal(id.0, &sealed)).transpose()
+        let payment = sealed.map(|sealed| self.unseal(id.0, &sealed)).transpose()?;
+        Ok(payment.inspect(|payment| self.remember(payment)))
+    }
+
+    fn remember(&mut self, payment: &Payment) {
+        let fields = payment.movement.content.iter().flat_map(|content| &content.fields);
+        if fields
+            .map(|field| size_of_val(field) + field.name.len() + field.value.len())
+            .sum::<usize>()
+            <= MOST_REMEMBERED_BYTES
+        {
+            self.memory.payments.keep(payment.id, payment);
+        }
     }
 
     pub(super) fn save_payment(&mut self, payment: &Payment) -> TxResult<()> {
+        // A storm of retries changes nothing in the payment that answers them.
+        if self.memory.payments.holds(&payment.id, payment) {
+            return Ok(());
+        }
+        self.remember(payment);
         let sql = "INSERT INTO payments
                        (id, account_id, sent_at, is_settled, due_at, replayable_until, party, slot, value, sealed)
                    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
@@ -119,6 +143,20 @@ impl Session<'_> {
         self.column(sql, values![filing.party, filing.slot, filing.value, since])
     }
 
+    pub(super) fn load_answer(
+        &mut self,
+        payment: PaymentId,
+        slot: Slot,
+    ) -> TxResult<Option<Answer>> {
+        let name = (payment, Part::Answer(slot).number());
+        if let Some(answer) = self.memory.answers.get(&name) {
+            return Ok(answer);
+        }
+        let answer = self.load_body(payment, Part::Answer(slot))?;
+        self.memory.answers.keep(name, &answer);
+        Ok(answer)
+    }
+
     pub(super) fn load_body<T: DeserializeOwned>(
         &mut self,
         payment: PaymentId,
@@ -142,6 +180,7 @@ impl Session<'_> {
                    ON CONFLICT (payment, part) DO UPDATE SET sealed = excluded.sealed";
         let plain = postcard::to_stdvec(body)
             .map_err(|error| StoreError(format!("a body cannot be stored: {error}")))?;
+        self.memory.answers.forget(&(payment, part.number()));
         let sealed = self.vault.seal(&part.place(payment), &plain)?;
         self.run(sql, values![payment, i64::from(part.number()), sealed])
     }

@@ -41,6 +41,9 @@ impl Session<'_> {
         let first_kept = PaymentId::new((now - keep).max(Time::EPOCH), 0);
         let old: Vec<PaymentId> = self.column(sql, values![first_kept, account, BATCH])?;
         old.iter().try_for_each(|id| self.forget_payment(*id))?;
+        if !spent.is_empty() || !old.is_empty() {
+            self.memory = Default::default();
+        }
         Ok(Pruned::after(&[spent.len(), old.len()]))
     }
 

@@ -14,14 +14,15 @@ const STOPPED: &str = "everything is stopped";
 
 impl Session<'_> {
     pub(super) fn load_account(&mut self, id: AccountId) -> TxResult<Arc<Account>> {
-        if let Some(account) = self.accounts.get(&id) {
-            return Ok(account.clone());
+        if let Some(account) = self.memory.accounts.get(&id) {
+            return Ok(account);
         }
         let sealed: Option<Vec<u8>> =
             self.one("SELECT sealed FROM accounts WHERE id = ?1", values![id])?;
         let account =
             self.unseal(id.0, &sealed.ok_or_else(|| damaged(format!("{id} is missing")))?)?;
-        Ok(self.accounts.entry(id).or_insert(Arc::new(account)).clone())
+        self.memory.accounts.keep(id, &account);
+        Ok(account)
     }
 
     pub fn account_ids(&mut self) -> TxResult<Vec<AccountId>> {
@@ -49,18 +50,19 @@ impl Session<'_> {
     pub fn put_account(&mut self, account: &Account) -> TxResult<()> {
         let sql = "INSERT INTO accounts (id, name, sealed) VALUES (?1, ?2, ?3)
                    ON CONFLICT (id) DO UPDATE SET name = excluded.name, sealed = excluded.sealed";
-        self.accounts.remove(&account.id);
+        self.memory.accounts.forget(&account.id);
         self.run(sql, values![account.id, account.name.as_str(), self.seal(account.id.0, account)?])
     }
 
     pub(super) fn load_key(&mut self, id: KeyId) -> TxResult<Arc<Key>> {
-        if let Some(key) = self.keys.get(&id) {
-            return Ok(key.clone());
+        if let Some(key) = self.memory.keys.get(&id) {
+            return Ok(key);
         }
         let record: Option<String> =
             self.one("SELECT record FROM scoped_keys WHERE id = ?1", values![id])?;
         let key = from_json(record.ok_or_else(|| damaged(format!("{id} is missing")))?)?;
-        Ok(self.keys.entry(id).or_insert(Arc::new(key)).clone())
+        self.memory.keys.keep(id, &key);
+        Ok(key)
     }
 
     pub fn has_keys(&mut self) -> TxResult<bool> {
@@ -84,16 +86,19 @@ impl Session<'_> {
     pub(super) fn save_key(&mut self, key: &Key) -> TxResult<()> {
         let sql = "INSERT INTO scoped_keys (id, name, record) VALUES (?1, ?2, ?3)
                    ON CONFLICT (id) DO UPDATE SET name = excluded.name, record = excluded.record";
-        self.keys.remove(&key.id);
+        self.memory.keys.forget(&key.id);
         self.run(sql, values![key.id, key.name.as_str(), to_json(key)?])
     }
 
     pub(super) fn load_credential(&mut self, hash: Digest) -> TxResult<Option<Credential>> {
-        let row = self
-            .db
-            .query("SELECT key_id, retires_at FROM credentials WHERE hash = ?1", values![hash])?
-            .pop();
-        row.map(|mut row| Ok(Credential { key: row.take()?, retires_at: row.take()? })).transpose()
+        if let Some(credential) = self.memory.credentials.get(&hash) {
+            return Ok(Some(credential));
+        }
+        let sql = "SELECT key_id, retires_at FROM credentials WHERE hash = ?1";
+        let Some(mut row) = self.db.query(sql, values![hash])?.pop() else { return Ok(None) };
+        let credential = Credential { key: row.take()?, retires_at: row.take()? };
+        self.memory.credentials.keep(hash, &credential);
+        Ok(Some(credential))
     }
 
     /// Gives a key a new secret. Its earlier ones last until `others_retire_at` at the latest.
@@ -105,6 +110,7 @@ impl Session<'_> {
     ) -> TxResult<()> {
         let retire = "UPDATE credentials SET retires_at = ?2
                       WHERE key_id = ?1 AND (retires_at IS NULL OR retires_at > ?2)";
+        self.memory.credentials = Default::default();
         self.run(retire, values![key, others_retire_at])?;
         self.run("INSERT INTO credentials (hash, key_id) VALUES (?1, ?2)", values![hash, key])
     }

@@ -93,7 +93,7 @@ impl Tx for Session<'_> {
     }
 
     fn answer(&mut self, payment: PaymentId, slot: Slot) -> TxResult<Option<Answer>> {
-        self.load_body(payment, Part::Answer(slot))
+        self.load_answer(payment, slot)
     }
 
     fn put_answer(&mut self, payment: PaymentId, slot: Slot, answer: &Answer) -> TxResult<()> {

@@ -1,0 +1,152 @@
+//! The load generator. It checks that every answer is a success, and is about its own customer.
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use anyhow::{Result, ensure};
+use memchr::memmem::find;
+use tokio::{
+    task::JoinSet,
+    time::{Instant, sleep_until},
+};
+
+use crate::{
+    vendor::CENTS,
+    wire::{Link, request},
+};
+
+pub(crate) const PATH: &str = "/v1/payment_intents";
+pub(crate) const FORM: &str = "application/x-www-form-urlencoded";
+/// The one who has 100,000 payments in the large store.
+pub(crate) const REGULAR: &str = "cus_regular";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Traffic {
+    Reads,
+    /// One payment, under a fresh key each time.
+    Retries,
+    /// Each with its own customer and order.
+    Payments,
+    /// Each with its own order, and all for one customer.
+    PaymentsOfOneCustomer,
+}
+
+#[derive(Clone)]
+pub(crate) struct Target {
+    pub address: SocketAddr,
+    pub secret: Arc<str>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Load {
+    pub traffic: Traffic,
+    pub connections: u32,
+    pub length: Duration,
+    /// Calls a second, each timed from when it was due. As fast as answers come, if absent.
+    pub rate: Option<u32>,
+}
+
+pub(crate) struct Timings {
+    sorted: Vec<Duration>,
+    elapsed: Duration,
+}
+
+impl Timings {
+    pub(crate) fn of(mut all: Vec<Duration>, elapsed: Duration) -> Self {
+        all.sort_unstable();
+        Self { sorted: all, elapsed }
+    }
+
+    pub(crate) fn count(&self) -> u64 {
+        self.sorted.len() as u64
+    }
+
+    pub(crate) fn per_second(&self) -> f64 {
+        self.sorted.len() as f64 / self.elapsed.as_secs_f64()
+    }
+
+    pub(crate) fn percentile_us(&self, percent: usize) -> f64 {
+        self.sorted
+            .get(self.sorted.len() * percent / 100)
+            .map_or(f64::NAN, |took| took.as_secs_f64() * 1e6)
+    }
+}
+
+pub(crate) fn new_customer() -> String {
+    format!("cus_{:014x}", rand::random::<u64>() >> 8)
+}
+
+pub(crate) fn new_key() -> String {
+    uuid::Builder::from_random_bytes(rand::random()).into_uuid().to_string()
+}
+
+pub(crate) fn form(customer: &str, order: u64) -> String {
+    format!(
+        "amount={CENTS}&currency=usd&customer={customer}&payment_method=pm_1QxCardOnFile&confirm=true\
+         &off_session=true&description=Pro+plan&metadata[order_id]={order}"
+    )
+}
+
+impl Load {
+    pub(crate) async fn run(self, target: &Target) -> Result<Timings> {
+        let (mut callers, mut links, retried) = (JoinSet::new(), Vec::new(), new_customer());
+        for _ in 0..self.connections {
+            links.push(Link::to(target.address).await?);
+        }
+        let began = Instant::now();
+        for (number, link) in (0..).zip(links) {
+            callers.spawn(self.call(link, number, began, target.secret.clone(), retried.clone()));
+        }
+        let all = callers.join_all().await.into_iter().collect::<Result<Vec<_>>>()?;
+        Ok(Timings::of(all.concat(), began.elapsed()))
+    }
+
+    async fn call(
+        self,
+        mut link: Link,
+        number: u32,
+        began: Instant,
+        secret: Arc<str>,
+        retried: String,
+    ) -> Result<Vec<Duration>> {
+        let mut took = Vec::new();
+        for turn in (number..).step_by(self.connections as usize) {
+            let due = self.rate.map(|rate| began + Duration::from_secs(1) * turn / rate);
+            if due.unwrap_or_else(Instant::now) - began >= self.length {
+                break;
+            }
+            let (customer, text) = self.next_request(&secret, &retried);
+            // A timer wakes up to a millisecond late, which is no fault of the proxy's.
+            let start = match due {
+                Some(due) if due > Instant::now() => {
+                    sleep_until(due).await;
+                    Instant::now()
+                }
+                late_or_at_once => late_or_at_once.unwrap_or_else(Instant::now),
+            };
+            link.send(text.as_bytes()).await?;
+            let answer = link.receive().await?;
+            took.push(start.elapsed());
+            let is_right = answer.is_success() && find(answer.body, customer.as_bytes()).is_some();
+            ensure!(is_right, "a wrong answer: {}", String::from_utf8_lossy(answer.body));
+        }
+        Ok(took)
+    }
+
+    fn next_request(self, secret: &str, retried: &str) -> (String, String) {
+        let new_order = || rand::random::<u64>() >> 4;
+        let (customer, order) = match self.traffic {
+            Traffic::Reads => {
+                return (
+                    "cus_read".into(),
+                    request("GET", &format!("{PATH}/pi_read"), secret, "", ""),
+                );
+            }
+            Traffic::Retries => (retried.to_owned(), 1),
+            Traffic::Payments => (new_customer(), new_order()),
+            Traffic::PaymentsOfOneCustomer => (REGULAR.to_owned(), new_order()),
+        };
+        let headers = format!("Content-Type: {FORM}\r\nIdempotency-Key: {}\r\n", new_key());
+        let text = request("POST", PATH, secret, &headers, &form(&customer, order));
+        (customer, text)
+    }
+}
