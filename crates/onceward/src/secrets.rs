@@ -81,5 +81,6 @@ pub(crate) fn from_file_or_env(file: Option<&Path>, variable: &str) -> Result<Op
 }
 
 pub(crate) fn random_token() -> Secret {
-    Secret::new(hex::encode(rand::random::<[u8; 24]>()))
+    // By that prefix it is masked in text that is kept.
+    Secret::new(format!("onceward_secret_{}", hex::encode(rand::random::<[u8; 24]>())))
 }

@@ -18,7 +18,10 @@ impl Admission<'_> {
         // An intent that was approved when it was made is not asked about again to be confirmed.
         let was_approved = live.iter().any(|earlier| match (&earlier.cost.price, money) {
             (Price::Known(old), Some(new)) => {
-                earlier.key == key.id && old.currency == new.currency && old.minor >= new.minor
+                earlier.key == key.id
+                    && old.currency == new.currency
+                    && old.minor >= new.minor
+                    && payment.counterparties.iter().all(|own| earlier.counterparties.contains(own))
             }
             _ => false,
         });

@@ -130,8 +130,12 @@ impl Admission<'_> {
                 Ok(alerts) => alerts,
                 Err(refusal) => return Ok(Err(refusal)),
             };
-        let is_approved =
-            if payment.sends == 1 { self.check_approval(payment, &live)? } else { Ok(()) };
+        let is_repriced = payment.movement.target.is_some() && payment.movement.money().is_some();
+        let is_approved = if payment.sends == 1 || is_repriced {
+            self.check_approval(payment, &live)?
+        } else {
+            Ok(())
+        };
         if is_approved.is_ok() {
             alerts.iter().try_for_each(|alert| self.tx.alert(alert))?;
             book.record(self.tx, Action::Reserve, reservation)?;

@@ -201,3 +201,23 @@ fn apply_names_the_line_of_a_mistake_and_changes_nothing() {
     }
     assert_eq!(world.node.list("/accounts")[0]["caps"], json!([]));
 }
+
+#[test]
+fn an_intent_that_changes_hands_counts_and_is_approved_anew() {
+    let world = World::start();
+    let draft = |customer: &str| {
+        let form =
+            format!("amount=3000&currency=usd&customer={customer}&payment_method=pm_card_visa");
+        format!(
+            "/v1/payment_intents/{}",
+            world.post("/v1/payment_intents", &form).send().made("forwarded")
+        )
+    };
+    world.home.run("keys update billing --cap 50usd/each");
+    let [_, second] = ["cus_ada", "cus_bo"].map(draft);
+    world.post(&second, "customer=cus_ada").send().assert_error(403, "spend_cap_exceeded");
+
+    world.home.run("keys update billing --no-cap --approval-above 20usd");
+    world.post(&second, "customer=cus_cy").send().made("forwarded");
+    world.post(&format!("{second}/confirm"), "").send().assert_error(403, "approval_required");
+}

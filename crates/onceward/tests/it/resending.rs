@@ -6,17 +6,21 @@ use crate::support::*;
 
 const INTENT: &str = "amount=1000&currency=usd&customer=cus_ada&payment_method=pm_card_visa";
 
-#[test]
-fn a_confirm_is_not_resent_once_its_intent_has_outgrown_the_cap() {
-    let world = World::start();
+/// The retry must move nothing.
+fn raised_after_a_lost_confirm(world: &World, cents: u32) {
     let intent = world.post("/v1/payment_intents", INTENT).send().made("forwarded");
     let path = format!("/v1/payment_intents/{intent}");
     let confirm = world.post(&format!("{path}/confirm"), "").header("idempotency-key", "order-1");
     world.vendor.fail_next(FaultKind::LoseRequest);
     confirm.clone().send().assert_error(504, "outcome_unknown");
-    world.vendor.directly(&path, "amount=50000").send().ok();
+    world.vendor.directly(&path, &format!("amount={cents}")).send().ok();
     confirm.send().assert_error(504, "outcome_unknown");
     assert_eq!(world.vendor.moved(), [0; 0]);
+}
+
+#[test]
+fn a_confirm_is_not_resent_once_its_intent_has_outgrown_the_cap() {
+    raised_after_a_lost_confirm(&World::start(), 50_000);
 }
 
 #[test]
@@ -49,4 +53,12 @@ fn a_key_that_was_told_of_a_success_is_not_then_told_to_authenticate() {
     let statuses =
         ["order-1:retry", "order-1:retry", "order-1"].map(|key| pay(key)["status"].clone());
     assert_eq!(statuses, ["succeeded", "succeeded", "requires_action"]);
+}
+
+#[test]
+fn a_confirm_is_not_resent_unapproved_once_its_intent_needs_approval() {
+    let world = World::start();
+    world.home.run("keys update billing --approval-above 20usd");
+    raised_after_a_lost_confirm(&world, 5_000);
+    world.node.await_review("approval");
 }

@@ -49,6 +49,8 @@ pub(super) async fn run_on_record(
     let body = read_body(Request::new(body)).await?;
     // A body in another shape has no field names to tell its secrets by.
     let details = serde_json::from_slice(&body).ok().filter(Value::is_object).map(without_secrets);
+    // These take no body, and a read-only token may call them.
+    let details = details.filter(|_| !matches!(head.uri.path(), "/session" | "/sign-in-links"));
     let (method, path) = (redact(head.method.as_str()), redact(head.uri.path()));
     let begun = AdminAction { at: now(), who, method, path, status: None, details: None };
     let own = node.clone();
@@ -60,6 +62,9 @@ pub(super) async fn run_on_record(
         action.status = Some(response.status().as_u16());
         // What was refused may have a secret in the wrong field.
         action.details = details.filter(|_| response.status().is_success());
+        if response.status() == StatusCode::NOT_FOUND {
+            action.path = action.path.split('/').take(2).collect::<Vec<_>>().join("/");
+        }
         let ended = own.store.write(Lock::Nothing, move |tx| tx.update_action(cursor, &action));
         if let Err(failed) = ended.await {
             tracing::warn!(error = %failed.error, "an admin action's outcome was not recorded");

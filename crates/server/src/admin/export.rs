@@ -148,10 +148,6 @@ fn cells(call: &CallView) -> [Option<String>; 19] {
     ]
 }
 
-/// A spreadsheet would run a cell that starts like a formula.
 fn as_text(cell: Option<String>) -> String {
-    let cell = cell.unwrap_or_default();
-    let starts_a_formula =
-        cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    if starts_a_formula { format!("'{cell}") } else { cell }
+    onceward_core::as_cell(&cell.unwrap_or_default())
 }

@@ -75,6 +75,10 @@ fn part_name(part: &[u8]) -> Option<String> {
     let head = part.get(..MOST_HEAD_BYTES).unwrap_or(part);
     let head = String::from_utf8_lossy(head.get(..memmem::find(head, b"\r\n\r\n")?)?);
     let head = head.to_ascii_lowercase();
+    // Some parsers take a part's name from there.
+    if head.contains("\ncontent-id") {
+        return None;
+    }
     // `name*=` and its like count too, and then fail as names.
     let mut names = head.split([';', '\n']).filter_map(|item| item.trim().strip_prefix("name"));
     let name = names.next().filter(|_| names.next().is_none())?.strip_prefix('=')?;

@@ -54,7 +54,8 @@ impl Params {
 
     /// Given, and not as `false`.
     pub(super) fn is_on(&self, name: &str) -> bool {
-        self.get(name).is_some_and(|value| !value.eq_ignore_ascii_case("false"))
+        let mut values = self.0.get(name).into_iter().flatten();
+        values.any(|value| !value.is_empty() && !value.eq_ignore_ascii_case("false"))
     }
 
     pub(super) fn set(&mut self, name: &str, value: String) {

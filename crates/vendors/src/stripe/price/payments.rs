@@ -17,7 +17,10 @@ impl Pricing<'_> {
     /// Only a raise counts, since a browser could then confirm the new amount.
     pub(super) fn update(&self) -> Result<Movement, Stop> {
         let (minor, currency) = (self.params.amount("amount")?, self.params.currency("currency")?);
-        if minor.is_none() && currency.is_none() {
+        // Under a cap for each customer, so does handing the intent to another.
+        let is_handed_on = self.needs.customers
+            && ["customer", "customer_account"].iter().any(|name| self.params.has(name));
+        if minor.is_none() && currency.is_none() && !is_handed_on {
             return Err(self.plain_write());
         }
         let intent = self.look_up()?;
@@ -25,7 +28,9 @@ impl Pricing<'_> {
         let minor = minor.or(old.as_ref().map(|old| old.minor));
         let currency = currency.or(old.as_ref().map(|old| old.currency.clone()));
         match (old, minor.zip(currency).map(|(minor, currency)| money(minor, currency))) {
-            (Some(old), Some(new)) if old.currency == new.currency && new.minor <= old.minor => {
+            (Some(old), Some(new))
+                if old.currency == new.currency && new.minor <= old.minor && !is_handed_on =>
+            {
                 Err(self.plain_write())
             }
             (_, new) => Ok(Movement { cost: cost(new, In), ..self.on(&intent) }),
