@@ -50,10 +50,11 @@ impl Lineage {
         let caps = || self.holders().flat_map(|(_, _, caps)| caps);
         let by_party = caps().any(|cap| cap.per_counterparty);
         let limits = |kind| by_party || self.keys().any(|key| key.policy.scope.limits(kind));
+        // An approval is for an amount and a customer.
+        let asks_approval = self.keys().any(|key| !key.policy.approval_above.is_empty());
         Needs {
-            price: caps().next().is_some()
-                || self.keys().any(|key| !key.policy.approval_above.is_empty()),
-            customers: limits(Customer),
+            price: caps().next().is_some() || asks_approval,
+            customers: limits(Customer) || asks_approval,
             destinations: [Destination, Phone, Sender, Recipient].into_iter().any(limits),
         }
     }

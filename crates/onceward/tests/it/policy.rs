@@ -218,6 +218,7 @@ fn an_intent_that_changes_hands_counts_and_is_approved_anew() {
     world.post(&second, "customer=cus_ada").send().assert_error(403, "spend_cap_exceeded");
 
     world.home.run("keys update billing --no-cap --approval-above 20usd");
-    world.post(&second, "customer=cus_cy").send().made("forwarded");
+    world.post(&second, "customer=cus_cy").send().assert_error(403, "approval_required");
+    world.vendor.directly(&second, "customer=cus_cy").send().ok();
     world.post(&format!("{second}/confirm"), "").send().assert_error(403, "approval_required");
 }

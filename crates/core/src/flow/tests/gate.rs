@@ -110,7 +110,7 @@ fn a_call_is_described_for_what_its_policy_needs() {
         ("", [false, false, false]),
         (r#""caps": [{"count": 1, "per": "day"}]"#, [true, false, false]),
         (r#""caps": [{"count": 1, "per": "day", "per_counterparty": true}]"#, [true, true, true]),
-        (r#""approval_above": [{"amount": "1", "currency": "usd"}]"#, [true, false, false]),
+        (r#""approval_above": [{"amount": "1", "currency": "usd"}]"#, [true, true, false]),
         (ONE_CUSTOMER, [false, true, false]),
         (r#""scope": {"destinations": []}"#, [false, false, true]),
         (r#""scope": {"countries": ["US"]}"#, [false, false, true]),
