@@ -1,11 +1,11 @@
 //! Chooses what goes wrong with a request. Each vendor gives the fault its own shape.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::VecDeque;
 
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::IteratorRandom};
 use serde::{Deserialize, Serialize};
 
-use crate::{Drill, DrillMode, Movement, RandomFaults, Text};
+use crate::RandomFaults;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -98,17 +98,10 @@ pub(crate) enum Target {
     Answered,
 }
 
-/// The endpoint, account, counterparty, amount and currency.
-type Payment = (&'static str, Text, Option<Text>, i64, Text);
-
 #[derive(Default)]
 pub(crate) struct Faults {
     queue: VecDeque<Fault>,
     random: Option<(RandomFaults, StdRng)>,
-    drill: Option<Drill>,
-    drilled_payments: HashSet<Payment>,
-    /// Failures still due, by account and idempotency key.
-    drilled_keys: HashMap<(Text, Text), u32>,
 }
 
 impl Faults {
@@ -121,12 +114,6 @@ impl Faults {
             let generator = StdRng::seed_from_u64(random.seed);
             (random, generator)
         });
-    }
-
-    pub(crate) fn set_drill(&mut self, drill: Option<Drill>) {
-        self.drill = drill;
-        self.drilled_payments.clear();
-        self.drilled_keys.clear();
     }
 
     /// Takes the first queued fault that fits, or else draws a random one.
@@ -144,44 +131,5 @@ impl Faults {
         let fitting = random.faults.iter().filter(|fault| fault.fits(target, path));
         let drawn = fitting.choose(generator)?;
         (generator.random::<f64>() < random.rate).then(|| drawn.clone())
-    }
-
-    /// The drill's fault for a request that has just moved money.
-    ///
-    /// `endpoint` holds no object id: a caller that makes a new object for each attempt would
-    /// otherwise never get through.
-    pub(crate) fn drill_payment(
-        &mut self,
-        endpoint: &'static str,
-        moved: &Movement,
-    ) -> Option<FaultKind> {
-        let drill = self.drill?;
-        let party =
-            moved.reverses.as_ref().or(moved.customer.as_ref()).or(moved.destination.as_ref());
-        let payment =
-            (endpoint, moved.account.clone(), party.cloned(), moved.amount, moved.currency.clone());
-        if !self.drilled_payments.insert(payment) {
-            return self.drill_repeat(&moved.account, moved.idempotency_key.as_ref());
-        }
-        let still_due = drill.times.checked_sub(1)?;
-        if let Some(key) = &moved.idempotency_key {
-            self.drilled_keys.insert((moved.account.clone(), key.clone()), still_due);
-        }
-        Some(drill_fault(drill))
-    }
-
-    /// The drill's fault for a request that may repeat a drilled one under its key.
-    pub(crate) fn drill_repeat(&mut self, account: &Text, key: Option<&Text>) -> Option<FaultKind> {
-        let drill = self.drill?;
-        let still_due = self.drilled_keys.get_mut(&(account.clone(), key?.clone()))?;
-        *still_due = still_due.checked_sub(1)?;
-        Some(drill_fault(drill))
-    }
-}
-
-fn drill_fault(drill: Drill) -> FaultKind {
-    match drill.mode {
-        DrillMode::LoseAnswer => FaultKind::LoseAnswer,
-        DrillMode::ServerError => FaultKind::UnavailableAfterCommit,
     }
 }

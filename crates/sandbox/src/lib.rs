@@ -25,7 +25,7 @@ pub use crate::{
     faults::{Fault, FaultKind},
     fields::{Fields, Text},
     journal::{Handling, Journal, Movement, MovementKind, RequestRecord, Sent, SentKind},
-    settings::{Drill, DrillMode, RandomFaults, Settings},
+    settings::{RandomFaults, Settings},
 };
 
 /// A running sandbox. Dropping it closes its port and its connections.

@@ -16,7 +16,6 @@ pub struct Settings {
     /// How long after a message or call Twilio shows its price.
     pub price_delay_seconds: u32,
     pub random_faults: Option<RandomFaults>,
-    pub drill: Option<Drill>,
 }
 
 impl Default for Settings {
@@ -27,7 +26,6 @@ impl Default for Settings {
             clock_offset_seconds: 0,
             price_delay_seconds: 2,
             random_faults: None,
-            drill: None,
         }
     }
 }
@@ -41,21 +39,4 @@ pub struct RandomFaults {
     pub rate: f64,
     /// One of those that fit the request is drawn. Their `times` is not used.
     pub faults: Vec<Fault>,
-}
-
-/// Hides the success of each distinct payment's first attempt, so that the caller retries it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Drill {
-    pub mode: DrillMode,
-    /// How many answers under that attempt's idempotency key fail, the first included.
-    pub times: u32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum DrillMode {
-    LoseAnswer,
-    /// A 503 that SDKs retry. The success is what stays saved under the key.
-    ServerError,
 }

@@ -23,13 +23,10 @@ impl World {
         &self.settings
     }
 
-    /// A random sequence or a drill starts afresh only if its own setting changed.
+    /// A random sequence starts afresh only if its own setting changed.
     pub(crate) fn configure(&mut self, settings: Settings) {
         if settings.random_faults != self.settings.random_faults {
             self.faults.set_random(settings.random_faults.clone());
-        }
-        if settings.drill != self.settings.drill {
-            self.faults.set_drill(settings.drill);
         }
         self.settings = settings;
     }

@@ -125,7 +125,7 @@ fn serve(world: &mut World, method: &Method, visit: &Visit, served: &mut Served)
         served.fault = Some(fault.kind);
         served.due += Duration::from_millis(fault.ms.into());
     }
-    let drilled = match (served.fault, earlier) {
+    match (served.fault, earlier) {
         (Some(FaultKind::LoseRequest), _) => return,
         (Some(FaultKind::RateLimited), _) => {
             return served.set(Handling::Rejected, Err(Error::rate_limited()));
@@ -136,22 +136,13 @@ fn serve(world: &mut World, method: &Method, visit: &Visit, served: &mut Served)
         (Some(FaultKind::FailRead), _) => {
             return served.set(Handling::Rejected, Err(Error::internal()));
         }
-        (_, Err(error)) => {
-            served.set(Handling::Rejected, Err(error));
-            None
-        }
+        (_, Err(error)) => served.set(Handling::Rejected, Err(error)),
         (_, Ok(Some(saved))) => {
             served.set(Handling::Replayed, saved.outcome.clone());
             served.original_request = Some(saved.request_id.clone());
-            world.faults.drill_repeat(&caller.account, key)
         }
-        (_, Ok(None)) => execute(space, visit, key, served).and_then(|movement| {
-            let drilled = world.faults.drill_payment(matched.pattern(), &movement);
-            world.journal.movements.push(movement);
-            drilled
-        }),
-    };
-    served.fault = served.fault.or(drilled);
+        (_, Ok(None)) => world.journal.movements.extend(execute(space, visit, key, served)),
+    }
     if served.fault == Some(FaultKind::UnavailableAfterCommit) {
         served.outcome = Some(Err(Error::unavailable()));
     }

@@ -169,7 +169,7 @@ fn id_in<'a>(pattern: &str, path: &'a str) -> Option<&'a str> {
 }
 
 impl Matched<'_> {
-    pub(super) fn pattern(&self) -> &'static str {
+    fn pattern(&self) -> &'static str {
         self.route.1
     }
 

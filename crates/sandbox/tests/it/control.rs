@@ -57,10 +57,9 @@ async fn card_details_stay_out_of_the_journal() {
 async fn settings_that_are_left_out_stay_until_a_reset() {
     let client = Client::start().await;
     client.post("/_sandbox/settings", r#"{"idempotency":false}"#).await;
-    let settings =
-        client.post("/_sandbox/settings", r#"{"drill":{"mode":"server_error","times":1}}"#).await;
+    let settings = client.post("/_sandbox/settings", r#"{"latency_ms":1}"#).await;
     assert_eq!(settings.json["idempotency"], false);
-    assert_eq!([client.charge("k").await, client.charge("k").await], [Some(503), Some(200)]);
+    assert_eq!([client.charge("k").await, client.charge("k").await], [Some(200); 2]);
     assert_eq!(client.moved().len(), 2);
 
     client.sandbox.inject([Fault::new(FaultKind::LoseRequest)]);

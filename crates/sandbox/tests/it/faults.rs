@@ -1,4 +1,4 @@
-use onceward_sandbox::{Drill, DrillMode, Fault, FaultKind, RandomFaults, Settings};
+use onceward_sandbox::{Fault, FaultKind, RandomFaults, Settings};
 
 use crate::client::{CHARGE, Client, INTENT};
 
@@ -85,41 +85,4 @@ async fn random_faults_follow_their_seed_and_rate() {
     assert_ne!(run(2, 0.5).await, statuses);
     assert_eq!(run(1, 0.0).await, [Some(200); 40]);
     assert!(!run(1, 1.0).await.contains(&Some(200)));
-}
-
-async fn drilled(mode: DrillMode) -> Client {
-    let client = Client::start().await;
-    client
-        .sandbox
-        .configure(Settings { drill: Some(Drill { mode, times: 3 }), ..Settings::default() });
-    client
-}
-
-#[tokio::test]
-async fn a_drill_fails_only_the_first_key_of_each_payment() {
-    for (mode, failure) in [(DrillMode::LoseAnswer, None), (DrillMode::ServerError, Some(503))] {
-        let client = drilled(mode).await;
-        client.keyed("customer", "/v1/customers", "").await.unwrap().id();
-        for expected in [failure, failure, failure, Some(200)] {
-            assert_eq!((client.charge("first").await, client.moved().len()), (expected, 1));
-        }
-        assert_eq!((client.charge("fresh").await, client.moved().len()), (Some(200), 2));
-        for other in ["customer=cus_2", "amount=2000", "currency=eur"] {
-            let answer = client.keyed(other, "/v1/charges", &format!("{CHARGE}&{other}")).await;
-            assert_eq!(answer.map(|answer| answer.status), failure);
-        }
-    }
-}
-
-#[tokio::test]
-async fn a_drill_knows_a_payment_that_is_retried_with_a_new_intent() {
-    let client = drilled(DrillMode::LoseAnswer).await;
-    for (key, answered) in [("first", false), ("fresh", true)] {
-        let id = client.post("/v1/payment_intents", CHARGE).await.id();
-        assert_eq!(
-            client.keyed(key, &format!("/v1/payment_intents/{id}/confirm"), "").await.is_some(),
-            answered
-        );
-    }
-    assert_eq!(client.moved().len(), 2);
 }
