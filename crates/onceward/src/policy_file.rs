@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use onceward_core::{Breaker, Cap, Duplicates, Invalid, Pattern, Policy, Rate, Scope, Threshold};
 use onceward_server::{
     api::{AccountView, KeyStatus, KeyView},
@@ -97,6 +97,10 @@ pub(crate) fn plan(text: &str, accounts: &[AccountView], keys: &[KeyView]) -> Re
     let mut planner = Planner { text, accounts, keys: keys.collect() };
     let written: Written = toml::from_str(text)
         .map_err(|error| planner.at(error.span().unwrap_or_default(), error.message()))?;
+    ensure!(
+        !(written.accounts.is_empty() && written.keys.is_empty()),
+        "it names no key or account; add a `[keys.NAME]` or an `[accounts.NAME]` table"
+    );
     let mut changes = Vec::new();
     for (name, account) in &written.accounts {
         changes.push(planner.account(name, account)?);

@@ -200,6 +200,8 @@ fn apply_names_the_line_of_a_mistake_and_changes_nothing() {
         );
     }
     assert_eq!(world.node.list("/accounts")[0]["caps"], json!([]));
+    fs::write(&file, "# Not saved yet.\n").unwrap();
+    assert_has(&world.home.fail(&format!("apply --yes {}", file.display())), "names no key");
 }
 
 #[test]
