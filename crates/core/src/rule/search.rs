@@ -9,7 +9,8 @@ use super::{
     ruling,
 };
 use crate::{
-    Digest, Duplicates, Identity, Kind, Payment, PaymentId, Span, Standing, Time, Tx, TxResult,
+    Delivery, Digest, Duplicates, Identity, Kind, Payment, PaymentId, Span, Standing, State, Time,
+    Tx, TxResult,
 };
 
 /// How many payments a first look reads. A list that is any longer counts as crowded.
@@ -17,6 +18,8 @@ const FEW: usize = 8;
 const GROWTH: usize = 8;
 /// What more payments than this name in a day is a constant of the application, and no order.
 const MOST_OF_AN_ORDER: usize = 64;
+/// Not zero, since nodes' clocks can disagree about which of two requests came first.
+const WAITS_FOR_LATER_ARRIVALS: Span = Span::seconds(2);
 
 /// A request that is being judged.
 pub(crate) struct Inquiry<'a> {
@@ -230,8 +233,24 @@ pub(super) fn judge(payment: Payment, inquiry: &Inquiry<'_>) -> Option<Finding> 
             ruling(&pair, earlier, replayable, &policy.windows)
         }
     };
-    let ruling = rule(payment.seen_at().map(|at| now.since(at)));
     let ruling_once_seen = rule(Some(Span::ZERO));
+    let ruling = if ruling_once_seen < Ruling::Hold && has_overtaken(&payment, later, now) {
+        ruling_once_seen
+    } else {
+        rule(payment.seen_at().map(|at| now.since(at)))
+    };
     let finding = Finding { payment, pair, ruling, ruling_once_seen, by_identity, is_same_intent };
     (ruling > Ruling::Forward).then_some(finding)
+}
+
+/// A request is no retry of one that arrived after it. Waiting for those too would starve it for as
+/// long as its customer's other payments keep coming.
+fn has_overtaken(payment: &Payment, waiting: &Profile<'_>, now: Time) -> bool {
+    let is_under_way = matches!(
+        payment.state,
+        State::InFlight { .. } | State::Succeeded { delivery: Delivery::Pending { .. }, .. }
+    );
+    is_under_way
+        && payment.arrived_at > waiting.arrived_at
+        && now.since(waiting.arrived_at) > WAITS_FOR_LATER_ARRIVALS
 }

@@ -37,6 +37,21 @@ fn whatever_is_not_distinct_waits_for_the_first_answer() {
 }
 
 #[test]
+fn later_arrivals_do_not_starve_a_request_that_is_not_their_twin() {
+    let mut world = World::new("");
+    let [other, twin] = ["amount=5", ""].map(|request| world.call(request));
+    world.wait("1s");
+    world.begin("");
+    let retry = world.call("amount=7");
+    world.wait("1s");
+    assert_eq!(world.drive(&other, ""), "waits for #3");
+    world.wait("10s");
+    assert_eq!(world.drive(&twin, ""), "waits for #3");
+    assert_eq!(world.drive(&retry, ""), "waits for #3");
+    assert_eq!(world.drive(&other, ""), "listed");
+}
+
+#[test]
 fn a_payment_is_taken_over_once_its_node_is_dead_or_has_taken_too_long() {
     let mut world = World::new("");
     world.begin("");
