@@ -29,6 +29,13 @@ fn the_second_hundred_histories_keep_every_promise() {
 }
 
 #[test]
+fn a_refund_that_its_own_retry_overtook_is_made_once() {
+    for seed in [30_473, 41_542, 96_148] {
+        assert_sound(seed..seed + 1);
+    }
+}
+
+#[test]
 fn a_seed_decides_its_history() {
     for seed in 0..5 {
         let history = simulate(seed, None);

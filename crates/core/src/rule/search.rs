@@ -234,7 +234,8 @@ pub(super) fn judge(payment: Payment, inquiry: &Inquiry<'_>) -> Option<Finding> 
         }
     };
     let ruling_once_seen = rule(Some(Span::ZERO));
-    let ruling = if ruling_once_seen < Ruling::Hold && has_overtaken(&payment, later, now) {
+    let is_unlike = pair.relation > Relation::Doubtful && ruling_once_seen < Ruling::Hold;
+    let ruling = if is_unlike && has_overtaken(&payment, later, now) {
         ruling_once_seen
     } else {
         rule(payment.seen_at().map(|at| now.since(at)))
