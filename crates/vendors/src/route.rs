@@ -20,6 +20,15 @@ pub(crate) struct Route<Class> {
     pub(crate) sensitive: Option<&'static str>,
 }
 
+pub(crate) const fn route<C>(
+    endpoint: &'static str,
+    name: &'static str,
+    class: C,
+    sensitive: Option<&'static str>,
+) -> Route<C> {
+    Route { endpoint, name, class, sensitive }
+}
+
 impl<Class> Route<Class> {
     /// The ids in the path, if the request is for this route.
     fn ids<'a>(&self, method: &str, path: &'a str) -> Option<Vec<&'a str>> {

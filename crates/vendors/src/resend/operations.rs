@@ -1,6 +1,6 @@
 //! The endpoints that a scoped key can reach. Every other path is refused.
 
-use crate::route::Route;
+use crate::route::{Route, route};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Class {
@@ -19,15 +19,6 @@ pub(super) enum Class {
 
 pub(super) const SEND_BROADCAST: &str = "broadcasts.send";
 const MAIL: Option<&str> = Some("reaches the team's mail, reset links included");
-
-const fn route(
-    endpoint: &'static str,
-    name: &'static str,
-    class: Class,
-    sensitive: Option<&'static str>,
-) -> Route<Class> {
-    Route { endpoint, name, class, sensitive }
-}
 
 #[rustfmt::skip]
 pub(super) const TABLE: &[Route<Class>] = &[

@@ -1,6 +1,6 @@
 //! The endpoints that a scoped key can reach. Every other path, and spelling, is refused.
 
-use crate::route::Route;
+use crate::route::{Route, route};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Class {
@@ -21,15 +21,6 @@ const HISTORY: Option<&str> = Some("reaches the account's history, one-time code
 const SCRIPT: Option<&str> = Some("gives a call a script, which can start further paid actions");
 const APPROVES: Option<&str> = Some("can approve a verification without its code");
 const ACCOUNT: Option<&str> = Some("shows the account's own details");
-
-const fn route(
-    endpoint: &'static str,
-    name: &'static str,
-    class: Class,
-    sensitive: Option<&'static str>,
-) -> Route<Class> {
-    Route { endpoint, name, class, sensitive }
-}
 
 #[rustfmt::skip]
 pub(super) const TABLE: &[Route<Class>] = &[
