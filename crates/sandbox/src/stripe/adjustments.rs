@@ -8,6 +8,7 @@ use super::{
     charges::Charge,
     customers,
     error::Error,
+    kept::Kept,
     records::Record,
 };
 use crate::MovementKind;

@@ -8,6 +8,7 @@ use super::{
     customers::Customer,
     events::Event,
     intents::Intent,
+    kept::Kept,
     params::Params,
     payouts::Payout,
     records::Record,
@@ -17,35 +18,39 @@ use super::{
 };
 use crate::Text;
 
-pub(super) struct Books {
-    pub(super) customers: Table<Customer>,
-    pub(super) charges: Table<Charge>,
-    pub(super) intents: Table<Intent>,
-    pub(super) refunds: Table<Refund>,
-    pub(super) transfers: Table<Transfer>,
-    pub(super) reversals: Table<Reversal>,
-    pub(super) payouts: Table<Payout>,
-    pub(super) records: Table<Record>,
-    pub(super) events: Table<Event>,
-    /// By currency. It may fall below zero, so that tests need not fund it.
-    pub(super) balance: BTreeMap<Text, i64>,
+/// Each table's field, its rows, and what an error calls one of them.
+macro_rules! books {
+    ($($field:ident: $row:ty = $noun:literal,)+) => {
+        pub(super) struct Books {
+            $(pub(super) $field: Table<$row>,)+
+            /// By currency. It may fall below zero, so that tests need not fund it.
+            pub(super) balance: BTreeMap<Text, i64>,
+        }
+
+        impl Default for Books {
+            fn default() -> Self {
+                Self { $($field: Table::new($noun),)+ balance: [("usd".into(), 0)].into() }
+            }
+        }
+
+        $(impl Kept for $row {
+            fn table(books: &mut Books) -> &mut Table<Self> {
+                &mut books.$field
+            }
+        })+
+    };
 }
 
-impl Default for Books {
-    fn default() -> Self {
-        Self {
-            customers: Table::new("customer"),
-            charges: Table::new("charge"),
-            intents: Table::new("payment_intent"),
-            refunds: Table::new("refund"),
-            transfers: Table::new("transfer"),
-            reversals: Table::new("transfer reversal"),
-            payouts: Table::new("payout"),
-            records: Table::new("object"),
-            events: Table::new("event"),
-            balance: BTreeMap::from([("usd".into(), 0)]),
-        }
-    }
+books! {
+    customers: Customer = "customer",
+    charges: Charge = "charge",
+    intents: Intent = "payment_intent",
+    refunds: Refund = "refund",
+    transfers: Transfer = "transfer",
+    reversals: Reversal = "transfer reversal",
+    payouts: Payout = "payout",
+    records: Record = "object",
+    events: Event = "event",
 }
 
 impl Books {

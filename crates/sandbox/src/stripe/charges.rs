@@ -11,9 +11,10 @@ use super::{
     cards::{self, Behaviour, Card, Decline},
     customers, derived_id,
     error::{Error, Failure},
+    kept::{Kept, named},
     labels::{Labels, shape},
     new_id,
-    table::{Row, conditions},
+    table::Row,
 };
 use crate::{FaultKind, MovementKind, Text};
 
@@ -236,18 +237,8 @@ pub(super) fn capture(call: &mut Call) -> Outcome {
 }
 
 pub(super) fn update(call: &mut Call) -> Outcome {
-    let mut charge = Charge::clone(&*call.books.charges.get(call.id)?);
+    let mut charge: Charge = named(call)?;
     charge.terms.labels = charge.terms.labels.updated(call.params)?;
     charge.terms.customer = charge.terms.customer.or(customers::payer(call)?);
-    let charge = call.books.charges.put(charge);
-    Ok(call.announce("charge.updated", charge))
-}
-
-pub(super) fn retrieve(call: &mut Call) -> Outcome {
-    call.books.charges.get(call.id).map(Body::of)
-}
-
-pub(super) fn list(call: &mut Call) -> Outcome {
-    let conditions = conditions(call.params, &["customer", "payment_intent", "transfer_group"]);
-    call.books.charges.list(call.path, call.params, &conditions)
+    Ok(charge.store(call, "charge.updated"))
 }

@@ -7,9 +7,10 @@ use super::{
     body::{Body, Outcome},
     call::Call,
     error::Error,
+    kept::Kept,
     labels::{Labels, shape},
     new_id,
-    table::{Row, conditions},
+    table::Row,
 };
 use crate::Text;
 
@@ -101,20 +102,11 @@ pub(super) fn update(call: &mut Call) -> Outcome {
     let mut customer = living(call)?;
     customer.balance = call.params.integer("balance")?.unwrap_or(customer.balance);
     customer.labels = customer.labels.updated(call.params)?;
-    let customer = call.books.customers.put(customer);
-    Ok(call.announce("customer.updated", customer))
+    Ok(customer.store(call, "customer.updated"))
 }
 
 pub(super) fn delete(call: &mut Call) -> Outcome {
     let customer = living(call)?;
     call.announce("customer.deleted", customer.clone().into());
     Ok(Body::of(call.books.customers.put(Customer { deleted: true, ..customer })))
-}
-
-pub(super) fn retrieve(call: &mut Call) -> Outcome {
-    call.books.customers.get(call.id).map(Body::of)
-}
-
-pub(super) fn list(call: &mut Call) -> Outcome {
-    call.books.customers.list(call.path, call.params, &conditions(call.params, &["email"]))
 }

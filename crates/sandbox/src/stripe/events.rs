@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     API_VERSION,
-    body::{Body, Outcome},
+    body::Outcome,
     call::{Call, Origin},
     error::Error,
     new_id,
@@ -55,10 +55,6 @@ impl Row for Event {
             "type": self.kind,
         })
     }
-}
-
-pub(super) fn retrieve(call: &mut Call) -> Outcome {
-    call.books.events.get(call.id).map(Body::of)
 }
 
 pub(super) fn list(call: &mut Call) -> Outcome {

@@ -10,9 +10,10 @@ use super::{
     charges::{self, Attempt, Charge, Terms},
     customers, derived_id,
     error::{Error, Failure},
+    kept::{Kept, named},
     labels::shape,
     new_id,
-    table::{Row, conditions},
+    table::Row,
 };
 use crate::{FaultKind, Text};
 
@@ -106,10 +107,6 @@ impl Row for Intent {
 }
 
 impl Intent {
-    fn load(call: &Call) -> Result<Self, Error> {
-        Ok(Self::clone(&*call.books.intents.get(call.id)?))
-    }
-
     /// Takes the parameters that create, update and confirm share.
     fn configure(&mut self, call: &Call) -> Result<(), Error> {
         self.capture_method =
@@ -143,11 +140,6 @@ impl Intent {
             "You cannot {verb} this PaymentIntent because it has a status of {status}."
         ))
         .code("payment_intent_unexpected_state")
-    }
-
-    fn store(self, call: &mut Call, event: &'static str) -> Body {
-        let intent = call.books.intents.put(self);
-        call.announce(event, intent)
     }
 
     fn pay(mut self, call: &mut Call, card: Card) -> Outcome {
@@ -223,7 +215,7 @@ pub(super) fn create(call: &mut Call) -> Outcome {
 }
 
 pub(super) fn update(call: &mut Call) -> Outcome {
-    let mut intent = Intent::load(call)?;
+    let mut intent: Intent = named(call)?;
     let (amount, currency) = (call.params.amount("amount")?, call.params.currency()?);
     let labels = intent.terms.labels.updated(call.params)?;
     let changes_payment =
@@ -244,7 +236,7 @@ pub(super) fn update(call: &mut Call) -> Outcome {
 }
 
 pub(super) fn confirm(call: &mut Call) -> Outcome {
-    let mut intent = Intent::load(call)?;
+    let mut intent: Intent = named(call)?;
     intent.terms.labels = intent.terms.labels.updated(call.params)?;
     if !intent.status.is_unpaid() {
         return Err(intent.wrong_state("confirm"));
@@ -255,7 +247,7 @@ pub(super) fn confirm(call: &mut Call) -> Outcome {
 }
 
 pub(super) fn capture(call: &mut Call) -> Outcome {
-    let mut intent = Intent::load(call)?;
+    let mut intent: Intent = named(call)?;
     let amount = call.params.amount("amount_to_capture")?;
     let last = call.params.flag("final_capture")?.unwrap_or(true);
     intent.terms.labels = intent.terms.labels.updated(call.params)?;
@@ -267,7 +259,7 @@ pub(super) fn capture(call: &mut Call) -> Outcome {
 }
 
 pub(super) fn increment(call: &mut Call) -> Outcome {
-    let mut intent = Intent::load(call)?;
+    let mut intent: Intent = named(call)?;
     let amount = call.params.amount("amount")?.ok_or_else(|| Error::missing_param("amount"))?;
     let (Status::RequiresCapture, Some(charge)) = (intent.status, &intent.latest_charge) else {
         return Err(intent.wrong_state("increment the authorization of"));
@@ -282,7 +274,7 @@ pub(super) fn increment(call: &mut Call) -> Outcome {
 }
 
 pub(super) fn cancel(call: &mut Call) -> Outcome {
-    let intent = Intent::load(call)?;
+    let intent: Intent = named(call)?;
     let cancellation_reason = call.params.choice("cancellation_reason", &CANCELLATION_REASONS)?;
     if matches!(intent.status, Status::Succeeded | Status::Canceled) {
         return Err(intent.wrong_state("cancel"));
@@ -290,14 +282,6 @@ pub(super) fn cancel(call: &mut Call) -> Outcome {
     let canceled_at = Some(call.origin.seconds());
     Ok(Intent { status: Status::Canceled, canceled_at, cancellation_reason, ..intent }
         .store(call, "payment_intent.canceled"))
-}
-
-pub(super) fn retrieve(call: &mut Call) -> Outcome {
-    call.books.intents.get(call.id).map(Body::of)
-}
-
-pub(super) fn list(call: &mut Call) -> Outcome {
-    call.books.intents.list(call.path, call.params, &conditions(call.params, &["customer"]))
 }
 
 /// The charge that a refund of this intent draws on.

@@ -9,6 +9,7 @@ use super::{
     charges::{self, Attempt, Terms},
     customers,
     error::{Error, Failure},
+    kept::Kept,
     prices::{self, Sum},
     records::Record,
 };

@@ -14,6 +14,7 @@ mod events;
 mod idempotency;
 mod intents;
 mod invoices;
+mod kept;
 mod labels;
 mod params;
 mod payouts;

@@ -3,13 +3,14 @@
 use serde_json::{Value, json};
 
 use super::{
-    body::{Body, Outcome},
+    body::Outcome,
     call::Call,
     derived_id,
     error::Error,
+    kept::{Kept, named, relabel},
     labels::{Labels, shape},
     new_id,
-    table::{Row, conditions},
+    table::Row,
 };
 use crate::{MovementKind, Text};
 
@@ -88,30 +89,14 @@ pub(super) fn create(call: &mut Call) -> Outcome {
 }
 
 pub(super) fn cancel(call: &mut Call) -> Outcome {
-    let payout = Payout::clone(&*call.books.payouts.get(call.id)?);
+    let payout: Payout = named(call)?;
     if payout.canceled {
         return Err(Error::refused("Payouts can only be canceled while they are pending."));
     }
     call.books.credit(&payout.currency, payout.amount);
-    let payout = call.books.payouts.put(Payout { canceled: true, ..payout });
-    Ok(call.announce("payout.canceled", payout))
+    Ok(Payout { canceled: true, ..payout }.store(call, "payout.canceled"))
 }
 
 pub(super) fn update(call: &mut Call) -> Outcome {
-    let mut payout = Payout::clone(&*call.books.payouts.get(call.id)?);
-    payout.labels = payout.labels.updated(call.params)?;
-    let payout = call.books.payouts.put(payout);
-    Ok(call.announce("payout.updated", payout))
-}
-
-pub(super) fn retrieve(call: &mut Call) -> Outcome {
-    call.books.payouts.get(call.id).map(Body::of)
-}
-
-pub(super) fn list(call: &mut Call) -> Outcome {
-    call.books.payouts.list(
-        call.path,
-        call.params,
-        &conditions(call.params, &["destination", "status"]),
-    )
+    relabel(call, "payout.updated", |payout: &mut Payout| &mut payout.labels)
 }

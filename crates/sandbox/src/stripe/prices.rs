@@ -9,6 +9,7 @@ use super::{
     call::Call,
     customers,
     error::Error,
+    kept::Kept,
     records::Record,
 };
 use crate::Text;

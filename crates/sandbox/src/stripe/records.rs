@@ -9,6 +9,7 @@ use super::{
     call::Call,
     customers,
     error::Error,
+    kept::Kept,
     labels::Labels,
     new_id,
     table::{Row, conditions},
@@ -109,11 +110,6 @@ impl Record {
         }
         Err(Error::refused(format!("{} is {status}, so this cannot be done to it.", self.id)))
     }
-
-    pub(super) fn store(self, call: &mut Call, event: &'static str) -> Body {
-        let record = call.books.records.put(self);
-        call.announce(event, record)
-    }
 }
 
 /// The name of the objects at a path, and the id of their parent if they have one.
@@ -144,7 +140,7 @@ pub(super) fn update(call: &mut Call) -> Outcome {
 
 pub(super) fn list(call: &mut Call) -> Outcome {
     let (object, parent) = collection(call.path);
-    let mut conditions = conditions(call.params, FILTERS);
+    let mut conditions = conditions(call.params);
     conditions.push(vec![("object", object.into())]);
     conditions.extend(parent.map(|id| vec![("customer", id.into()), ("fee", id.into())]));
     call.books.records.list(call.path, call.params, &conditions)

@@ -11,9 +11,10 @@ use super::{
     derived_id,
     error::Error,
     intents,
+    kept::relabel,
     labels::{Labels, shape},
     new_id,
-    table::{Row, conditions},
+    table::Row,
 };
 use crate::{MovementKind, Text};
 
@@ -145,22 +146,7 @@ pub(super) fn create_answering_charge(call: &mut Call) -> Outcome {
 }
 
 pub(super) fn update(call: &mut Call) -> Outcome {
-    let mut refund = Refund::clone(&*call.books.refunds.get(call.id)?);
-    refund.labels = refund.labels.updated(call.params)?;
-    let refund = call.books.refunds.put(refund);
-    Ok(call.announce("refund.updated", refund))
-}
-
-pub(super) fn retrieve(call: &mut Call) -> Outcome {
-    call.books.refunds.get(call.id).map(Body::of)
-}
-
-pub(super) fn list(call: &mut Call) -> Outcome {
-    call.books.refunds.list(
-        call.path,
-        call.params,
-        &conditions(call.params, &["charge", "payment_intent"]),
-    )
+    relabel(call, "refund.updated", |refund: &mut Refund| &mut refund.labels)
 }
 
 pub(super) fn list_of_charge(call: &mut Call) -> Outcome {

@@ -13,6 +13,12 @@ use crate::Text;
 
 const DEFAULT_LIMIT: usize = 10;
 const MAX_LIMIT: usize = 100;
+/// Of all lists. Each route accepts only its own.
+#[rustfmt::skip]
+const FILTERS: &[&str] = &[
+    "charge", "customer", "destination", "email", "invoice", "payment_intent", "status",
+    "transfer_group",
+];
 
 /// A list parameter and a value for it.
 pub(super) type Tag = (&'static str, Text);
@@ -49,9 +55,9 @@ fn tags(row: &impl Row) -> Vec<Tag> {
     filters.chain([every_row()]).filter(|_| row.listed()).collect()
 }
 
-/// A condition for each of these parameters that the request gives.
-pub(super) fn conditions(params: &Params, names: &[&'static str]) -> Vec<AnyOf> {
-    names.iter().filter_map(|&name| Some(vec![(name, params.text(name)?)])).collect()
+/// A condition for each filter that the request gives.
+pub(super) fn conditions(params: &Params) -> Vec<AnyOf> {
+    FILTERS.iter().filter_map(|&name| Some(vec![(name, params.text(name)?)])).collect()
 }
 
 impl<T: Row + 'static> Table<T> {

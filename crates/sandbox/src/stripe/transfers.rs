@@ -9,9 +9,10 @@ use super::{
     call::Call,
     derived_id,
     error::Error,
+    kept::{Kept, named, relabel},
     labels::{Labels, shape},
     new_id,
-    table::{Row, conditions},
+    table::Row,
 };
 use crate::{MovementKind, Text};
 
@@ -139,7 +140,7 @@ pub(super) fn create(call: &mut Call) -> Outcome {
 pub(super) fn reverse(call: &mut Call) -> Outcome {
     let asked = call.params.amount("amount")?;
     let labels = Labels::new(call.params)?;
-    let mut transfer = Transfer::clone(&*call.books.transfers.get(call.id)?);
+    let mut transfer: Transfer = named(call)?;
     let remaining = transfer.amount - transfer.reversed;
     let amount = asked.unwrap_or(remaining);
     if remaining == 0 {
@@ -173,32 +174,12 @@ pub(super) fn reverse(call: &mut Call) -> Outcome {
     transfer.reversal_count += 1;
     transfer.latest_reversals.truncate(REVERSALS_SHOWN - 1);
     transfer.latest_reversals.insert(0, reversal.clone());
-    let transfer = call.books.transfers.put(transfer);
-    call.announce("transfer.reversed", transfer);
+    transfer.store(call, "transfer.reversed");
     Ok(Body::of(reversal))
 }
 
 pub(super) fn update(call: &mut Call) -> Outcome {
-    let mut transfer = Transfer::clone(&*call.books.transfers.get(call.id)?);
-    transfer.labels = transfer.labels.updated(call.params)?;
-    let transfer = call.books.transfers.put(transfer);
-    Ok(call.announce("transfer.updated", transfer))
-}
-
-pub(super) fn retrieve(call: &mut Call) -> Outcome {
-    call.books.transfers.get(call.id).map(Body::of)
-}
-
-pub(super) fn retrieve_reversal(call: &mut Call) -> Outcome {
-    call.books.reversals.get(call.id).map(Body::of)
-}
-
-pub(super) fn list(call: &mut Call) -> Outcome {
-    call.books.transfers.list(
-        call.path,
-        call.params,
-        &conditions(call.params, &["destination", "transfer_group"]),
-    )
+    relabel(call, "transfer.updated", |transfer: &mut Transfer| &mut transfer.labels)
 }
 
 pub(super) fn list_reversals(call: &mut Call) -> Outcome {
