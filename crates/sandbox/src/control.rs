@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::{
     Fault, FaultKind, Settings,
     exchange::{MAX_BODY_BYTES, Request, json_response},
-    world::Shared,
+    world::{Shared, World},
 };
 
 pub(crate) const PREFIX: &str = "/_sandbox/";
@@ -28,7 +28,7 @@ pub(crate) fn handle(world: &Shared, request: &Request) -> Response<Bytes> {
         ("POST", Some("faults")) => inject(world, request),
         ("POST", Some("settings")) => configure(world, request),
         ("POST", Some("reset")) => {
-            world.reset();
+            *world.lock() = World::default();
             encode(&json!({}))
         }
         _ => {

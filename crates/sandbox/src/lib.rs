@@ -68,11 +68,6 @@ impl Sandbox {
     pub fn configure(&self, settings: Settings) {
         self.world.lock().configure(settings);
     }
-
-    /// Forgets all objects, keys, faults and settings, and empties the journal.
-    pub fn reset(&self) {
-        self.world.reset();
-    }
 }
 
 impl Drop for Sandbox {

@@ -1,9 +1,8 @@
 //! All state, behind one lock, so that the journal's order is the order of execution.
 
-use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::{SystemTime, UNIX_EPOCH},
-};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use jiff::Timestamp;
 
 use crate::{Journal, Settings, faults::Faults, resend::Resend, stripe::Stripe, twilio::Twilio};
 
@@ -33,8 +32,7 @@ impl World {
 
     /// Never decreases, since lists search their objects by time.
     pub(crate) fn now_ms(&mut self) -> i64 {
-        let real = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        let real_ms = i64::try_from(real.as_millis()).unwrap_or_default();
+        let real_ms = Timestamp::now().as_millisecond();
         let offset_ms = i64::from(self.settings.clock_offset_seconds) * 1000;
         self.latest_time_ms = self.latest_time_ms.max(real_ms.saturating_add(offset_ms));
         self.latest_time_ms
@@ -47,9 +45,5 @@ pub(crate) struct Shared(Arc<Mutex<World>>);
 impl Shared {
     pub(crate) fn lock(&self) -> MutexGuard<'_, World> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub(crate) fn reset(&self) {
-        *self.lock() = World::default();
     }
 }
