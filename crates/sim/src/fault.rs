@@ -2,11 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use clap::ValueEnum;
+
 use crate::dice::Dice;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// `ValueEnum` lists these, so a new one is drawn too. Their order decides what a seed means.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub(crate) enum Fault {
+    #[value(skip)]
     Crash(Point),
+    #[value(skip)]
     Freeze(Point),
     ClockAhead,
     ClockBack,
@@ -27,7 +32,7 @@ pub(crate) enum Fault {
 }
 
 /// Where in its work a node can crash or freeze.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub(crate) enum Point {
     Arrived,
     Admitted,
@@ -42,7 +47,7 @@ pub(crate) enum Point {
 }
 
 /// A mistake in the simulated node, which the checker has to notice.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Bug {
     /// Sends again under a new key when an answer is lost
     DoubleSend,
@@ -60,29 +65,16 @@ pub enum Bug {
 
 /// In thousandths. Each history has only some faults, so that one kind does not hide another.
 pub(crate) fn draw_rates(dice: &Dice) -> BTreeMap<Fault, i64> {
-    use {Fault::*, Point::*};
-
-    let points = [Arrived, Admitted, AboutToSend, Sent, Heard, Settled, Answered, Read];
-    let of_nodes = points.into_iter().flat_map(|point| [Crash(point), Freeze(point)]);
-    let rare = of_nodes.chain([ClockAhead, ClockBack]).map(|fault| (fault, 60));
-    let common = [
-        CommitFails,
-        CommitSucceedsButReportsFailure,
-        VendorUnreachable,
-        RequestLost,
-        RequestDelayed,
-        AnswerLost,
-        Saved500BeforeMoving,
-        Saved500AfterMoving,
-        RateLimited,
-        Declined,
-        ReadFails,
-        CallerHangsUp,
-        ReplyLost,
-    ];
+    use Fault::*;
+    let of_nodes = Point::value_variants().iter().flat_map(|&point| [Crash(point), Freeze(point)]);
+    let most = |fault| match fault {
+        Crash(_) | Freeze(_) | ClockAhead | ClockBack => 60,
+        _ => 250,
+    };
     let share = dice.pick([10, 30, 60]);
-    rare.chain(common.map(|fault| (fault, 250)))
+    of_nodes
+        .chain(Fault::value_variants().iter().copied())
         .filter(|_| dice.percent(share))
-        .map(|(fault, most)| (fault, dice.within(1..most)))
+        .map(|fault| (fault, dice.within(1..most(fault))))
         .collect()
 }
