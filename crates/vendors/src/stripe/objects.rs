@@ -1,22 +1,15 @@
 //! Reading Stripe's objects.
 
-use onceward_core::{Answer, Currency, Headers, Money, Request};
+use onceward_core::{Currency, Headers, Money, Request};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 use super::currency::money;
+pub(super) use crate::route::{json, text};
 
 /// Marks a namespace that came from the `Stripe-Context` header.
 pub(super) const CONTEXT: &str = "context ";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_');
-
-pub(super) fn json(answer: &Answer) -> Value {
-    serde_json::from_slice(&answer.body).unwrap_or_default()
-}
-
-pub(super) fn text<'a>(object: &'a Value, name: &str) -> Option<&'a str> {
-    object.get(name)?.as_str()
-}
 
 pub(super) fn number(object: &Value, name: &str) -> u64 {
     object.get(name).and_then(Value::as_u64).unwrap_or(0)
