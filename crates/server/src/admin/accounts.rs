@@ -25,30 +25,17 @@ use crate::{
 };
 
 fn view(account: &Account) -> AccountView {
-    let Account {
-        id,
-        name,
-        vendor,
-        base_url,
-        settings,
-        caps,
-        identity,
-        vendor_idempotency,
-        stopped,
-        created_at,
-        ..
-    } = account.clone();
     AccountView {
-        id,
-        name,
-        vendor,
-        base_url,
-        settings,
-        caps,
-        identity,
-        vendor_idempotency,
-        stopped,
-        created_at,
+        id: account.id,
+        name: account.name.clone(),
+        vendor: account.vendor.clone(),
+        base_url: account.base_url.clone(),
+        settings: account.settings.clone(),
+        caps: account.caps.clone(),
+        identity: account.identity.clone(),
+        vendor_idempotency: account.vendor_idempotency,
+        stopped: account.stopped,
+        created_at: account.created_at,
     }
 }
 

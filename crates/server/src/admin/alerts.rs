@@ -40,11 +40,7 @@ fn view(webhook: &Webhook, outbox: &[Letter]) -> WebhookView {
 }
 
 fn named(tx: &mut Session<'_>, name: &str) -> ApiResult<Webhook> {
-    let missing = || {
-        ApiError::not_found(format!(
-            "there is no webhook `{name}`; `onceward alerts list` shows them"
-        ))
-    };
+    let missing = || ApiError::no_such("webhook", name, "alerts");
     tx.webhooks()?.into_iter().find(|webhook| webhook.name == name).ok_or_else(missing)
 }
 

@@ -37,6 +37,13 @@ impl ApiError {
         Self::new(StatusCode::NOT_FOUND, "not_found", message)
     }
 
+    /// `command` is the one that manages such things.
+    pub(super) fn no_such(noun: &str, name: &str, command: &str) -> Self {
+        Self::not_found(format!(
+            "there is no {noun} `{name}`; `onceward {command} list` shows them"
+        ))
+    }
+
     pub(super) fn conflict(message: impl Into<String>) -> Self {
         Self::new(StatusCode::CONFLICT, "conflict", message)
     }

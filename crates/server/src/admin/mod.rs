@@ -130,19 +130,11 @@ impl Node {
 }
 
 fn key_named(tx: &mut Session<'_>, name: &str) -> ApiResult<Arc<Key>> {
-    let missing = || {
-        ApiError::not_found(format!("there is no key `{name}`; `onceward keys list` shows them"))
-    };
-    tx.find_key(name)?.ok_or_else(missing)
+    tx.find_key(name)?.ok_or_else(|| ApiError::no_such("key", name, "keys"))
 }
 
 fn account_named(tx: &mut Session<'_>, name: &str) -> ApiResult<Arc<Account>> {
-    let missing = || {
-        ApiError::not_found(format!(
-            "there is no account `{name}`; `onceward accounts list` shows them"
-        ))
-    };
-    tx.find_account(name)?.ok_or_else(missing)
+    tx.find_account(name)?.ok_or_else(|| ApiError::no_such("account", name, "accounts"))
 }
 
 fn check_name(name: &str) -> ApiResult<()> {

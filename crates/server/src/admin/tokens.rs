@@ -56,11 +56,7 @@ pub(super) async fn revoke(
     Path(name): Path<String>,
 ) -> ApiResult<Json<TokenView>> {
     let revoke = move |tx: &mut Session<'_>| {
-        let missing = || {
-            ApiError::not_found(format!(
-                "there is no token `{name}`; `onceward tokens list` shows them"
-            ))
-        };
+        let missing = || ApiError::no_such("token", &name, "tokens");
         let mut token =
             tx.tokens()?.into_iter().find(|token| token.name == name).ok_or_else(missing)?;
         token.revoked_at.get_or_insert_with(now);

@@ -9,7 +9,7 @@ const GROUPS = ["key", "run", "counterparty", "day"];
  * @param {ReportRow} row
  * @param {string} by
  */
-export function groupOf({ group, key_name }, by) {
+function groupOf({ group, key_name }, by) {
   if (!group) return h("span", "quiet", `No ${by}`);
   if (by === "day")
     return new Date(group).toLocaleDateString([], { dateStyle: "medium", timeZone: "UTC" });
