@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use onceward_core::{Span, TxResult};
+use onceward_core::{Span, Tx, TxResult};
 use onceward_server::{Probe, probe_vendors};
 use onceward_store::{CallFilter, Location, MasterKey, Page, Store, explain, now};
 use onceward_vendors::Identification;
@@ -106,10 +106,11 @@ async fn of_store(location: &Location, store: &Store) -> TxResult<Vec<Finding>> 
             .sum::<TxResult<usize>>()?;
         Ok((
             drifts,
+            tx.everything_is_stopped()?,
             tx.calls(&CallFilter::default(), Page { before: None, after: None, limit: 1 })?.pop(),
         ))
     });
-    let (drifts, newest) = read.await?;
+    let (drifts, is_stopped, newest) = read.await?;
     if drifts > 0 {
         all.push(finding(
             Grade::Problem,
@@ -121,6 +122,13 @@ async fn of_store(location: &Location, store: &Store) -> TxResult<Vec<Finding>> 
             Grade::Ok,
             "store",
             "it opens with the master key, is sound, and its totals agree with the ledger",
+        ));
+    }
+    if is_stopped {
+        all.push(finding(
+            Grade::Warning,
+            "traffic",
+            "all of it is stopped; `onceward resume` lifts that",
         ));
     }
     if let Some(call) = newest.filter(|call| call.item.at.since(now()) > CLOCK_TOLERANCE) {

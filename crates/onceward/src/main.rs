@@ -13,6 +13,7 @@ mod signals;
 use std::process::ExitCode;
 
 use clap::Parser;
+use tracing::Level;
 
 use crate::{commands::Command, settings::Settings};
 
@@ -31,7 +32,11 @@ struct Cli {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let Cli { command, settings } = Cli::parse();
+    let Cli { command, mut settings } = Cli::parse();
+    // The demo causes its faults on purpose, and a warning of each would break into its story.
+    if matches!(command, Command::Demo(_)) && settings.log_level == Level::INFO {
+        settings.log_level = Level::ERROR;
+    }
     settings.start_logging();
     match command.run(&settings).await {
         Ok(code) => code,

@@ -199,13 +199,10 @@ impl Planner<'_> {
                 (differences("", &shown(&old), &shown(&wanted)), Action::ChangeKey(wanted))
             }
             None => {
-                let owner = Difference {
-                    field: "account".into(),
-                    from: Value::Null,
-                    to: json!(wanted.account),
-                };
+                let owners = json!({"account": wanted.account, "parent": wanted.parent});
+                let owners = differences("", &json!({}), &owners);
                 let rest = differences("", &json!(Policy::default()), &shown(&wanted));
-                ([owner].into_iter().chain(rest).collect(), Action::CreateKey(wanted))
+                (owners.into_iter().chain(rest).collect(), Action::CreateKey(wanted))
             }
         };
         Ok(Change { name: name.get_ref().clone(), action, differences })

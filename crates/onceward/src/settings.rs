@@ -47,7 +47,7 @@ pub(crate) struct Settings {
         default_value = "info",
         value_name = "LEVEL"
     )]
-    log_level: tracing::Level,
+    pub log_level: tracing::Level,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

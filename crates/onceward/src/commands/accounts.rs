@@ -14,6 +14,9 @@ use crate::{
     settings::Settings,
 };
 
+/// The policy to suggest for a first key. A live business should observe before it enforces.
+pub(super) const FIRST_STRIPE_POLICY: &str = "--expected-monthly 50000 --mode observe";
+
 #[derive(Subcommand)]
 pub(crate) enum Accounts {
     /// Register a vendor account
@@ -126,14 +129,11 @@ pub(super) async fn find(
 
 fn added(account: &AccountView) -> String {
     let identity = account.identity.as_deref().unwrap_or("which the vendor did not identify");
-    let cap = if account.vendor == "stripe" {
-        "--expected-monthly 50000"
-    } else {
-        "--count-cap 1000/day"
-    };
+    let policy =
+        if account.vendor == "stripe" { FIRST_STRIPE_POLICY } else { "--count-cap 1000/day" };
     let name = &account.name;
     format!(
-        "Added account `{name}`, {identity}. Next, make a key for your application:\n  onceward keys create my-app --account {name:?} {cap}"
+        "Added account `{name}`, {identity}. Next, make a key for your application:\n  onceward keys create my-app --account {name:?} {policy}"
     )
 }
 

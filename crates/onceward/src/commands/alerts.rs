@@ -66,8 +66,9 @@ fn added(webhook: &WebhookView) -> String {
     let secret =
         secret.map(|secret| format!("\nIts signing secret, shown only now: {}", secret.expose()));
     format!(
-        "Alerts now go to {}. Try it with `onceward alerts test`.{}",
+        "Alerts now go to {}. Try it with `onceward alerts test {:?}`.{}",
         webhook.host,
+        webhook.name,
         secret.unwrap_or_default()
     )
 }

@@ -5,7 +5,7 @@ use clap::Subcommand;
 use http::Uri;
 use onceward_core::{Duplicates, Policy, Secret, Span};
 use onceward_server::api::{KeyChange, KeyView, List, NewKey, Rotation, Status};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{accounts, policy_flags::PolicyFlags};
 use crate::{
@@ -137,7 +137,7 @@ fn listed(keys: &List<KeyView>) -> String {
 }
 
 fn described(key: &KeyView) -> String {
-    let Duplicates { mode, identity, per, trust_client_keys, .. } = &key.policy.duplicates;
+    let Duplicates { mode, identity, per, trust_client_keys, windows } = &key.policy.duplicates;
     let per = per.map(|per| format!(" per {per}")).unwrap_or_default();
     let trust = if *trust_client_keys { ", trusting the application's keys" } else { "" };
     let Policy { scope, approval_above, rate_limit, breaker, .. } = &key.policy;
@@ -152,14 +152,29 @@ fn described(key: &KeyView) -> String {
         ("caps", joined(&key.policy.caps)),
         ("duplicates", format!("{mode}{trust}")),
         ("identity", format!("{}{per}", joined(identity))),
-        ("scope", or_dash((*scope != Default::default()).then(|| json!(scope)))),
+        ("windows", as_flags(&json!(windows), &json!(Duplicates::default().windows))),
+        ("scope", as_flags(&json!(scope), &Value::Null)),
         ("approval above", joined(&thresholds)),
         ("rate limit", or_dash(*rate_limit)),
-        ("breaker", or_dash(breaker.map(|breaker| json!(breaker)))),
+        ("breaker", as_flags(&json!(breaker), &Value::Null)),
         ("expires", or_dash(key.expires_at.map(to_the_second))),
     ];
     let set = rows.into_iter().filter(|(name, value)| value != "-" || *name == "caps");
     table(["key", &key.name], set.map(|(name, value)| [name.to_owned(), value]), "")
+}
+
+/// The fields that differ from `usual`, spelt as the flags take them.
+fn as_flags(fields: &Value, usual: &Value) -> String {
+    fn plain(value: &Value) -> String {
+        match value {
+            Value::String(text) => text.clone(),
+            Value::Array(all) => all.iter().map(plain).collect::<Vec<_>>().join(","),
+            other => other.to_string(),
+        }
+    }
+    let set = fields.as_object().into_iter().flatten();
+    let set = set.filter(|(name, value)| !value.is_null() && usual.get(name) != Some(value));
+    joined(&set.map(|(name, value)| format!("{name}={}", plain(value))).collect::<Vec<_>>())
 }
 
 fn with_secret(key: &KeyView) -> String {

@@ -166,7 +166,7 @@ async fn rotate(
             store.seal_under(vec![old, new.clone()]).await?;
             folder.put_master_key(&new)?;
             store.seal_under(vec![new]).await?;
-            "master.key in the data folder holds the new key".to_owned()
+            "master.key in the data folder holds the new key, so keep a copy of it".to_owned()
         }
         (_, _, Some(new)) => {
             store.seal_under(vec![new]).await?;

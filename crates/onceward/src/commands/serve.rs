@@ -8,10 +8,11 @@ use onceward_core::{Secret, Span, flow::UUID_KEY_LIFETIME};
 use onceward_server::{AdminConfig, Config, Server, TlsFiles, api::NewAccount};
 use onceward_store::{Location, Lock, Store};
 
+use super::accounts::FIRST_STRIPE_POLICY;
 use crate::{
     admin_client::CallingCard,
     secrets::{self, STRIPE_SECRET_KEY},
-    settings::{ADMIN_TOKEN, LogFormat, Settings, StoreSettings},
+    settings::{ADMIN_TOKEN, LogFormat, MASTER_KEY, Settings, StoreSettings},
     signals::Stop,
 };
 
@@ -75,7 +76,11 @@ impl Serve {
             "--retention must be at least {UUID_KEY_LIFETIME}, for which a UUID key is replayed"
         );
         let (given_token, location) = (settings.admin_token()?, self.store.location(settings)?);
-        let store = Store::open(&location, self.store.master_key()?)?;
+        let master_key = self.store.master_key()?;
+        if matches!((&location, &master_key), (Location::Postgres(_), None)) {
+            point_to_generated_key(settings)?;
+        }
+        let store = Store::open(&location, master_key)?;
         let local_token = secrets::random_token();
         let config = Config {
             listen: self.listen,
@@ -123,6 +128,18 @@ impl Serve {
     }
 }
 
+/// The store would advise making a key, which cannot open one that was moved from SQLite.
+fn point_to_generated_key(settings: &Settings) -> Result<()> {
+    let Ok(folder) = settings.folder() else { return Ok(()) };
+    ensure!(
+        !matches!(folder.master_key(), Ok(Some(_))),
+        "PostgreSQL needs {MASTER_KEY}, the same on every node. If the store was moved from {}, \
+         give the master.key that is there. For a new store, make one with `openssl rand -hex 32`",
+        folder.path().display()
+    );
+    Ok(())
+}
+
 fn tls_files(certificate: Option<PathBuf>, key: Option<PathBuf>) -> Option<TlsFiles> {
     certificate.zip(key).map(|(certificate, key)| TlsFiles { certificate, key })
 }
@@ -141,8 +158,9 @@ fn stored_token(settings: &Settings) -> Result<Secret> {
 async fn first_steps(server: &Server, base_url: Option<String>) -> Result<Option<String>> {
     let count =
         || server.store().write(Lock::Nothing, |tx| Ok((tx.account_ids()?.len(), tx.has_keys()?)));
-    let make_a_key =
-        "make a key for your application:\n  onceward keys create billing --expected-monthly 50000";
+    let make_a_key = format!(
+        "make a key for your application:\n  onceward keys create billing {FIRST_STRIPE_POLICY}"
+    );
     Ok(
         match (count().await.map_err(|failed| failed.error)?, secrets::from_env(STRIPE_SECRET_KEY))
         {
@@ -180,7 +198,7 @@ fn announce(server: &Server, location: &Location, next_step: Option<&str>) {
     let next_step = next_step.map(|step| format!("\n\n{step}")).unwrap_or_default();
     // A service manager may have closed standard output, which is no reason to stop serving.
     _ = crate::output::line(format_args!(
-        "Onceward {} is ready.\n  vendor traffic  {}{tls}\n  admin API       {}\n  store           {store}{next_step}",
+        "Onceward {} is ready.\n  vendor traffic  {}{tls}\n  admin API       {}\n  dashboard       `onceward dashboard` prints a link\n  store           {store}{next_step}",
         env!("CARGO_PKG_VERSION"),
         server.proxy_url,
         server.admin_url,

@@ -36,16 +36,15 @@ impl Spend {
 
 fn listed(spend: &List<api::Spend>) -> String {
     let rows = spend.data.iter().map(|row| {
-        let unit = row
-            .currency
-            .as_ref()
-            .map_or("payments".to_owned(), |code| code.as_str().to_uppercase());
+        // A count has no unit here, since it may be of payments, messages or recipients.
+        let unit = row.currency.as_ref().map(|code| format!(" {}", code.as_str().to_uppercase()));
+        let unit = unit.unwrap_or_default();
         [
             row.key_name.clone().unwrap_or_else(|| format!("(account {})", row.account)),
             row.cap.as_ref().map_or("none (this month)".to_owned(), ToString::to_string),
-            format!("{} {unit}", row.spent),
-            or_dash(row.left.map(|left| format!("{left} {unit}"))),
-            or_dash(row.forecast.map(|forecast| format!("{forecast} {unit}"))),
+            format!("{}{unit}", row.spent),
+            or_dash(row.left.map(|left| format!("{left}{unit}"))),
+            or_dash(row.forecast.map(|forecast| format!("{forecast}{unit}"))),
             or_dash(row.resets_at.map(to_the_second)),
         ]
     });

@@ -12,6 +12,7 @@ fn a_first_start_needs_only_the_vendors_secret() {
     let serve = format!("serve --stripe-base-url {}", vendor.url);
     let mut node = Node::when_ready(home.with("STRIPE_SECRET_KEY", SECRET).spawn(&serve));
     until("the next step", || node.process.stdout().contains("onceward keys create"));
+    assert_has(&node.process.stdout(), "--expected-monthly 50000 --mode observe");
 
     let printed = home.run("keys create billing --expected-monthly 50000");
     assert_has(&printed, &node.url);
@@ -109,8 +110,48 @@ fn a_secret_comes_from_a_file_as_an_editor_saves_it_and_never_from_an_argument()
 
 #[test]
 fn the_demo_shows_a_replay_and_a_cap() {
-    let printed = Home::new().run("demo --once");
+    let mut demo = Home::new().spawn("demo --once");
+    assert!(demo.wait().success());
+    let printed = demo.output();
+    assert!(!printed.contains("WARN"), "{printed}");
     for verdict in ["(forwarded)", "(replayed)", "(refused)"] {
         assert_has(&printed, verdict);
     }
+}
+
+#[test]
+fn a_key_shows_its_limits_as_the_flags_spell_them() {
+    let world = World::start();
+    assert!(!world.home.run("keys show billing").contains("windows"));
+    let shown = world.home.run(
+        "keys update billing --window replay=30s --scope customers=cus_1,cus_2 --breaker refusals=10,per=5m",
+    );
+    for limit in ["replay=30s\n", "customers=cus_1,cus_2", "refusals=10"] {
+        assert_has(&shown, limit);
+    }
+    assert!(!shown.contains("null"), "{shown}");
+}
+
+#[test]
+fn a_count_is_not_called_payments() {
+    let world = World::start();
+    world.home.run("keys update billing --count-cap 7");
+    let shown = world.home.run("spend");
+    assert!(shown.contains("a count of 7") && !shown.contains("payments"), "{shown}");
+}
+
+#[test]
+fn a_new_webhook_suggests_a_whole_command() {
+    let world = World::start();
+    let home = world.home.with("ONCEWARD_WEBHOOK_URL", &world.vendor.url);
+    assert_has(&home.run("alerts add ops"), "`onceward alerts test \"ops\"`");
+}
+
+#[test]
+fn postgres_without_a_master_key_points_to_the_generated_one() {
+    let home = Home::new();
+    home.serve().shut_down();
+    // It fails before it connects, so no database need be there.
+    let moved = home.with("ONCEWARD_DATABASE_URL", "postgres://127.0.0.1:0/onceward");
+    assert_has(&moved.fail("serve"), "give the master.key that is there");
 }

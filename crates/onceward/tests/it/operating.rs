@@ -158,6 +158,14 @@ fn doctor_finds_an_open_file_a_rejected_secret_and_a_wrong_clock() {
 }
 
 #[test]
+fn doctor_warns_while_all_traffic_is_stopped() {
+    let world = World::start();
+    assert!(!world.home.run("doctor").contains("warning"));
+    world.home.run("stop");
+    assert_has(&world.home.run("doctor"), "onceward resume");
+}
+
+#[test]
 fn the_admin_listener_does_not_leave_loopback_in_the_clear() {
     let home = Home::new().with("ONCEWARD_ADMIN_LISTEN", "0.0.0.0:0");
     assert_has(&home.fail("serve"), "--admin-behind-tls-proxy");

@@ -147,10 +147,10 @@ fn explain_says_what_would_happen_and_leaves_no_trace() {
     assert_eq!((world.node.spent().as_str(), world.node.list("/reviews").len()), ("60.00", 0));
 }
 
-/// The example in the manual.
-fn documented_policy() -> &'static str {
+/// The example in the manual, for the tests' account.
+fn documented_policy() -> String {
     let manual = include_str!("../../../../docs/keys.md");
-    manual.split("```toml\n").nth(1).unwrap().split("```").next().unwrap()
+    manual.split("```toml\n").nth(1).unwrap().split("```").next().unwrap().replace("stripe", "shop")
 }
 
 #[test]
@@ -165,6 +165,7 @@ fn apply_shows_the_difference_first_and_then_has_nothing_to_do() {
         "change key `billing`",
         "+ duplicates.per = \"month\"",
         "create key `support-agent`",
+        "+ parent = \"billing\"",
     ] {
         assert_has(&shown, line);
     }
