@@ -35,7 +35,7 @@ impl Exchange {
         let headers = lines.filter_map(|line| line.split_once(": "));
         let headers = headers.map(|(name, value)| (name.to_ascii_lowercase(), value.to_owned()));
         let request = Request {
-            headers: Headers(headers.collect()),
+            headers: Headers::from_iter(headers),
             body: body.to_vec().into(),
             ..Request::new(method, target)
         };

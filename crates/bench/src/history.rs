@@ -8,7 +8,7 @@ use onceward_core::{
     Span, StoreError, Time, TxResult,
     flow::{self, Outcome, Progress, Step},
 };
-use onceward_store::{Folder, Location, Lock, Session, Store, now};
+use onceward_store::{Folder, Lock, Pruned, Session, Store, now};
 use onceward_vendors::Context as Asked;
 
 use crate::{
@@ -18,13 +18,14 @@ use crate::{
 };
 
 const OF_THE_REGULAR: u64 = 100_000;
-const PAYMENTS_AT_ONCE: u64 = 20_000;
+const PAYMENTS_AT_ONCE: u64 = 100_000;
+const RETENTION: Span = Span::days(400);
 /// The others lie over a year. The regular's are all recent enough to bear on a new payment.
 const HISTORY: Span = Span::days(365);
 const REGULARS_HISTORY: Span = Span::hours(19);
 
 fn open(home: &Home) -> Result<Store> {
-    Ok(Store::open(&Location::Sqlite(Folder::new(&home.folder)), None)?)
+    Ok(Store::open_for_bulk(&Folder::new(&home.folder))?)
 }
 
 /// A store that is kept from an earlier run has that run's port for its vendor.
@@ -40,7 +41,8 @@ pub(crate) async fn point_at(home: &Home, vendor: &Vendor) -> Result<()> {
 
 pub(crate) async fn fill(home: &Home, payments: u64) -> Result<()> {
     let (store, end) = (open(home)?, now());
-    let key = store.read(|tx| tx.find_key(KEY)).await?.context("the store has no key")?.id;
+    let key = store.read(|tx| tx.find_key(KEY)).await?.context("the store has no key")?;
+    let (key, account) = (key.id, key.account);
     let (node, others) = (store.node(), payments.saturating_sub(OF_THE_REGULAR));
     let moment = move |number: u64| {
         let (start, length, share) = match number.checked_sub(others) {
@@ -54,7 +56,14 @@ pub(crate) async fn fill(home: &Home, payments: u64) -> Result<()> {
             (first..payments.min(first + PAYMENTS_AT_ONCE)).try_for_each(|number| {
                 let customer = if number < others { new_customer() } else { REGULAR.to_owned() };
                 pay(tx, node, key, form(&customer, number + 1), moment(number), end)
-            })
+            })?;
+            // As a server would have done over that year.
+            while let Some(round) = tx.plan_round(end)? {
+                tx.apply_round(&round)?;
+            }
+            while tx.prune_account(account, RETENTION, end)? == Pruned::MoreToDo {}
+            while tx.prune_shared(RETENTION, end)? == Pruned::MoreToDo {}
+            Ok(())
         };
         store.write(Lock::Nothing, some).await.map_err(StoreError::from)?;
         eprint!("\rfilling the large store: {first} of {payments}");

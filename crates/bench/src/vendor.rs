@@ -17,15 +17,13 @@ use crate::wire::Link;
 
 pub(crate) const CENTS: u64 = 1_999;
 
-/// As many fields, as deep, as an intent with its charge has.
+/// With a real intent's names and variety, so that it parses and compresses as one does.
 static DETAILS: LazyLock<String> = LazyLock::new(|| {
-    let field = |number: usize| {
-        format!(
-            "    \"setting_of_the_payment_{number:02}\": {}",
-            ["null", "\"automatic\"", "false"].get(number % 3).unwrap_or(&"")
-        )
-    };
-    (0..70).map(field).collect::<Vec<_>>().join(",\n")
+    let token = |prefix: &str| format!("{prefix}_{:x}", rand::random::<u128>());
+    let text = include_str!("intent.json").trim_matches(['{', '}', '\n']);
+    ["secret", "ch", "pm", "txn", "receipt"]
+        .iter()
+        .fold(text.to_owned(), |text, kind| text.replace(&format!("${kind}"), &token(kind)))
 });
 
 #[derive(Default)]
@@ -42,7 +40,7 @@ pub(crate) struct Vendor {
 pub(crate) fn intent(id: &str, customer: &str) -> String {
     format!(
         "{{\n  \"id\": \"{id}\",\n  \"object\": \"payment_intent\",\n  \"amount\": {CENTS},\n  \"currency\": \"usd\",\n  \
-         \"customer\": \"{customer}\",\n  \"status\": \"succeeded\",\n  \"details\": {{\n{}\n  }}\n}}",
+         \"customer\": \"{customer}\",\n  \"status\": \"succeeded\",\n{}\n}}",
         *DETAILS
     )
 }

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::{
     history,
-    load::{Load, REGULAR, Target, Timings, Traffic},
+    load::{Load, Target, Timings, Traffic},
     proxies::{Home, Nginx, Onceward},
     vendor::Vendor,
 };
@@ -33,7 +33,19 @@ const PAGES: &[&str] = &[
     "/calls?would_be=held",
     "/calls?key=billing",
     "/calls?search=pi_none",
+    "/calls?search=cus_regular",
+    "/calls?search=cus_regular&verdict=held",
+    "/calls?operation=refunds.create",
+    "/calls?account=shop",
+    "/calls?until=2020-01-01T00:00:00Z",
+    "/reports/spend?by=minute",
+    "/reports/spend?by=day",
+    "/reports/spend?by=key",
+    "/reports/spend?by=run",
+    "/reports/duplicates",
 ];
+/// It sums a row for each customer who paid in the last 30 days.
+const LARGEST_REPORT: &[&str] = &["/reports/spend?by=counterparty"];
 
 pub(crate) struct Bench {
     pub vendor: Vendor,
@@ -159,19 +171,18 @@ impl Bench {
             );
         }
         let steady = Load { rate: Some(500), ..self.load(Traffic::Payments, 64) };
-        let (timings, (took, page)) =
-            tokio::try_join!(proxy.bear(steady, &self.vendor), slowest_page(&proxy, self.length))?;
-        let measured = format!(
-            "{} ms ({page}); p99 of 500 payments/s meanwhile {:.1} ms",
-            took.as_millis(),
-            timings.percentile_us(99) / 1e3
-        );
-        self.row(
-            "Slowest page or search, on the large store",
-            measured,
-            "< 200 ms",
-            Some(took.as_millis() < 200),
-        );
+        for (name, pages) in [
+            ("Slowest page or search, on the large store", PAGES),
+            ("Its report by counterparty", LARGEST_REPORT),
+        ] {
+            let slowest = slowest_page(&proxy, pages, self.length);
+            let (timings, (took, page)) =
+                tokio::try_join!(proxy.bear(steady, &self.vendor), slowest)?;
+            let (took, p99) = (took.as_millis(), timings.percentile_us(99) / 1e3);
+            let measured =
+                format!("{took} ms ({page}); p99 of 500 payments/s meanwhile {p99:.1} ms");
+            self.row(name, measured, "< 200 ms", Some(took < 200));
+        }
         Ok(())
     }
 
@@ -250,14 +261,16 @@ impl Bench {
     }
 }
 
-async fn slowest_page(proxy: &Onceward, length: Duration) -> Result<(Duration, String)> {
-    let (began, mut slowest) = (Instant::now(), (Duration::ZERO, String::new()));
-    let pages: Vec<String> =
-        PAGES.iter().map(ToString::to_string).chain([format!("/calls?search={REGULAR}")]).collect();
+async fn slowest_page(
+    proxy: &Onceward,
+    pages: &[&'static str],
+    length: Duration,
+) -> Result<(Duration, &'static str)> {
+    let (began, mut slowest) = (Instant::now(), (Duration::ZERO, ""));
     for page in pages.iter().cycle().take_while(|_| began.elapsed() < length) {
         let asked = Instant::now();
         proxy.get(page).await?;
-        slowest = slowest.max((asked.elapsed(), page.clone()));
+        slowest = slowest.max((asked.elapsed(), page));
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
     Ok(slowest)

@@ -1,5 +1,7 @@
 //! One request to the proxy, as a vendor's module describes it.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -78,7 +80,7 @@ pub enum Effect {
     Write {
         target: Option<String>,
     },
-    Moves(Box<Movement>),
+    Moves(Arc<Movement>),
     /// Cannot be described until this has been read from the vendor.
     NeedsRead(Request),
     /// The object that it names does not exist. This is the vendor's word on that.

@@ -119,6 +119,11 @@ impl Cap {
         Self { limit, ..self.clone() }
     }
 
+    /// Whether these two lists keep the same running totals.
+    pub fn measure_alike(one: &[Self], other: &[Self]) -> bool {
+        one.iter().map(Self::measure).eq(other.iter().map(Self::measure))
+    }
+
     pub fn zone_named(name: &str) -> Result<TimeZone, Invalid> {
         TimeZone::get(name)
             .map_err(|_| Invalid(format!("`{name}` is not a time zone such as Europe/Paris")))
@@ -208,6 +213,9 @@ mod tests {
         let measure = |count, per| Cap::new(Limit::Count(count), per).measure();
         assert_eq!(measure(1, Per::Day), measure(2, Per::Day));
         assert_ne!(measure(1, Per::Day), measure(1, Per::Week));
+        let caps = |count, per| [Cap::new(Limit::Count(count), per)];
+        assert!(Cap::measure_alike(&caps(1, Per::Day), &caps(2, Per::Day)));
+        assert!(!Cap::measure_alike(&caps(1, Per::Day), &[]));
     }
 
     #[test]

@@ -44,7 +44,7 @@ macro_rules! id {
             }
         }
 
-        text_serde!($name);
+        text_serde!(number $name);
     };
 }
 

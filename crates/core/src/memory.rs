@@ -206,8 +206,9 @@ impl Tx for MemoryTx {
         Ok(())
     }
 
-    fn close_review(&mut self, payment: PaymentId, kind: ReviewKind, how: &str) -> TxResult<bool> {
+    fn close_review(&mut self, payment: PaymentId, kind: ReviewKind, how: &str) -> TxResult<()> {
         let open = self.reviews.get_mut(&(payment, kind)).filter(|item| item.resolution.is_none());
-        Ok(open.map(|item| item.resolution = Some(how.to_owned())).is_some())
+        open.into_iter().for_each(|item| item.resolution = Some(how.to_owned()));
+        Ok(())
     }
 }

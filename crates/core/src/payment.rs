@@ -1,5 +1,7 @@
 //! A claim to move money, from before its first byte is sent until it is forgotten.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -7,7 +9,8 @@ use crate::{
     ledger::Reservation, rule::Filing, text_serde::named_enum,
 };
 
-/// Stored encrypted as a whole, since its content is the application's data.
+/// Stored encrypted as a whole, since its content is the application's data. The order of its fields,
+/// and of theirs, is part of the stored format.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Payment {
     pub id: PaymentId,
@@ -16,7 +19,7 @@ pub struct Payment {
     pub operation: String,
     pub namespace: String,
     pub api_version: Option<String>,
-    pub movement: Movement,
+    pub movement: Arc<Movement>,
     /// Salted, for caps per counterparty.
     pub counterparties: Vec<Digest>,
     pub client_key: Option<ClientKey>,

@@ -6,8 +6,28 @@
 pub struct Invalid(pub String);
 
 /// Implements serde through `Display` and `FromStr`, with a schema that lists any fixed spellings.
+/// A `number` wraps one, and is that in binary formats.
 macro_rules! text_serde {
-    ($name:ty $(, $spellings:tt)?) => {
+    (number $name:ident) => {
+        $crate::text_serde::text_serde!(schema $name);
+
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+                if to.is_human_readable() { to.collect_str(self) } else { self.0.serialize(to) }
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                if from.is_human_readable() {
+                    String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
+                } else {
+                    serde::Deserialize::deserialize(from).map(Self)
+                }
+            }
+        }
+    };
+    (schema $name:ty $(, $spellings:tt)?) => {
         impl schemars::JsonSchema for $name {
             fn schema_name() -> std::borrow::Cow<'static, str> {
                 stringify!($name).into()
@@ -17,6 +37,9 @@ macro_rules! text_serde {
                 schemars::json_schema!({ "type": "string" $(, "enum": $spellings)? })
             }
         }
+    };
+    ($name:ty $(, $spellings:tt)?) => {
+        $crate::text_serde::text_serde!(schema $name $(, $spellings)?);
 
         impl serde::Serialize for $name {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -134,7 +134,7 @@ impl FromStr for Span {
     }
 }
 
-text_serde!(Time);
+text_serde!(number Time);
 text_serde!(Span);
 
 #[cfg(test)]

@@ -82,6 +82,6 @@ pub trait Tx {
     fn use_grant(&mut self, payment: PaymentId, kind: ReviewKind) -> TxResult<()>;
     /// Queues an alert, unless one with its id has been queued before.
     fn alert(&mut self, alert: &Alert) -> TxResult<()>;
-    /// Closes the item if it is open, and says whether it was.
-    fn close_review(&mut self, payment: PaymentId, kind: ReviewKind, how: &str) -> TxResult<bool>;
+    /// Closes the item if it is open.
+    fn close_review(&mut self, payment: PaymentId, kind: ReviewKind, how: &str) -> TxResult<()>;
 }

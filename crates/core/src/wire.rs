@@ -1,15 +1,15 @@
 //! Requests and answers as plain data.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::Digest;
 
-/// Names are in lower case.
+/// Names are in lower case. Copies share the list until one of them changes.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Headers(pub Vec<(String, String)>);
+pub struct Headers(Arc<Vec<(String, String)>>);
 
 /// A request without its credential.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,22 +37,38 @@ pub struct Answer {
     pub body: Bytes,
 }
 
+impl FromIterator<(String, String)> for Headers {
+    fn from_iter<I: IntoIterator<Item = (String, String)>>(pairs: I) -> Self {
+        Self(Arc::new(pairs.into_iter().collect()))
+    }
+}
+
 impl Headers {
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
     pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(move |(own, _)| own == name).map(|(_, value)| value.as_str())
+        self.iter().filter(move |(own, _)| *own == name).map(|(_, value)| value)
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
         self.all(name).next()
     }
 
+    pub fn retain(&mut self, is_kept: impl Fn(&str) -> bool) {
+        if !self.iter().all(|(name, _)| is_kept(name)) {
+            Arc::make_mut(&mut self.0).retain(|(name, _)| is_kept(name));
+        }
+    }
+
     pub fn remove(&mut self, name: &str) {
-        self.0.retain(|(own, _)| own != name);
+        self.retain(|own| own != name);
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<String>) {
         self.remove(name);
-        self.0.push((name.to_owned(), value.into()));
+        Arc::make_mut(&mut self.0).push((name.to_owned(), value.into()));
     }
 }
 
@@ -92,7 +108,8 @@ mod tests {
     #[test]
     fn setting_a_header_replaces_every_one_of_its_name() {
         let pairs = [("a", "1"), ("b", "2"), ("a", "3")];
-        let mut headers = Headers(pairs.map(|(name, value)| (name.into(), value.into())).into());
+        let mut headers =
+            Headers::from_iter(pairs.map(|(name, value)| (name.into(), value.into())));
         assert_eq!(Vec::from_iter(headers.all("a")), ["1", "3"]);
         headers.set("a", "4");
         assert_eq!(["a", "b", "c"].map(|name| headers.get(name)), [Some("4"), Some("2"), None]);

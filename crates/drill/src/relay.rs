@@ -54,7 +54,7 @@ impl Relay {
         let request = plain(&head, Limited::new(body, MOST_BODY_BYTES).collect().await?.to_bytes());
         let answer = self.exchange(vendor, request).await?.ok_or("lost on purpose")?;
         let mut response = Response::builder().status(answer.status);
-        for (name, value) in &answer.headers.0 {
+        for (name, value) in answer.headers.iter() {
             response = response.header(name, value);
         }
         Ok(response.body(Full::new(answer.body))?)
@@ -103,7 +103,7 @@ impl Relay {
                     reads.push((read, self.send(signed).await?));
                     continue;
                 }
-                Effect::Moves(movement) => movement.content,
+                Effect::Moves(movement) => movement.content.clone(),
                 Effect::Read | Effect::Write { .. } | Effect::Missing(_) | Effect::Refused(_) => {
                     None
                 }
@@ -139,7 +139,7 @@ impl Relay {
     async fn send(&self, request: Request) -> Result<Answer, BoxError> {
         let url = format!("{}{}", self.sandbox_url, request.target);
         let mut builder = http::Request::builder().method(request.method.as_str()).uri(url);
-        for (name, value) in &request.headers.0 {
+        for (name, value) in request.headers.iter() {
             builder = builder.header(name, value);
         }
         let response = self.client.request(builder.body(Full::new(request.body))?).await?;
@@ -167,5 +167,5 @@ fn unframed(headers: &HeaderMap) -> Headers {
     let framing = [header::CONTENT_LENGTH, header::TRANSFER_ENCODING, header::EXPECT];
     let kept = headers.iter().filter(|(name, _)| !framing.contains(name));
     let text = |value: &[u8]| String::from_utf8_lossy(value).into_owned();
-    Headers(kept.map(|(name, value)| (name.to_string(), text(value.as_bytes()))).collect())
+    kept.map(|(name, value)| (name.to_string(), text(value.as_bytes()))).collect()
 }

@@ -2,7 +2,6 @@
 
 use std::{
     error::Error,
-    pin::pin,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -116,15 +115,9 @@ impl Listener {
             }
         });
         let is_busy = || Arc::strong_count(&was_used) > 1;
-        let mut builder = Builder::new(TokioExecutor::new());
-        builder
-            .http1()
-            .timer(TokioTimer::new())
-            .header_read_timeout(IDLE_FOR)
-            .keep_alive(!is_over_limit);
-        builder.http1().max_buf_size(MOST_HEAD_BYTES as usize).max_headers(MOST_HEADERS);
-        builder.http2().timer(TokioTimer::new()).max_header_list_size(MOST_HEAD_BYTES);
-        let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
+        let mut connection = Box::pin(
+            protocols(is_over_limit).serve_connection(TokioIo::new(stream), service).into_owned(),
+        );
 
         let gone_idle = async {
             sleep(FIRST_REQUEST_WITHIN).await;
@@ -143,4 +136,16 @@ impl Listener {
             && (is_busy() || was_used.swap(false, Ordering::Relaxed))
         {}
     }
+}
+
+fn protocols(is_over_limit: bool) -> Builder<TokioExecutor> {
+    let mut builder = Builder::new(TokioExecutor::new());
+    builder
+        .http1()
+        .timer(TokioTimer::new())
+        .header_read_timeout(IDLE_FOR)
+        .keep_alive(!is_over_limit);
+    builder.http1().max_buf_size(MOST_HEAD_BYTES as usize).max_headers(MOST_HEADERS);
+    builder.http2().timer(TokioTimer::new()).max_header_list_size(MOST_HEAD_BYTES);
+    builder
 }

@@ -8,7 +8,7 @@ use http::{HeaderMap, Uri};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::{
-    client::legacy::{Client, connect::HttpConnector},
+    client::legacy::{Client, ResponseFuture, connect::HttpConnector},
     rt::{TokioExecutor, TokioTimer},
 };
 use onceward_core::{Account, Answer, Headers, Request};
@@ -25,6 +25,7 @@ pub(crate) const READ_WITHIN: Duration = Duration::from_secs(10);
 const CONNECT_WITHIN: Duration = Duration::from_secs(10);
 /// A payment sent just as the vendor closes an idle connection has an unknown outcome.
 const IDLE_FOR: Duration = Duration::from_secs(20);
+const SMALL_ANSWER_BYTES: usize = 8 << 10;
 const MOST_ANSWER_BYTES: usize = 32 << 20;
 /// They describe one connection, or an encoding that the proxy redoes.
 const HOP_HEADERS: &[&str] = &[
@@ -69,12 +70,8 @@ pub fn is_loopback(url: &Uri) -> bool {
 pub(crate) fn end_to_end(headers: &HeaderMap) -> Headers {
     let passes = |name: &str| !HOP_HEADERS.contains(&name) && !name.starts_with("onceward-");
     let kept = headers.iter().filter(|(name, _)| passes(name.as_str()));
-    Headers(
-        kept.map(|(name, value)| {
-            (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into())
-        })
-        .collect(),
-    )
+    let text = |value: &[u8]| String::from_utf8_lossy(value).into_owned();
+    kept.map(|(name, value)| (name.as_str().to_owned(), text(value.as_bytes()))).collect()
 }
 
 /// With the cause.
@@ -102,8 +99,23 @@ impl Upstream {
         &self,
         vendor: &dyn Vendor,
         account: &Account,
-        Outgoing { mut request, spool, upstream_key, within }: Outgoing<'_>,
+        outgoing: Outgoing<'_>,
     ) -> Result<Answer, SendError> {
+        let within = outgoing.within;
+        let exchange = read_answer(self.0.request(outgoing.into_http(vendor, account)?));
+        let too_slow = |_| Err(SendError::Lost(format!("no answer in {} s", within.as_secs())));
+        let answer = tokio::time::timeout(within, exchange).await.unwrap_or_else(too_slow)?;
+        Ok(without_secret(answer, account.secret.expose()))
+    }
+}
+
+impl Outgoing<'_> {
+    fn into_http(
+        self,
+        vendor: &dyn Vendor,
+        account: &Account,
+    ) -> Result<http::Request<Body>, SendError> {
+        let Self { mut request, spool, upstream_key, .. } = self;
         vendor.authorise(&mut request, account, upstream_key);
         let is_default = account.base_url == vendor.default_base_url();
         let base_url =
@@ -111,7 +123,7 @@ impl Upstream {
         let mut builder = http::Request::builder()
             .method(request.method.as_str())
             .uri(format!("{base_url}{}", request.target));
-        for (name, value) in &request.headers.0 {
+        for (name, value) in request.headers.iter() {
             builder = builder.header(name, value);
         }
         let (length, body) = match spool {
@@ -130,23 +142,21 @@ impl Upstream {
         if length > 0 || request.method == "POST" {
             builder = builder.header(http::header::CONTENT_LENGTH, length);
         }
-        let request = builder.body(body).map_err(|error| SendError::NeverSent(explain(&error)))?;
-        let too_slow = |_| Err(SendError::Lost(format!("no answer in {} s", within.as_secs())));
-        let answer =
-            tokio::time::timeout(within, self.exchange(request)).await.unwrap_or_else(too_slow)?;
-        Ok(without_secret(answer, account.secret.expose()))
+        builder.body(body).map_err(|error| SendError::NeverSent(explain(&error)))
     }
+}
 
-    async fn exchange(&self, request: http::Request<Body>) -> Result<Answer, SendError> {
-        let response = self.0.request(request).await.map_err(|error| match error.is_connect() {
-            true => SendError::NeverSent(explain(&error)),
-            false => SendError::Lost(explain(&error)),
-        })?;
-        let (head, body) = response.into_parts();
-        let body = Limited::new(body, MOST_ANSWER_BYTES).collect().await;
-        let body = body.map_err(|error| SendError::Lost(explain(&*error)))?.to_bytes();
-        Ok(Answer { status: head.status.as_u16(), headers: end_to_end(&head.headers), body })
-    }
+async fn read_answer(response: ResponseFuture) -> Result<Answer, SendError> {
+    let response = response.await.map_err(|error| match error.is_connect() {
+        true => SendError::NeverSent(explain(&error)),
+        false => SendError::Lost(explain(&error)),
+    })?;
+    let (status, headers) = (response.status().as_u16(), end_to_end(response.headers()));
+    let body = Limited::new(response.into_body(), MOST_ANSWER_BYTES).collect().await;
+    let body = body.map_err(|error| SendError::Lost(explain(&*error)))?.to_bytes();
+    // A slice of the connection's buffer would hold all of that until the caller is answered.
+    let body = if body.len() < SMALL_ANSWER_BYTES { Bytes::copy_from_slice(&body) } else { body };
+    Ok(Answer { status, headers, body })
 }
 
 /// An error from the vendor, or from something in front of it, may quote the request.
@@ -155,8 +165,9 @@ fn without_secret(mut answer: Answer, secret: &str) -> Answer {
     if memchr::memmem::find(&answer.body, secret.as_bytes()).is_some() {
         answer.body = String::from_utf8_lossy(&answer.body).replace(secret, MASK).into();
     }
-    for (_, value) in answer.headers.0.iter_mut().filter(|(_, value)| value.contains(secret)) {
-        *value = value.replace(secret, MASK);
+    if answer.headers.iter().any(|(_, value)| value.contains(secret)) {
+        let mask = |(name, value): (&str, &str)| (name.to_owned(), value.replace(secret, MASK));
+        answer.headers = answer.headers.iter().map(mask).collect();
     }
     answer
 }

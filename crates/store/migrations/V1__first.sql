@@ -1,5 +1,6 @@
--- Written for SQLite; `schema.rs` respells three things for PostgreSQL.
+-- Written for SQLite; `schema.rs` respells four things for PostgreSQL.
 -- Times are milliseconds since 1970. A column named `sealed` is encrypted.
+-- `session/codec.rs` says how a `record` is written.
 
 CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL);
 
@@ -54,15 +55,17 @@ CREATE TABLE tags (
     PRIMARY KEY (tag, at, payment)
 ) WITHOUT ROWID;
 
+-- No row is ever changed or deleted, and an account's are numbered under its lock.
 CREATE TABLE ledger (
+    seq INTEGER PRIMARY KEY,
     account_id BLOB NOT NULL,
     subject BLOB NOT NULL,
     payment BLOB NOT NULL,
     send BIGINT NOT NULL,
     action BIGINT NOT NULL,
-    record TEXT NOT NULL,
-    PRIMARY KEY (account_id, subject, payment, send, action)
-) WITHOUT ROWID;
+    record BLOB NOT NULL,
+    UNIQUE (account_id, subject, payment, send, action)
+);
 
 CREATE TABLE totals (
     -- A key or an account.
@@ -91,7 +94,7 @@ CREATE TABLE calls (
     verdict TEXT NOT NULL,
     operation TEXT,
     payment BLOB,
-    record TEXT NOT NULL,
+    record BLOB NOT NULL,
     status BIGINT,
     code TEXT,
     object TEXT,
@@ -103,6 +106,8 @@ CREATE TABLE calls (
     would_be TEXT
 );
 CREATE INDEX calls_by_key ON calls (key_id, seq);
+CREATE INDEX calls_by_account ON calls (account_id, seq);
+CREATE INDEX calls_by_operation ON calls (operation, seq);
 CREATE INDEX calls_by_object ON calls (object) WHERE object IS NOT NULL;
 CREATE INDEX calls_by_counterparty ON calls (counterparty, seq) WHERE counterparty IS NOT NULL;
 -- An ordinary payment is in none of these.
@@ -127,7 +132,7 @@ CREATE TABLE tallies (
 ) WITHOUT ROWID;
 
 -- What each of the ledger's subjects has added to the tallies.
-CREATE TABLE tallied (subject BLOB PRIMARY KEY, due_at BIGINT, share TEXT) WITHOUT ROWID;
+CREATE TABLE tallied (subject BLOB PRIMARY KEY, due_at BIGINT, share BLOB) WITHOUT ROWID;
 CREATE INDEX tallied_due ON tallied (due_at) WHERE due_at IS NOT NULL;
 
 CREATE TABLE reviews (

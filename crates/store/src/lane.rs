@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use onceward_core::{AccountId, StoreError, TxResult};
+use onceward_core::{AccountId, PaymentId, StoreError, TxResult};
 use tokio::sync::oneshot;
 
 use crate::{
@@ -64,15 +64,17 @@ pub(crate) enum Purpose {
     Read,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Urgency {
-    Now,
+/// What helps a job share its work with others. It changes no result.
+#[derive(Clone, Copy, Default)]
+pub struct Hints {
     /// No caller is waiting for it.
-    Soon,
+    pub can_wait: bool,
+    /// It will load this payment, which is under its lock.
+    pub payment: Option<PaymentId>,
 }
 
 trait Job: Send {
-    fn urgency(&self) -> Urgency;
+    fn hints(&self) -> Hints;
     fn lock(&self) -> Lock;
     /// May be called again after a rollback.
     fn run(&mut self, session: &mut Session<'_>) -> TxResult<()>;
@@ -87,15 +89,15 @@ enum Ending {
 
 struct Waiting<T, F> {
     lock: Lock,
-    urgency: Urgency,
+    hints: Hints,
     work: F,
     result: Option<T>,
     caller: oneshot::Sender<Result<T, Failed<T>>>,
 }
 
 impl<T: Send, F: Fn(&mut Session<'_>) -> TxResult<T> + Send> Job for Waiting<T, F> {
-    fn urgency(&self) -> Urgency {
-        self.urgency
+    fn hints(&self) -> Hints {
+        self.hints
     }
 
     fn lock(&self) -> Lock {
@@ -147,7 +149,7 @@ impl Lane {
     pub(crate) fn submit<T, F>(
         &self,
         lock: Lock,
-        urgency: Urgency,
+        hints: Hints,
         work: F,
     ) -> impl Future<Output = Result<T, Failed<T>>> + use<T, F>
     where
@@ -156,7 +158,7 @@ impl Lane {
     {
         let (caller, reply) = oneshot::channel();
         if let Some(jobs) = &self.jobs {
-            _ = jobs.send(Box::new(Waiting { lock, urgency, work, result: None, caller }));
+            _ = jobs.send(Box::new(Waiting { lock, hints, work, result: None, caller }));
         }
         async { reply.await.unwrap_or_else(|_| Err(closed())) }
     }
@@ -172,7 +174,7 @@ impl Drop for Lane {
 fn gather(first: Box<dyn Job>, waiting: &mpsc::Receiver<Box<dyn Job>>) -> VecDeque<Box<dyn Job>> {
     let (mut batch, deadline) = (VecDeque::from([first]), Instant::now() + LEISURE);
     while batch.len() < LARGEST_BATCH
-        && batch.back().is_some_and(|job| job.urgency() == Urgency::Soon)
+        && batch.back().is_some_and(|job| job.hints().can_wait)
         && let Ok(job) = waiting.recv_timeout(deadline.saturating_duration_since(Instant::now()))
     {
         batch.push_back(job);
@@ -245,8 +247,13 @@ impl Worker {
         if let Err(error) = begun {
             return Ok((batch.len(), Ending::RolledBack(error)));
         }
+        let is_shared = !self.db.is_sole_writer();
         let mut session = Session::new(&mut *self.db, &self.vault);
         session.memory = std::mem::take(&mut self.memory);
+        let payments: Vec<PaymentId> = batch.iter().filter_map(|job| job.hints().payment).collect();
+        if is_shared && let Err(error) = session.prefetch(&payments) {
+            return Ok((batch.len(), Ending::RolledBack(error)));
+        }
         let (started, mut ran) = (Instant::now(), 0);
         for job in batch {
             job.run(&mut session).map_err(|error| (ran, error))?;
@@ -260,10 +267,7 @@ impl Worker {
             Ok(()) => self.db.commit().map_or_else(Ending::InDoubt, |()| Ending::Committed),
             Err(error) => Ending::RolledBack(error),
         };
-        if matches!(ending, Ending::Committed)
-            && self.purpose == Purpose::Write
-            && self.db.is_sole_writer()
-        {
+        if matches!(ending, Ending::Committed) && self.purpose == Purpose::Write && !is_shared {
             self.memory = memory;
         }
         Ok((ran, ending))

@@ -21,11 +21,12 @@ mod vault;
 pub use backup::{back_up, restore};
 pub use checkup::Checkup;
 pub use folder::Folder;
-pub use lane::{Failed, Lock, Urgency};
+pub use lane::{Failed, Hints, Lock};
 pub use relocate::move_to_postgres;
 pub use session::{
-    AdminAction, CallFilter, Drift, Grouping, Letter, Measure, Page, Paged, Pruned, ReviewFilter,
-    Role, Round, Session, SignIn, Subject, Tally, TallyFilter, Token, Voucher, Webhook,
+    AdminAction, CallFilter, Drift, Grouping, Letter, Measure, NewCaps, Page, Paged, Pruned,
+    Recount, ReviewFilter, Role, Round, Session, SignIn, Subject, Tally, TallyFilter, Token,
+    Voucher, Webhook,
 };
 pub use store::{Location, Store};
 pub use vault::MasterKey;

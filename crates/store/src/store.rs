@@ -7,7 +7,7 @@ use onceward_core::{NodeId, Secret, StoreError, TxResult};
 use crate::{
     Failed, Folder, Lock, MasterKey, Session,
     connection::Connection,
-    lane::{Lane, Purpose, Urgency},
+    lane::{Hints, Lane, Purpose},
     now,
     postgres::{Postgres, Server},
     relocate::check_is_not_moved,
@@ -30,6 +30,7 @@ pub struct Store {
     first_writer: Lane,
     account_writers: Vec<Lane>,
     reader: Lane,
+    slow_reader: Lane,
     /// Dropped last, once the lanes have stopped.
     _folder_lock: Option<File>,
 }
@@ -127,6 +128,16 @@ impl Store {
         Self::start(location, &location.master_key(master)?, None, |db| db)
     }
 
+    /// For writing millions of rows in large transactions. It may take 4 GB of memory.
+    pub fn open_for_bulk(folder: &Folder) -> TxResult<Self> {
+        let (location, lock) = (Location::Sqlite(folder.clone()), folder.lock()?);
+        Self::start(&location, &location.master_key(None)?, Some(lock), |mut db| {
+            // Without it the work is only slower.
+            _ = db.execute("PRAGMA cache_size = -4000000", &[]);
+            db
+        })
+    }
+
     /// `wrap` lets tests stand between the store and its database.
     pub(crate) fn start(
         location: &Location,
@@ -151,6 +162,7 @@ impl Store {
                     .map(|_| lane(connect()?, Purpose::Write))
                     .collect::<TxResult<_>>()?,
                 reader: lane(connect()?, Purpose::Read)?,
+                slow_reader: lane(connect()?, Purpose::Read)?,
                 _folder_lock: folder_lock,
             })
         })
@@ -172,12 +184,12 @@ impl Store {
         T: Send + 'static,
         F: Fn(&mut Session<'_>) -> TxResult<T> + Send + 'static,
     {
-        self.write_with(Urgency::Now, lock, work)
+        self.write_with(Hints::default(), lock, work)
     }
 
     pub fn write_with<T, F>(
         &self,
-        urgency: Urgency,
+        hints: Hints,
         lock: Lock,
         work: F,
     ) -> impl Future<Output = Result<T, Failed<T>>> + use<T, F>
@@ -191,7 +203,7 @@ impl Store {
         place
             .and_then(|place| self.account_writers.get(place))
             .unwrap_or(&self.first_writer)
-            .submit(lock, urgency, work)
+            .submit(lock, hints, work)
     }
 
     /// Runs `work` on a snapshot, without holding up payments.
@@ -200,7 +212,16 @@ impl Store {
         T: Send + 'static,
         F: Fn(&mut Session<'_>) -> TxResult<T> + Send + 'static,
     {
-        Ok(self.reader.submit(Lock::Nothing, Urgency::Now, work).await?)
+        Ok(self.reader.submit(Lock::Nothing, Hints::default(), work).await?)
+    }
+
+    /// As `read`, for work that can take seconds. It holds up no `read`.
+    pub async fn read_at_length<T, F>(&self, work: F) -> TxResult<T>
+    where
+        T: Send + 'static,
+        F: Fn(&mut Session<'_>) -> TxResult<T> + Send + 'static,
+    {
+        Ok(self.slow_reader.submit(Lock::Nothing, Hints::default(), work).await?)
     }
 
     /// Has each of these master keys open the store, and no other. Running nodes are not affected.

@@ -1,4 +1,6 @@
-//! What Twilio's and Resend's modules share: a table of exact paths, and how a send is described.
+//! What vendors' modules share: a table of exact paths, how a send is described, and JSON answers.
+
+use std::sync::Arc;
 
 use onceward_core::{
     Answer, ClientKey, Code, Content, Cost, Counterparty, Digest, Direction, Effect, Field, Kind,
@@ -73,12 +75,12 @@ pub(crate) fn keep_headers(request: &mut Request, kept: &[&str]) -> Result<(), R
         return Err(malformed(format!("The {name} header is given more than once. Give it once.")));
     }
     let reinterprets = |name: &str| name.contains("-method") || name == "content-encoding";
-    if let Some((name, _)) = headers.0.iter().find(|(name, _)| reinterprets(name)) {
+    if let Some((name, _)) = headers.iter().find(|(name, _)| reinterprets(name)) {
         return Err(malformed(format!(
             "The {name} header changes how a request is read. Leave it out."
         )));
     }
-    headers.0.retain(|(name, _)| kept.contains(&name.as_str()));
+    headers.retain(|name| kept.contains(&name));
     Ok(())
 }
 
@@ -106,7 +108,7 @@ pub(crate) fn sends(price: Price, count: Option<u32>, content: Option<Content>) 
     let cost = Some(Cost { price, count, direction: Direction::Out });
     // Nothing repeats a send without content, so nobody has to hear of its success.
     let is_immediate = content.is_some();
-    Effect::Moves(Box::new(Movement { cost, content, is_immediate, ..Movement::default() }))
+    Effect::Moves(Arc::new(Movement { cost, content, is_immediate, ..Movement::default() }))
 }
 
 pub(crate) fn mark_replay(answer: &mut Answer, to: &Presentation<'_>) {

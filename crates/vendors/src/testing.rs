@@ -83,7 +83,7 @@ pub(crate) fn payment(description: &Description) -> Payment {
         operation: description.operation.unwrap().into(),
         namespace: String::new(),
         api_version: None,
-        movement: description.movement().unwrap().clone(),
+        movement: description.movement().unwrap().clone().into(),
         counterparties: Vec::new(),
         client_key: None,
         identity: None,

@@ -1,5 +1,7 @@
 //! Reserves room and commits a claim, before a byte is sent.
 
+use std::sync::Arc;
+
 use super::{
     RESEND_WINDOW, Step, Ticket,
     admit::{Admission, Decision},
@@ -16,7 +18,7 @@ impl Admission<'_> {
     /// `index` is present for a call that is matched by content.
     pub(super) fn claim(
         &mut self,
-        movement: &Movement,
+        movement: &Arc<Movement>,
         index: Option<&Index<'_>>,
         identity: Option<Identity>,
         reason: String,
@@ -87,7 +89,7 @@ impl Admission<'_> {
             .filter(|own| own.target.is_some() && own.target == unknown.movement.target);
         let cost = repriced.map_or(&unknown.movement.cost, |own| &own.cost).clone();
         let payment = Payment {
-            movement: Movement { cost, ..unknown.movement.clone() },
+            movement: Arc::new(Movement { cost, ..Movement::clone(&unknown.movement) }),
             last_sent_at: self.now,
             sender: self.call.id,
             sends: unknown.sends.saturating_add(1),

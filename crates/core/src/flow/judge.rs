@@ -1,5 +1,7 @@
 //! Turns what the rule finds into a step: wait, read, resend, replay, hold or forward.
 
+use std::sync::Arc;
+
 use super::{
     FRESH_FOR, KEY_LIFETIME, Step,
     admit::{Admission, Decision},
@@ -15,7 +17,7 @@ use crate::{
 impl Admission<'_> {
     pub(super) fn judge(
         &mut self,
-        movement: &Movement,
+        movement: &Arc<Movement>,
         same_key: Option<PaymentId>,
     ) -> TxResult<Decision> {
         let Some(content) = &movement.content else {

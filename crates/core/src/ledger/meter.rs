@@ -89,6 +89,15 @@ impl Reservation {
 
 /// What the live reservations of one subject add to each meter, under the present caps.
 pub fn weigh(tx: &mut dyn Tx, live: &[Reservation]) -> TxResult<Totals> {
+    weigh_supposing(tx, live, None)
+}
+
+/// As [`weigh`], with one holder's caps taken to be these.
+pub fn weigh_supposing(
+    tx: &mut dyn Tx,
+    live: &[Reservation],
+    supposed: Option<(Holder, &[Cap])>,
+) -> TxResult<Totals> {
     let mut weights = Totals::new();
     let mut add = |meter: Meter, used: u64| {
         let weight = weights.entry(meter).or_default();
@@ -96,7 +105,7 @@ pub fn weigh(tx: &mut dyn Tx, live: &[Reservation]) -> TxResult<Totals> {
     };
     for reservation in live {
         for (holder, _, caps) in Lineage::of(tx, reservation.key)?.holders() {
-            for cap in caps {
+            for cap in supposed.filter(|(own, _)| *own == holder).map_or(caps, |(_, caps)| caps) {
                 let Some(meter) = Meter::of_cap(holder, cap, reservation.at) else { continue };
                 for (counterparty, used) in reservation.uses(cap) {
                     add(Meter { counterparty, ..meter.clone() }, used);

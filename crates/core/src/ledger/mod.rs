@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use check::check;
-pub use meter::{Holder, Meter, Totals, weigh};
+pub use meter::{Holder, Meter, Totals, weigh, weigh_supposing};
 
 use crate::{
     AccountId, Digest, Direction, KeyId, Money, PaymentId, StoreError, Time, Tx, TxResult,
@@ -37,7 +37,7 @@ pub enum Price {
     Unpriceable(String),
 }
 
-/// The room that one send of one payment takes.
+/// The room that one send of one payment takes. The order of its fields is stored.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reservation {
     pub payment: PaymentId,
@@ -69,8 +69,8 @@ pub struct Entry {
 }
 
 /// The reservations of one subject that have not been voided, as they last stood.
-pub fn live(entries: &[Entry]) -> Vec<Reservation> {
-    let mut in_order: Vec<&Entry> = entries.iter().collect();
+pub fn live<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Reservation> {
+    let mut in_order: Vec<&Entry> = entries.into_iter().collect();
     in_order.sort_by_key(|entry| entry.action);
     let by_send = |entry: &Entry| (entry.reservation.payment, entry.reservation.send);
     let latest: BTreeMap<_, _> = in_order.into_iter().map(|e| (by_send(e), e)).collect();

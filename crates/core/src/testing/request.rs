@@ -10,6 +10,8 @@
 //! | `confirm`, `capture`, `cancel`, `update` | that call on the object that `on` names |
 //! | `read` | a read |
 
+use std::sync::Arc;
+
 use std::collections::BTreeMap;
 
 use crate::{
@@ -93,7 +95,7 @@ impl Written {
         let effect = match kind {
             "read" => Effect::Read,
             "update" => Effect::Write { target: self.get("on").map(str::to_owned) },
-            _ => Effect::Moves(Box::new(self.movement(kind, direction))),
+            _ => Effect::Moves(Arc::new(self.movement(kind, direction))),
         };
         let body = format!("{kind} {:?} {:?}", self.get("on"), self.content.fields);
         let named = |id: &str| Party::Named(PartyKind::Customer, id.to_owned());

@@ -121,7 +121,7 @@ async fn verify(settings: &Settings, store: &Store, repair: bool) -> Result<()> 
         let found = store.read(move |tx| tx.verify(account)).await?;
         if repair && !found.is_empty() {
             store
-                .write(Lock::Account(account), move |tx| tx.recount(account))
+                .write(Lock::Account(account), move |tx| tx.repair(account))
                 .await
                 .map_err(|failed| failed.error)?;
         }

@@ -121,6 +121,8 @@ fn observe_mode_reports_what_enforcing_would_have_changed() {
     );
     assert_eq!(report(&world.node, "spend"), ["trial in 4 1140"]);
     assert_eq!(world.node.list("/calls?would_be=held").len(), 1);
+    let suspected = world.node.list("/reviews?kind=suspected");
+    assert_eq!(Vec::from_iter(suspected.iter().map(|item| item["object"].is_string())), [true; 3]);
     assert_has(&world.home.run("report --duplicates"), "would be replayed");
 }
 
@@ -158,7 +160,8 @@ fn an_export_is_whole_and_holds_no_formula() {
     let key = world.node.new_key("=SUM(A1), \"é\"", json!({"caps": []}));
     world.node.charge(&key, &order(1, 1_905)).header("x-agent-run-id", "@run").send().ok();
     let copy = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1999)
-                INSERT INTO calls (id, key_id, verdict, record, status) SELECT id || i, key_id, verdict, record, status FROM calls, n";
+                INSERT INTO calls (id, key_id, verdict, record, status, run_id)
+                SELECT randomblob(16), key_id, verdict, record, status, run_id FROM calls, n";
     world.home.sqlite().execute(copy, []).unwrap();
 
     let csv = world.home.run("export");

@@ -7,15 +7,15 @@ use axum::{
     extract::{Path, State},
 };
 use http::StatusCode;
-use onceward_core::{Account, AccountId, Digest, Secret, Tx};
-use onceward_store::{Lock, Session, now};
+use onceward_core::{Account, AccountId, Digest, Secret, Tx, ledger::Holder};
+use onceward_store::{Lock, NewCaps, Recount, Session, now};
 use onceward_vendors::Identification;
 
 use super::{
     Admin, check_name,
     error::{ApiError, ApiResult, Created, Filter, Input},
     paging::part_of,
-    policy::measures_differ,
+    recount::{self, Attempt},
 };
 use crate::{
     api::{AccountChange, AccountView, List, NewAccount, NewSecret, PageQuery},
@@ -162,18 +162,19 @@ pub(super) async fn set_secret(
 pub(super) async fn update(
     node: &Node,
     id: AccountId,
-    change: impl Fn(&mut Session<'_>, Account) -> ApiResult<Account> + Send + 'static,
+    change: impl Fn(&mut Session<'_>, Account) -> ApiResult<Account> + Send + Sync + 'static,
 ) -> ApiResult<AccountView> {
-    let write = move |tx: &mut Session<'_>| {
+    let write = move |tx: &mut Session<'_>, recount: Option<&Recount>| {
         let old = tx.account(id)?;
         let account = change(tx, (*old).clone())?;
-        tx.put_account(&account)?;
-        if measures_differ(&old.caps, &account.caps) {
-            tx.recount(id)?;
+        let new = NewCaps { account: id, holder: Holder::Account(id), caps: account.caps.clone() };
+        if !recount::make_ready(tx, &old.caps, &new, recount)? {
+            return Ok(Attempt::NeedsRecount(new));
         }
-        Ok(view(&account))
+        tx.put_account(&account)?;
+        Ok(Attempt::Done(view(&account)))
     };
-    node.change(Lock::Account(id), write).await
+    recount::change(node, id, write).await
 }
 
 /// A secret that is malformed, or that the vendor rejects, is an error.

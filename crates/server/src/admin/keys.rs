@@ -4,16 +4,17 @@ use axum::{
     Json,
     extract::{Path, State},
 };
-use onceward_core::{Credential, Key, KeyId, Lineage, Policy, Span, Tx, TxResult};
-use onceward_store::{Lock, Session, now};
+use onceward_core::{Credential, Key, KeyId, Lineage, Policy, Span, Tx, TxResult, ledger::Holder};
+use onceward_store::{Lock, NewCaps, Recount, Session, now};
 
 use super::{
     Admin, account_named, check_name,
     error::{ApiError, ApiResult, Created, Filter, Input},
     key_named,
     paging::part_of,
-    policy::{check_key, measures_differ},
+    policy::check_key,
     random_secret,
+    recount::{self, Attempt},
 };
 use crate::{
     api::{KEY_PREFIX, KeyChange, KeyStatus, KeyView, List, NewKey, PageQuery, Rotation},
@@ -174,21 +175,21 @@ pub(super) async fn rotate(
 pub(super) async fn update(
     node: &Node,
     name: String,
-    change: impl Fn(&mut Session<'_>, &mut Key) -> ApiResult<()> + Send + 'static,
+    change: impl Fn(&mut Session<'_>, &mut Key) -> ApiResult<()> + Send + Sync + 'static,
 ) -> ApiResult<KeyView> {
-    let found = node.key_named(name).await?;
-    let lock = Lock::Account(found.account);
-    let write = move |tx: &mut Session<'_>| {
-        let old = tx.key(found.id)?;
+    let Key { id, account, .. } = *node.key_named(name).await?;
+    let write = move |tx: &mut Session<'_>, recount: Option<&Recount>| {
+        let old = tx.key(id)?;
         let mut key = (*old).clone();
         change(tx, &mut key)?;
-        tx.put_key(&key)?;
-        if measures_differ(&old.policy.caps, &key.policy.caps) {
-            tx.recount(key.account)?;
+        let new = NewCaps { account, holder: Holder::Key(id), caps: key.policy.caps.clone() };
+        if !recount::make_ready(tx, &old.policy.caps, &new, recount)? {
+            return Ok(Attempt::NeedsRecount(new));
         }
-        Ok(view(tx, &key)?)
+        tx.put_key(&key)?;
+        Ok(Attempt::Done(view(tx, &key)?))
     };
-    node.change(lock, write).await
+    recount::change(node, account, write).await
 }
 
 fn check_is_live(key: &Key) -> ApiResult<()> {

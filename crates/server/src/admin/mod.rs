@@ -12,6 +12,7 @@ mod keys;
 mod openapi;
 mod paging;
 mod policy;
+mod recount;
 mod reports;
 mod reviews;
 mod routes;

@@ -1,17 +1,12 @@
 //! Checks a key against its vendor and its parent.
 
-use onceward_core::{Cap, Duplicates, Key, Lineage, Tx};
+use onceward_core::{Duplicates, Key, Lineage, Tx};
 use onceward_store::Session;
 
 use super::error::{ApiError, ApiResult};
 use crate::{checks, node::vendor_of};
 
 const MOST_ANCESTORS: usize = 8;
-
-/// If so the totals are recounted, so that a new kind of cap starts from what is already spent.
-pub(super) fn measures_differ(old: &[Cap], new: &[Cap]) -> bool {
-    !old.iter().map(Cap::measure).eq(new.iter().map(Cap::measure))
-}
 
 /// `duplicates` is what the request gave for them, if anything.
 pub(super) fn check_key(

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 
 use super::{
     Admin, account_named,
-    error::{ApiResult, Filter},
+    error::{ApiError, ApiResult, Filter},
     paging::{LARGEST_PAGE, by_place},
 };
 use crate::{
@@ -68,7 +68,13 @@ async fn report(node: &Node, subject: Subject, query: ReportQuery) -> ApiResult<
         })?;
         Ok(Report { rows: tallies.try_map(|tally| row(tx, by, tally))?, is_current })
     };
-    node.look(load).await
+    match by {
+        // These cost in proportion to the number of names in their period.
+        Grouping::Run | Grouping::Counterparty => {
+            node.store.read_at_length(move |tx| ApiError::split(load(tx))).await?
+        }
+        Grouping::Key | Grouping::Day | Grouping::Minute => node.look(load).await,
+    }
 }
 
 fn row(tx: &mut Session<'_>, by: Grouping, tally: Tally) -> TxResult<ReportRow> {

@@ -140,7 +140,7 @@ async fn close(node: &Node, concern: Concern, how: String, grants: bool) -> ApiR
     let Concern { account, payment, kind, .. } = concern;
     let close = move |tx: &mut Session<'_>| {
         // Two operators who act at once must not let two calls through.
-        if tx.close_review(payment, kind, &how)? && grants {
+        if tx.resolve_review(payment, kind, &how)? && grants {
             tx.grant(payment, kind, Some(now() + GRANT_LASTS))?;
         }
         if kind == ReviewKind::Unseen {

@@ -49,7 +49,7 @@ impl Driver {
         }
     }
 
-    pub(super) async fn run(mut self) {
+    pub(super) async fn run(mut self: Box<Self>) {
         while !self.is_answered() {
             if let Err(error) = self.step().await {
                 self.fail(&error);
@@ -68,7 +68,7 @@ impl Driver {
             Ok(step) => step,
             Err(Failed { error, in_doubt: Some(Step::Send(ticket)) }) => {
                 self.fail(&error);
-                self.withdraw(*ticket).await;
+                Box::pin(self.withdraw(ticket)).await;
                 return Ok(());
             }
             Err(failed) => return Err(failed.error),
@@ -89,7 +89,7 @@ impl Driver {
                 .await;
             }
             Step::Pass(account) => self.pass(account).await,
-            Step::Send(ticket) => self.send(*ticket).await,
+            Step::Send(ticket) => self.send(ticket).await,
             Step::Describe(_) | Step::Read(..) => Box::pin(self.describe_again(step)).await,
             Step::Refresh(account, payment) => {
                 let reader = self.reader(&account, Pace::Foreground);
@@ -171,7 +171,7 @@ impl Driver {
         self.answer(Reply { taken: Some(taken), ..reply });
         let delivered_at =
             matches!(tokio::time::timeout(TAKEN_WITHIN, was_taken).await, Ok(Ok(()))).then(now);
-        self.record(move |tx| flow::deliver(tx, payment, delivered_at, now())).await;
+        self.record(Some(payment), move |tx| flow::deliver(tx, payment, delivered_at, now())).await;
         self.node.waiting.wake(payment);
     }
 }

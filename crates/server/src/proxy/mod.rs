@@ -14,6 +14,7 @@ use std::{sync::Arc, time::Instant};
 use hyper::body::Incoming;
 use onceward_core::{CallId, Code};
 use onceward_store::now;
+use onceward_vendors::Vendor;
 use tokio::sync::oneshot;
 
 pub(crate) use self::{
@@ -37,14 +38,9 @@ impl Handler for Proxy {
     async fn handle(&self, request: http::Request<Incoming>) -> http::Response<ReplyBody> {
         let (node, id) = (&self.0, CallId::new(now(), rand::random()));
         let (began, is_http1) = (Instant::now(), request.version() < http::Version::HTTP_2);
-        let (vendor, mut reply) = match intake::receive(node, id, request).await {
-            Ok(received) => {
-                let (vendor, (caller, reply)) = (received.vendor, oneshot::channel());
-                node.tasks.spawn(Driver::new(node.clone(), received, caller).run());
-                (vendor, reply.await.unwrap_or_else(|_| Reply::interrupted(vendor)))
-            }
-            Err((vendor, error)) => (vendor, Reply::store_unavailable(vendor, &error)),
-        };
+        // Boxed, so that a call that waits for its vendor holds none of that memory.
+        let (vendor, reply) = Box::pin(start(node, id, request)).await;
+        let mut reply = reply.await.unwrap_or_else(|_| Reply::interrupted(vendor));
         let (Reply { verdict, code, .. }, took) = (&reply, began.elapsed());
         node.metrics.count(vendor.name(), *verdict, *code, took);
         tracing::debug!(call = %id, vendor = vendor.name(), %verdict, status = reply.answer.status, ms = took.as_secs_f64() * 1e3, "answered");
@@ -54,5 +50,24 @@ impl Handler for Proxy {
             reply.answer.headers.set("connection", "close");
         }
         reply.into_response(id)
+    }
+}
+
+async fn start(
+    node: &Arc<Node>,
+    id: CallId,
+    request: http::Request<Incoming>,
+) -> (&'static dyn Vendor, oneshot::Receiver<Reply>) {
+    let (caller, reply) = oneshot::channel();
+    match intake::receive(node, id, request).await {
+        Ok(received) => {
+            let vendor = received.vendor;
+            node.tasks.spawn(Box::new(Driver::new(node.clone(), received, caller)).run());
+            (vendor, reply)
+        }
+        Err((vendor, error)) => {
+            _ = caller.send(Reply::store_unavailable(vendor, &error));
+            (vendor, reply)
+        }
     }
 }

@@ -39,7 +39,7 @@ impl OperatorCall {
             origin: String::new(),
             permit: None,
         };
-        node.tasks.spawn(Driver::new(node.clone(), received, caller).run());
+        node.tasks.spawn(Box::new(Driver::new(node.clone(), received, caller)).run());
         // The application is not the one who hears of it, so a success stays unseen.
         let reply = reply.await.unwrap_or_else(|_| Reply::interrupted(vendor));
         Ok((id, reply.verdict, reply.answer))

@@ -50,15 +50,16 @@ impl Reply {
     }
 
     pub(super) fn into_response(self, call: CallId) -> http::Response<ReplyBody> {
-        let Answer { status, mut headers, body } = self.answer;
-        headers.set("onceward-request-id", call.to_string());
-        headers.set("onceward-verdict", self.verdict.as_str());
+        let Answer { status, headers, body } = self.answer;
         let mut response = http::Response::new(ReplyBody { bytes: Some(body), taken: self.taken });
         *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY);
-        let parse = |(name, value): (String, String)| {
+        let call = call.to_string();
+        let own =
+            [("onceward-request-id", call.as_str()), ("onceward-verdict", self.verdict.as_str())];
+        let parse = |(name, value): (&str, &str)| {
             HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok())
         };
-        for (name, value) in headers.0.into_iter().filter_map(parse) {
+        for (name, value) in headers.iter().chain(own).filter_map(parse) {
             response.headers_mut().append(name, value);
         }
         response

@@ -3,11 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use onceward_core::{
-    Account, Answer, Code, Completion, Effect, Refusal, Request, Span, TxResult, Verdict,
+    Account, Answer, Code, Completion, Effect, PaymentId, Refusal, Request, Span, TxResult,
+    Verdict,
     flow::{self, Outcome, Ticket},
     redact,
 };
-use onceward_store::{Session, Urgency, now};
+use onceward_store::{Hints, Session, now};
 use tokio::time::{Instant, sleep};
 
 use super::{driver::Driver, reply::Reply};
@@ -33,12 +34,12 @@ impl Driver {
             && self.node.store.write(self.lock, finish.clone()).await.is_ok();
         self.answer(Reply { code, ..self.presented(answer, Verdict::Forwarded) });
         if !is_noted {
-            self.record(finish).await;
+            self.record(None, finish).await;
         }
     }
 
-    pub(super) async fn send(&mut self, ticket: Ticket) {
-        let Ticket { account, payment, request, .. } = &ticket;
+    pub(super) async fn send(&mut self, ticket: Box<Ticket>) {
+        let Ticket { account, payment, request, .. } = &*ticket;
         let sent = if now().since(payment.last_sent_at) > TICKET_LIFETIME {
             Err(SendError::NeverSent("this server was stalled".into()))
         } else {
@@ -75,23 +76,29 @@ impl Driver {
     }
 
     /// For a claim whose commit reported a failure, and may have happened all the same.
-    pub(super) async fn withdraw(&mut self, ticket: Ticket) {
+    pub(super) async fn withdraw(&mut self, ticket: Box<Ticket>) {
         let code = Code::StoreUnavailable;
         let completion =
             Completion { status: Some(code.status()), code: Some(code), ..Completion::default() };
         self.settle(ticket, Outcome::NeverSent, completion).await;
     }
 
-    async fn settle(&mut self, ticket: Ticket, outcome: Outcome, completion: Completion) -> bool {
+    async fn settle(
+        &mut self,
+        ticket: Box<Ticket>,
+        outcome: Outcome,
+        completion: Completion,
+    ) -> bool {
         let id = ticket.payment.id;
-        let must_deliver =
-            self.record(move |tx| flow::settle(tx, &ticket, &outcome, &completion, now())).await;
+        let must_deliver = self
+            .record(Some(id), move |tx| flow::settle(tx, &ticket, &outcome, &completion, now()))
+            .await;
         self.node.waiting.wake(id);
         must_deliver
     }
 
     /// Runs `work` until it commits, so it has to be safe to repeat.
-    pub(super) async fn record<T, F>(&mut self, work: F) -> T
+    pub(super) async fn record<T, F>(&mut self, payment: Option<PaymentId>, work: F) -> T
     where
         T: Send + 'static,
         F: Fn(&mut Session<'_>) -> TxResult<T> + Send + Sync + 'static,
@@ -99,8 +106,8 @@ impl Driver {
         let (work, patience) = (Arc::new(work), Instant::now() + CALLER_WAITS_FOR_STORE);
         loop {
             let work = work.clone();
-            let urgency = if self.is_answered() { Urgency::Soon } else { Urgency::Now };
-            match self.node.store.write_with(urgency, self.lock, move |tx| work(tx)).await {
+            let hints = Hints { can_wait: self.is_answered(), payment };
+            match self.node.store.write_with(hints, self.lock, move |tx| work(tx)).await {
                 Ok(result) => return result,
                 Err(failed) if Instant::now() >= patience => self.fail(&failed.error),
                 Err(_) => {}

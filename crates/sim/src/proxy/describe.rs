@@ -1,5 +1,7 @@
 //! The model vendor's module: calls and answers in the terms of `onceward_core`.
 
+use std::sync::Arc;
+
 use onceward_core::{
     Aftermath, Answer, CallId, ClientKey, Content, Cost, Counterparty, Description, Digest, Effect,
     Field, Headers, Kind, Money, Movement, PartyKind, PaymentId, Price, Request, Role, Standing,
@@ -104,7 +106,7 @@ fn effect(call: &Call, read: Option<&Record>, party: &str, fields: Vec<Field>) -
     let asked = call.job.cents_for(action);
     let cents = match (action, read) {
         (Action::Cancel, _) => {
-            return Effect::Moves(Box::new(Movement { target: named, ..Movement::default() }));
+            return Effect::Moves(Arc::new(Movement { target: named, ..Movement::default() }));
         }
         (_, None) if named.is_some() => return Effect::NeedsRead(Request::new("GET", "/object")),
         (Action::Raise, Some(intent)) if intent.cents >= asked => {
@@ -134,7 +136,7 @@ fn effect(call: &Call, read: Option<&Record>, party: &str, fields: Vec<Field>) -
     };
     let (amount, confirms) = (Some(usd(cents)), target.clone());
     let (price, direction) = (Price::Known(usd(cents)), direction(action.direction()));
-    Effect::Moves(Box::new(Movement {
+    Effect::Moves(Arc::new(Movement {
         cost: Some(Cost { price, count: Some(1), direction }),
         content: matched.map(|(kind, counterparty)| Content {
             kind,

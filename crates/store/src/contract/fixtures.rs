@@ -64,7 +64,11 @@ pub(super) fn request(body: &'static [u8]) -> Request {
 }
 
 pub(super) fn answer(body: &'static [u8]) -> Answer {
-    Answer { status: 200, headers: Headers(vec![("a".into(), "b".into())]), body: body.into() }
+    Answer {
+        status: 200,
+        headers: Headers::from_iter([("a".into(), "b".into())]),
+        body: body.into(),
+    }
 }
 
 /// A charge at [`START`], with a customer and an idempotency key of its own.

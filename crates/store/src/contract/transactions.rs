@@ -2,13 +2,17 @@
 
 use std::{sync::mpsc, thread, time::Duration};
 
-use onceward_core::{Binding, NodeId, StoreError, Tx, TxResult, flow::Outcome};
+use onceward_core::{
+    Binding, Call, CallId, Cap, Limit, NodeId, Per, Span, StoreError, Tx, TxResult,
+    flow::{self, Outcome, Progress},
+    ledger::{Holder, Meter},
+};
 
 use super::{
     bench::{Bench, Database, Failure, wait},
     fixtures::*,
 };
-use crate::{Drift, Location, Lock, Session};
+use crate::{CallFilter, Drift, Hints, Location, Lock, NewCaps, Page, Session};
 
 const LOCK: Lock = Lock::Account(ACCOUNT);
 
@@ -22,6 +26,9 @@ on_each_database!(Bench::on:
     a_reader_sees_one_moment_and_holds_up_no_writer,
     a_node_is_alive_to_those_that_share_its_store,
     a_recount_mends_a_total,
+    a_new_cap_counts_what_happened_during_its_recount,
+    hinted_jobs_see_what_earlier_ones_in_their_batch_wrote,
+    a_period_finds_calls_that_were_recorded_out_of_order,
 );
 
 fn total(bench: &Bench) -> u64 {
@@ -162,6 +169,61 @@ fn a_recount_mends_a_total(bench: &Bench) {
     bench.write(|tx| tx.put_total(&meter(), 7));
     let drift = [Drift { meter: meter(), stored: 7, recomputed: 60 }];
     assert_eq!(wait(bench.store.read(|tx| tx.verify(ACCOUNT))).unwrap(), drift);
-    assert_eq!(bench.write(|tx| tx.recount(ACCOUNT)), drift);
+    assert_eq!(bench.write(|tx| tx.repair(ACCOUNT)), drift);
     assert_eq!(total(bench), 60);
+}
+
+fn a_new_cap_counts_what_happened_during_its_recount(bench: &Bench) {
+    let [_, failed] = [1, 2].map(|number| bench.write(move |tx| claim(tx, number, 10)).unwrap());
+    let mut key = key();
+    key.policy.caps.push(Cap::new(Limit::Count(9), Per::Day));
+    let new = NewCaps { account: ACCOUNT, holder: Holder::Key(KEY), caps: key.policy.caps.clone() };
+    let daily = Meter::of_cap(new.holder, &new.caps[1], START).unwrap();
+    let recount = wait(bench.store.read_at_length(move |tx| tx.plan_recount(new.clone()))).unwrap();
+
+    bench.write(move |tx| settle(tx, &failed, &Outcome::NeverSent));
+    for number in [3, 4] {
+        bench.write(move |tx| claim(tx, number, 5)).unwrap();
+    }
+    bench.write(move |tx| tx.apply_recount(&recount).and_then(|()| tx.put_key(&key)));
+    assert_eq!((bench.write(move |tx| tx.total(&daily)), total(bench)), (3, 20));
+}
+
+fn hinted_jobs_see_what_earlier_ones_in_their_batch_wrote(bench: &Bench) {
+    let tickets = (1..=20).map(|number| bench.write(move |tx| claim(tx, number, 5)).unwrap());
+    let tickets: Vec<_> = tickets.collect();
+    // A write-off, and then the success that its frozen sender reports.
+    let ends = tickets
+        .iter()
+        .flat_map(|own| [(own.clone(), Outcome::NeverSent), (own.clone(), success(own))]);
+    let end = |(ticket, outcome): (flow::Ticket, Outcome)| {
+        let hints = Hints { payment: Some(ticket.payment.id), can_wait: false };
+        bench.store.write_with(hints, LOCK, move |tx| settle(tx, &ticket, &outcome))
+    };
+    for job in queued(bench, || ends.map(end).collect::<Vec<_>>()) {
+        wait(job).unwrap();
+    }
+    assert_eq!(total(bench), 100);
+}
+
+fn a_period_finds_calls_that_were_recorded_out_of_order(bench: &Bench) {
+    let at = |minute| START + Span::minutes(minute);
+    for (number, minute) in (1..).zip([2, 0, 4, 3, 1, 2, 5]) {
+        let call =
+            Call { id: CallId::new(at(minute), u128::from(number) << 64), ..charge(number, 1) };
+        bench.write(move |tx| flow::admit(tx, &call, &Progress::default(), START));
+    }
+    let found = |since: Option<i64>, until: Option<i64>, before, after| {
+        let filter =
+            CallFilter { since: since.map(at), until: until.map(at), ..Default::default() };
+        let rows = bench.write(move |tx| tx.calls(&filter, Page { before, after, limit: 9 }));
+        Vec::from_iter(rows.iter().map(|row| row.cursor))
+    };
+    assert_eq!(found(Some(2), Some(4), None, None), [6, 4, 1]);
+    assert_eq!(found(Some(2), Some(4), Some(6), None), [4, 1]);
+    assert_eq!(found(Some(2), Some(4), None, Some(0)), [1, 4, 6]);
+    assert_eq!(found(Some(2), Some(4), None, Some(1)), [4, 6]);
+    assert_eq!(found(None, Some(2), None, None), [5, 2]);
+    assert_eq!(found(Some(4), None, None, None), [7, 3]);
+    assert_eq!(found(Some(6), None, None, None), [0; 0]);
 }

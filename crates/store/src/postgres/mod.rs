@@ -1,27 +1,25 @@
 //! The shared store. Nodes coordinate through its transactions and nothing else.
 
+mod link;
+mod merge;
+
 use std::{
-    collections::HashMap,
-    error::Error,
-    future::{Future, poll_fn},
-    pin::{Pin, pin},
     sync::{
         Arc,
         atomic::{AtomicI64, Ordering},
     },
-    task::Poll,
     time::Duration,
 };
 
 use onceward_core::{NodeId, Secret, Span, StoreError, TxResult};
 use tokio::runtime::Runtime;
-use tokio_postgres::{
-    Client, Config, Statement,
-    config::TargetSessionAttrs,
-    types::{IsNull, ToSql, Type, private::BytesMut, to_sql_checked},
-};
+use tokio_postgres::{Config, config::TargetSessionAttrs};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use self::{
+    link::{Link, columns, parameters},
+    merge::Write,
+};
 use crate::{
     Lock,
     connection::{Connection, Row, Value, values},
@@ -62,14 +60,6 @@ pub(crate) struct Postgres {
     patience: Duration,
 }
 
-struct Link {
-    client: Client,
-    prepared: HashMap<String, Statement>,
-    /// Writes whose results nobody needs. They go with the next statement, in one round trip.
-    queued: Vec<(Statement, Vec<Value>)>,
-    driver: tokio::task::AbortHandle,
-}
-
 impl Server {
     pub(crate) fn new(url: &Secret, node: NodeId) -> TxResult<Arc<Self>> {
         // Certificates and host names are always verified, which libpq spells `verify-full`.
@@ -97,7 +87,7 @@ impl Postgres {
         let link = wait(&self.runtime, ANSWER_WITHIN, async {
             let (client, connection) = config.connect(tls.clone()).await?;
             let driver = tokio::spawn(connection).abort_handle();
-            let link = Link { client, prepared: HashMap::new(), queued: Vec::new(), driver };
+            let link = Link::new(client, driver);
             link.client.batch_execute(SETTINGS).await?;
             Ok(link)
         })?;
@@ -110,8 +100,7 @@ impl Postgres {
         &mut self,
         work: impl AsyncFnOnce(&mut Link) -> Result<T, tokio_postgres::Error>,
     ) -> TxResult<T> {
-        let mut link =
-            self.link.take().ok_or_else(|| StoreError("PostgreSQL: not connected".into()))?;
+        let mut link = self.link.take().ok_or_else(not_connected)?;
         let result = wait(&self.runtime, self.patience, work(&mut link));
         match result {
             Ok(_) => self.link = Some(link),
@@ -137,6 +126,10 @@ impl Postgres {
     }
 }
 
+fn not_connected() -> StoreError {
+    StoreError("PostgreSQL: not connected".into())
+}
+
 fn wait<T>(
     runtime: &Runtime,
     patience: Duration,
@@ -147,90 +140,6 @@ fn wait<T>(
         .block_on(async { tokio::time::timeout(patience, work).await })
         .map_err(silent)?
         .map_err(failed("PostgreSQL"))
-}
-
-impl Link {
-    /// A request is sent when its future is first polled, so these go out in order.
-    async fn after_queued<T>(
-        &mut self,
-        last: impl AsyncFnOnce(&Client) -> Result<T, tokio_postgres::Error>,
-    ) -> Result<T, tokio_postgres::Error> {
-        let (queued, client) = (std::mem::take(&mut self.queued), &self.client);
-        let mut writes: Vec<_> = queued
-            .iter()
-            .map(|(statement, values)| Box::pin(client.execute_raw(statement, values)))
-            .collect();
-        let mut last = pin!(last(client));
-        let mut sent = Vec::new();
-        for write in &mut writes {
-            sent.push(poll_once(write).await);
-        }
-        let ended = poll_once(&mut last).await;
-        for (write, early) in writes.into_iter().zip(sent) {
-            match early {
-                Poll::Ready(result) => result?,
-                Poll::Pending => write.await?,
-            };
-        }
-        match ended {
-            Poll::Ready(result) => result,
-            Poll::Pending => last.await,
-        }
-    }
-
-    async fn prepare(&mut self, sql: &str) -> Result<Statement, tokio_postgres::Error> {
-        if let Some(statement) = self.prepared.get(sql) {
-            return Ok(statement.clone());
-        }
-        let statement = self.client.prepare(&sql.replace('?', "$")).await?;
-        self.prepared.insert(sql.to_owned(), statement.clone());
-        Ok(statement)
-    }
-}
-
-async fn poll_once<F: Future + Unpin>(future: &mut F) -> Poll<F::Output> {
-    poll_fn(|context| Poll::Ready(Pin::new(&mut *future).poll(context))).await
-}
-
-impl ToSql for Value {
-    fn to_sql(
-        &self,
-        kind: &Type,
-        out: &mut BytesMut,
-    ) -> Result<IsNull, Box<dyn Error + Sync + Send>> {
-        match self {
-            Self::Null => Ok(IsNull::Yes),
-            Self::Int(number) => number.to_sql_checked(kind, out),
-            Self::Text(text) => text.to_sql_checked(kind, out),
-            Self::Blob(bytes) => bytes.to_sql_checked(kind, out),
-        }
-    }
-
-    fn accepts(_: &Type) -> bool {
-        true
-    }
-
-    to_sql_checked!();
-}
-
-fn columns(row: &tokio_postgres::Row) -> Result<Row, tokio_postgres::Error> {
-    let column = |(place, column): (usize, &tokio_postgres::Column)| match *column.type_() {
-        Type::INT8 => row.try_get::<_, Option<i64>>(place).map(Value::from),
-        Type::INT4 => row.try_get::<_, Option<i32>>(place).map(|n| n.map(i64::from).into()),
-        Type::BYTEA => row.try_get::<_, Option<Vec<u8>>>(place).map(Value::from),
-        _ => row.try_get::<_, Option<String>>(place).map(Value::from),
-    };
-    Ok(Row(row
-        .columns()
-        .iter()
-        .enumerate()
-        .map(column)
-        .collect::<Result<Vec<_>, _>>()?
-        .into_iter()))
-}
-
-fn parameters(values: &[Value]) -> Vec<&(dyn ToSql + Sync)> {
-    values.iter().map(|value| value as _).collect()
 }
 
 impl Connection for Postgres {
@@ -275,11 +184,9 @@ impl Connection for Postgres {
     }
 
     fn run(&mut self, sql: &str, values: &[Value]) -> TxResult<()> {
-        self.on_link(async |link| {
-            let statement = link.prepare(sql).await?;
-            link.queued.push((statement, values.to_vec()));
-            Ok(())
-        })
+        let link = self.link.as_mut().ok_or_else(not_connected)?;
+        link.queued.push(Write { sql: sql.to_owned(), values: values.to_vec() });
+        Ok(())
     }
 
     fn query(&mut self, sql: &str, values: &[Value]) -> TxResult<Vec<Row>> {

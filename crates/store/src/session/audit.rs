@@ -1,14 +1,24 @@
 //! The audit log.
 
+use std::str::FromStr;
+
 use onceward_core::{
-    AccountId, AuditRow, CallId, Code, Completion, KeyId, PaymentId, Time, TxResult, Verdict,
-    redact,
+    AccountId, AuditRow, CallId, Code, Completion, Invalid, KeyId, Likeness, Money, PaymentId,
+    Time, TxResult, Verdict, redact,
 };
 
-use super::{Conditions, Page, Paged, Session, from_json, to_json};
+use super::{
+    Conditions, Page, Paged, Session,
+    codec::{pack, unpack},
+};
 use crate::connection::{Row, Value, damaged, values};
 
-const SELECT: &str = "SELECT seq, record, status, code, object, vendor_request_id FROM calls WHERE";
+const SELECT: &str = "SELECT seq, record, id, account_id, key_id, operation, run_id, counterparty,
+                             verdict, would_be, payment, status, code, object, vendor_request_id
+                      FROM calls WHERE";
+
+/// What no search goes by: the time, method, path, idempotency key, amount, reason and likeness.
+type Record = (Time, String, String, Option<String>, Option<Money>, String, Option<Likeness>);
 
 #[derive(Debug, Clone, Default)]
 pub struct CallFilter {
@@ -36,19 +46,39 @@ fn completion_values(completion: &Completion) -> [Value; 4] {
     ]
 }
 
+fn named<T: FromStr<Err = Invalid>>(row: &mut Row) -> TxResult<Option<T>> {
+    row.take::<Option<String>>()?.map(|name| name.parse()).transpose().map_err(damaged)
+}
+
 fn audit_row(mut row: Row) -> TxResult<Paged<AuditRow>> {
-    let (cursor, record) = (row.take()?, from_json(row.take::<String>()?)?);
-    let completion = Completion {
-        status: row.take::<Option<i64>>()?.map(u16::try_from).transpose().map_err(damaged)?,
-        code: row
-            .take::<Option<String>>()?
-            .map(|code| code.parse())
-            .transpose()
-            .map_err(damaged)?,
-        object: row.take()?,
-        vendor_request_id: row.take()?,
+    let cursor = row.take()?;
+    let (at, method, path, idempotency_key, amount, reason, likeness): Record =
+        unpack(row.take::<Vec<u8>>()?)?;
+    let item = AuditRow {
+        id: row.take()?,
+        at,
+        account: row.take()?,
+        key: row.take()?,
+        method,
+        path,
+        operation: row.take()?,
+        idempotency_key,
+        run_id: row.take()?,
+        amount,
+        counterparty: row.take()?,
+        verdict: named(&mut row)?.ok_or_else(|| damaged("a call has no verdict"))?,
+        would_be: named(&mut row)?,
+        reason,
+        payment: row.take()?,
+        likeness,
+        completion: Completion {
+            status: row.take::<Option<i64>>()?.map(u16::try_from).transpose().map_err(damaged)?,
+            code: named(&mut row)?,
+            object: row.take()?,
+            vendor_request_id: row.take()?,
+        },
     };
-    Ok(Paged { cursor, item: AuditRow { completion, ..record } })
+    Ok(Paged { cursor, item })
 }
 
 impl Session<'_> {
@@ -61,15 +91,30 @@ impl Session<'_> {
                        verdict = excluded.verdict, payment = excluded.payment, record = excluded.record,
                        status = excluded.status, code = excluded.code, object = excluded.object,
                        earlier = excluded.earlier, would_be = excluded.would_be,
+                       counterparty = excluded.counterparty,
                        vendor_request_id = coalesce(excluded.vendor_request_id, calls.vendor_request_id)";
-        let (verdict, operation) = (row.verdict.as_str(), row.operation.clone());
-        let own =
-            values![row.id, row.account, row.key, verdict, operation, row.payment, to_json(row)?];
-        let resembled = row.likeness.as_ref().map(|likeness| likeness.payment);
+        let AuditRow { at, method, path, idempotency_key, amount, reason, likeness, .. } = row;
+        let resembled = likeness.as_ref().map(|likeness| likeness.payment);
         let earlier = row.payment.filter(|payment| *payment != row.id.into()).or(resembled);
-        let would_be = row.would_be.map(Verdict::as_str);
-        let searched = values![row.counterparty.clone(), row.run_id.clone(), earlier, would_be];
-        self.run(sql, &[own.as_slice(), &completion_values(&row.completion), searched].concat())
+        let [status, code, object, vendor_request_id] = completion_values(&row.completion);
+        let cells = values![
+            row.id,
+            row.account,
+            row.key,
+            row.verdict.as_str(),
+            row.operation.as_deref(),
+            row.payment,
+            pack(&(at, method, path, idempotency_key, amount, reason, likeness))?,
+            status,
+            code,
+            object,
+            vendor_request_id,
+            row.counterparty.as_deref(),
+            row.run_id.as_deref(),
+            earlier,
+            row.would_be.map(Verdict::as_str),
+        ];
+        self.run(sql, cells)
     }
 
     pub(super) fn save_completion(
@@ -79,7 +124,8 @@ impl Session<'_> {
     ) -> TxResult<()> {
         let sql = "UPDATE calls SET status = ?1, code = ?2, object = coalesce(?3, object), vendor_request_id = ?4
                    WHERE id = ?5";
-        self.run(sql, &[completion_values(completion).as_slice(), &[call.into()]].concat())
+        let [status, code, object, vendor_request_id] = completion_values(completion);
+        self.run(sql, values![status, code, object, vendor_request_id, call])
     }
 
     pub fn call(&mut self, id: CallId) -> TxResult<Option<AuditRow>> {
@@ -89,29 +135,43 @@ impl Session<'_> {
 
     /// A search reads one index at a time, since an `OR` would have to sort all that matches.
     pub fn calls(&mut self, filter: &CallFilter, page: Page) -> TxResult<Vec<Paged<AuditRow>>> {
-        // A search has the narrowest index, so the others are kept out of the planner's reach: a
-        // partial one by leaving its condition out, and the key's by an expression.
+        // The narrowest index serves, and the others are kept out of the planner's reach: a partial
+        // one by leaving its condition out, and the rest by an expression.
         let is_narrow =
             filter.search.is_some() || filter.object.is_some() || filter.would_be.is_some();
         let by_verdict = !is_narrow && filter.verdict.is_some_and(|own| own != Verdict::Forwarded);
         let select =
             format!("{SELECT} {}", if by_verdict { "verdict <> 'forwarded'" } else { "TRUE" });
-        let key_is = if is_narrow { "coalesce(key_id, NULL) =" } else { "key_id =" };
+        let by_operation = !is_narrow && !by_verdict && filter.key.is_none();
+        let by_account = by_operation && filter.operation.is_none();
+        let is = |column: &str, serves: bool| {
+            if serves { format!("{column} =") } else { format!("coalesce({column}, NULL) =") }
+        };
         let first_at = |time: Time| CallId::new(time.max(Time::EPOCH), 0);
-        let mut rows = Vec::new();
+        let period = [filter.since, filter.until].map(|time| time.map(first_at));
+        // Whoever reads oldest first goes through it all, and would pay for this on each page.
+        let [first, last] = match period {
+            [None, None] => [None, None],
+            _ if is_narrow || page.after > Some(0) => [None, None],
+            _ => self.cursors_of(period)?.map(Some),
+        };
+        let ([since, until], mut rows) = (period, Vec::new());
         for (column, sought) in searches(filter.search.as_deref()) {
             let conditions = Conditions::default()
                 .and(column, sought)
                 .and("id =", filter.id)
-                .and("account_id =", filter.account)
-                .and(key_is, filter.key)
+                .and(&is("account_id", by_account), filter.account)
+                .and(&is("key_id", !is_narrow), filter.key)
                 .and("verdict =", filter.verdict.map(Verdict::as_str))
                 .and("would_be =", filter.would_be.map(Verdict::as_str))
-                .and("operation =", filter.operation.as_deref().map(redact))
+                .and(&is("operation", by_operation), filter.operation.as_deref().map(redact))
                 .and("object =", filter.object.as_deref().map(redact))
-                .and("id >=", filter.since.map(first_at))
-                .and("id <", filter.until.map(first_at));
-            for row in conditions.page(self.db, &select, page)? {
+                .and("coalesce(id, NULL) >=", since)
+                .and("coalesce(id, NULL) <", until)
+                .and("seq >=", first);
+            let before =
+                page.before.into_iter().chain(last.map(|last| last.saturating_add(1))).min();
+            for row in conditions.page(self.db, &select, Page { before, ..page })? {
                 rows.push(audit_row(row)?);
             }
         }
@@ -119,6 +179,15 @@ impl Session<'_> {
         rows.dedup_by_key(|row| row.cursor);
         rows.truncate(page.limit);
         Ok(rows)
+    }
+
+    /// The lowest and the highest in a period, or zeros. Calls are not recorded in the order of their ids.
+    fn cursors_of(&mut self, [since, until]: [Option<CallId>; 2]) -> TxResult<[i64; 2]> {
+        let Conditions { sql, values } =
+            Conditions::default().and("id >=", since).and("id <", until);
+        let select = "SELECT coalesce(min(seq + 0), 0), coalesce(max(seq + 0), 0) FROM calls";
+        let row = self.db.query(&format!("{select} WHERE TRUE{sql}"), &values)?.pop();
+        row.map_or(Ok([0, 0]), |mut row| Ok([row.take()?, row.take()?]))
     }
 }
 

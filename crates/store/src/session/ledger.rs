@@ -1,25 +1,17 @@
 //! The ledger's entries, and the running totals that are derived from them.
 
-use std::collections::BTreeSet;
-
 use onceward_core::{
-    AccountId, Currency, Digest, Direction, PaymentId, StoreError, Time, Tx, TxResult,
-    ledger::{self, Action, Entry, Holder, Meter, Totals},
+    AccountId, Currency, Digest, Direction, PaymentId, StoreError, Time, TxResult,
+    ledger::{Action, Entry, Holder, Meter, Totals},
 };
 
-use super::{Session, from_json, to_json};
+use super::{
+    Session,
+    codec::{pack, unpack},
+};
 use crate::connection::{Row, Value, damaged, values};
 
-const ENTRIES_AT_ONCE: usize = 2_000;
 const METER: &str = "holder, ends_at, starts_at, currency, direction, counterparty";
-
-/// A running total that the ledger does not bear out.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Drift {
-    pub meter: Meter,
-    pub stored: u64,
-    pub recomputed: u64,
-}
 
 impl From<Holder> for Value {
     fn from(holder: Holder) -> Self {
@@ -41,7 +33,7 @@ fn meter_values(meter: &Meter) -> [Value; 6] {
     ]
 }
 
-fn entry(row: &mut Row) -> TxResult<Entry> {
+pub(super) fn entry(row: &mut Row) -> TxResult<Entry> {
     let subject = row.take()?;
     let action = match row.take::<i64>()? {
         0 => Action::Reserve,
@@ -50,7 +42,7 @@ fn entry(row: &mut Row) -> TxResult<Entry> {
         3 => Action::Void,
         other => return Err(damaged(format!("a ledger entry has the action {other}"))),
     };
-    Ok(Entry { subject, action, reservation: from_json(row.take::<String>()?)? })
+    Ok(Entry { subject, action, reservation: unpack(row.take::<Vec<u8>>()?)? })
 }
 
 impl Session<'_> {
@@ -59,6 +51,9 @@ impl Session<'_> {
         account: AccountId,
         subject: PaymentId,
     ) -> TxResult<Vec<Entry>> {
+        if let Some(entries) = self.prefetched_entries.get(&(account, subject)) {
+            return Ok(entries.clone());
+        }
         let sql =
             "SELECT subject, action, record FROM ledger WHERE account_id = ?1 AND subject = ?2";
         self.db.query(sql, values![account, subject])?.iter_mut().map(entry).collect()
@@ -73,17 +68,11 @@ impl Session<'_> {
             Action::Reprice => 2,
             Action::Void => 3,
         };
+        self.prefetched_entries.remove(&(account, entry.subject));
         let own = &entry.reservation;
         self.run(
             sql,
-            values![
-                account,
-                entry.subject,
-                own.payment,
-                i64::from(own.send),
-                action,
-                to_json(own)?
-            ],
+            values![account, entry.subject, own.payment, i64::from(own.send), action, pack(own)?],
         )
     }
 
@@ -139,51 +128,5 @@ impl Session<'_> {
             Ok((meter, u64::try_from(row.take::<i64>()?).map_err(damaged)?))
         };
         self.db.query(sql, values![holder, after])?.into_iter().map(total).collect()
-    }
-
-    /// Recomputes every running total of an account from its ledger, and returns those that differ.
-    pub fn verify(&mut self, account: AccountId) -> TxResult<Vec<Drift>> {
-        let recomputed = self.recompute(account)?;
-        let mut stored = self.totals_of(Holder::Account(account), Time::EPOCH)?;
-        for key in self.keys()?.into_iter().filter(|key| key.account == account) {
-            stored.extend(self.totals_of(Holder::Key(key.id), Time::EPOCH)?);
-        }
-        let meters: BTreeSet<&Meter> = stored.keys().chain(recomputed.keys()).collect();
-        let of = |totals: &Totals, meter| totals.get(meter).copied().unwrap_or(0);
-        let all = meters.into_iter().map(|m| Drift {
-            meter: m.clone(),
-            stored: of(&stored, m),
-            recomputed: of(&recomputed, m),
-        });
-        Ok(all.filter(|drift| drift.stored != drift.recomputed).collect())
-    }
-
-    /// Sets an account's totals to what its ledger says, as is needed when a key's caps change.
-    pub fn recount(&mut self, account: AccountId) -> TxResult<Vec<Drift>> {
-        let drifts = self.verify(account)?;
-        drifts.iter().try_for_each(|drift| self.put_total(&drift.meter, drift.recomputed))?;
-        Ok(drifts)
-    }
-
-    fn recompute(&mut self, account: AccountId) -> TxResult<Totals> {
-        let sql =
-            "SELECT subject, action, record FROM ledger WHERE account_id = ?1 AND subject > ?2
-                   ORDER BY subject LIMIT ?3";
-        let (mut totals, mut after) = (Totals::new(), PaymentId(0));
-        loop {
-            let mut rows = self.db.query(sql, values![account, after, ENTRIES_AT_ONCE])?;
-            let mut entries: Vec<Entry> = rows.iter_mut().map(entry).collect::<TxResult<_>>()?;
-            let Some(last) = entries.last().map(|entry| entry.subject) else { return Ok(totals) };
-            // The page may end in the middle of its last subject.
-            entries.retain(|entry| entry.subject != last);
-            entries.extend(self.load_entries(account, last)?);
-            for of_subject in entries.chunk_by(|one, next| one.subject == next.subject) {
-                for (meter, weight) in ledger::weigh(self, &ledger::live(of_subject))? {
-                    let total = totals.entry(meter).or_default();
-                    *total = total.saturating_add(weight);
-                }
-            }
-            after = last;
-        }
     }
 }

@@ -3,10 +3,13 @@
 mod access;
 mod alerts;
 mod audit;
+mod codec;
 mod ledger;
 mod memory;
 mod payments;
+mod prefetch;
 mod prune;
+mod recount;
 mod registry;
 mod reviews;
 mod roll_up;
@@ -15,21 +18,25 @@ mod tx;
 
 use std::collections::HashMap;
 
-use onceward_core::{NodeId, StoreError, TxResult, ledger::Meter};
+use onceward_core::{
+    AccountId, NodeId, PaymentId, TxResult,
+    ledger::{Entry, Meter},
+};
 use serde::{Serialize, de::DeserializeOwned};
 
 pub use access::{AdminAction, Role, SignIn, Token, Voucher};
 pub use alerts::{Letter, Webhook};
 pub use audit::CallFilter;
-pub use ledger::Drift;
+use codec::{from_json, to_json};
 pub(crate) use memory::Memory;
 pub use prune::Pruned;
+pub use recount::{Drift, NewCaps, Recount};
 pub use reviews::ReviewFilter;
 pub use roll_up::Round;
 pub use tallies::{Grouping, Measure, Subject, Tally, TallyFilter};
 
 use crate::{
-    connection::{Connection, FromValue, Row, Value, damaged},
+    connection::{Connection, FromValue, Row, Value},
     vault::Vault,
 };
 
@@ -42,6 +49,7 @@ pub struct Session<'a> {
     vault: &'a Vault,
     pub(crate) memory: Memory,
     nodes: HashMap<NodeId, bool>,
+    prefetched_entries: HashMap<(AccountId, PaymentId), Vec<Entry>>,
     everything_is_stopped: Option<bool>,
     /// Writes are dropped.
     is_rehearsal: bool,
@@ -99,6 +107,7 @@ impl<'a> Session<'a> {
             vault,
             memory: Memory::default(),
             nodes: HashMap::new(),
+            prefetched_entries: HashMap::new(),
             everything_is_stopped: None,
             is_rehearsal: false,
             totals: std::collections::BTreeMap::new(),
@@ -152,15 +161,4 @@ impl<'a> Session<'a> {
     fn unseal<T: DeserializeOwned>(&self, id: u128, sealed: &[u8]) -> TxResult<T> {
         from_json(self.vault.open(&id.to_be_bytes(), sealed)?)
     }
-}
-
-fn to_json(record: &impl Serialize) -> TxResult<String> {
-    serde_json::to_string(record)
-        .map_err(|error| StoreError(format!("a record cannot be stored: {error}")))
-}
-
-fn from_json<T: DeserializeOwned>(json: impl AsRef<[u8]>) -> TxResult<T> {
-    // The parser's own message may quote the record.
-    serde_json::from_slice(json.as_ref())
-        .map_err(|_| damaged(format!("a {} does not parse", std::any::type_name::<T>())))
 }

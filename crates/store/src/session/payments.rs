@@ -1,16 +1,31 @@
 //! Payments, their stored requests and answers, and the indexes that find them.
 
+use std::sync::LazyLock;
+
 use onceward_core::{
-    Answer, Binding, Digest, Kept, Payment, PaymentId, Slot, StoreError, Time, TxResult,
-    rule::Filing,
+    Answer, Binding, Digest, Kept, Payment, PaymentId, Slot, Time, TxResult, rule::Filing,
 };
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::Session;
-use crate::connection::{damaged, values};
+use super::{
+    Session,
+    codec::{compress, decompress, pack, unpack},
+};
+use crate::connection::values;
 
 /// Of one payment's fields, which never change.
 const MOST_REMEMBERED_BYTES: usize = 8 << 10;
+
+/// For one tag, two and so on. They stay prepared, and save a shared store most round trips.
+static FILE_UNDER: LazyLock<[String; 8]> = LazyLock::new(|| {
+    std::array::from_fn(|last| {
+        let rows: Vec<String> = (3..=3 + last).map(|tag| format!("(?{tag}, ?1, ?2)")).collect();
+        format!(
+            "INSERT INTO tags (tag, at, payment) VALUES {} ON CONFLICT DO NOTHING",
+            rows.join(", ")
+        )
+    })
+});
 
 /// Which of a payment's bodies.
 #[derive(Clone, Copy)]
@@ -59,8 +74,12 @@ impl Session<'_> {
         }
         let sealed: Option<Vec<u8>> =
             self.one("SELECT sealed FROM payments WHERE id = ?1", values![id])?;
-        let payment = sealed.map(|sealed| self.unseal(id.0, &sealed)).transpose()?;
-        Ok(payment.inspect(|payment| self.remember(payment)))
+        sealed.map(|sealed| self.open_payment(id, &sealed)).transpose()
+    }
+
+    pub(super) fn open_payment(&mut self, id: PaymentId, sealed: &[u8]) -> TxResult<Payment> {
+        unpack(self.vault.open(&id.0.to_be_bytes(), sealed)?)
+            .inspect(|payment| self.remember(payment))
     }
 
     fn remember(&mut self, payment: &Payment) {
@@ -98,7 +117,7 @@ impl Session<'_> {
             unseen.map(|filing| filing.party),
             unseen.map(|filing| filing.slot),
             unseen.map(|filing| filing.value),
-            self.seal(payment.id.0, payment)?,
+            self.vault.seal(&payment.id.0.to_be_bytes(), &pack(payment)?)?,
         ];
         self.run(sql, row)
     }
@@ -109,17 +128,11 @@ impl Session<'_> {
         at: Time,
         payment: PaymentId,
     ) -> TxResult<()> {
-        // A few statements of fixed sizes stay prepared, and save a shared store most round trips.
-        for some in tags.chunks(8) {
-            let rows: Vec<String> =
-                (3..).take(some.len()).map(|tag| format!("(?{tag}, ?1, ?2)")).collect();
-            let sql = format!(
-                "INSERT INTO tags (tag, at, payment) VALUES {} ON CONFLICT DO NOTHING",
-                rows.join(", ")
-            );
+        for some in tags.chunks(FILE_UNDER.len()) {
+            let sql = FILE_UNDER.get(some.len() - 1).map_or("", String::as_str);
             let cells =
                 [at.into(), payment.into()].into_iter().chain(some.iter().map(|tag| (*tag).into()));
-            self.run(&sql, &cells.collect::<Vec<_>>())?;
+            self.run(sql, &cells.collect::<Vec<_>>())?;
         }
         Ok(())
     }
@@ -164,10 +177,9 @@ impl Session<'_> {
     ) -> TxResult<Option<T>> {
         let sql = "SELECT sealed FROM bodies WHERE payment = ?1 AND part = ?2";
         let sealed: Option<Vec<u8>> = self.one(sql, values![payment, i64::from(part.number())])?;
-        let open = |sealed: Vec<u8>| {
-            postcard::from_bytes(&self.vault.open(&part.place(payment), &sealed)?).map_err(damaged)
-        };
-        sealed.map(open).transpose()
+        sealed
+            .map(|sealed| decompress(&self.vault.open(&part.place(payment), &sealed)?))
+            .transpose()
     }
 
     pub(super) fn save_body(
@@ -178,10 +190,8 @@ impl Session<'_> {
     ) -> TxResult<()> {
         let sql = "INSERT INTO bodies (payment, part, sealed) VALUES (?1, ?2, ?3)
                    ON CONFLICT (payment, part) DO UPDATE SET sealed = excluded.sealed";
-        let plain = postcard::to_stdvec(body)
-            .map_err(|error| StoreError(format!("a body cannot be stored: {error}")))?;
         self.memory.answers.forget(&(payment, part.number()));
-        let sealed = self.vault.seal(&part.place(payment), &plain)?;
+        let sealed = self.vault.seal(&part.place(payment), &compress(body)?)?;
         self.run(sql, values![payment, i64::from(part.number()), sealed])
     }
 

@@ -5,6 +5,9 @@ use onceward_core::{Concern, PaymentId, Review, ReviewKind, Time, TxResult};
 use super::{Conditions, Page, Paged, Session, from_json, to_json};
 use crate::connection::{Row, values};
 
+const CLOSE: &str =
+    "UPDATE reviews SET resolution = ?3 WHERE payment = ?1 AND kind = ?2 AND resolution IS NULL";
+
 #[derive(Debug, Clone, Default)]
 pub struct ReviewFilter {
     pub cursor: Option<i64>,
@@ -14,9 +17,12 @@ pub struct ReviewFilter {
 }
 
 fn review(mut row: Row) -> TxResult<Paged<Review>> {
-    let (cursor, latest) = (row.take()?, from_json(row.take::<String>()?)?);
+    let (cursor, latest): (i64, Concern) = (row.take()?, from_json(row.take::<String>()?)?);
     let (count, resolution) = (row.take::<i64>()?.unsigned_abs(), row.take()?);
-    Ok(Paged { cursor, item: Review { latest, count, resolution, granted_until: row.take()? } })
+    let (granted_until, made) = (row.take()?, row.take()?);
+    // A suspicion is raised before the vendor has named the payment.
+    let latest = Concern { object: latest.object.or(made), ..latest };
+    Ok(Paged { cursor, item: Review { latest, count, resolution, granted_until } })
 }
 
 impl Session<'_> {
@@ -56,15 +62,26 @@ impl Session<'_> {
         payment: PaymentId,
         kind: ReviewKind,
         how: &str,
+    ) -> TxResult<()> {
+        self.run(CLOSE, values![payment, kind.as_str(), how])
+    }
+
+    /// Closes the item, and says whether it was still open.
+    pub fn resolve_review(
+        &mut self,
+        payment: PaymentId,
+        kind: ReviewKind,
+        how: &str,
     ) -> TxResult<bool> {
-        let sql = "UPDATE reviews SET resolution = ?3 WHERE payment = ?1 AND kind = ?2 AND resolution IS NULL";
-        self.change(sql, values![payment, kind.as_str(), how])
+        self.change(CLOSE, values![payment, kind.as_str(), how])
     }
 
     pub fn reviews(&mut self, filter: &ReviewFilter, page: Page) -> TxResult<Vec<Paged<Review>>> {
         let which = if filter.with_resolved { "TRUE" } else { "resolution IS NULL" };
         let select = format!(
-            "SELECT seq, record, count, resolution, granted_until FROM reviews WHERE {which}"
+            "SELECT seq, record, count, resolution, granted_until,
+                    (SELECT object FROM calls WHERE calls.id = reviews.payment)
+             FROM reviews WHERE {which}"
         );
         let conditions = Conditions::default()
             .and("seq =", filter.cursor)

@@ -15,7 +15,9 @@ use onceward_core::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CallFilter, Page, Session, from_json,
+    CallFilter, Page, Session,
+    codec::{pack, unpack},
+    from_json,
     tallies::{Changes, Measure, Share},
     to_json,
 };
@@ -165,18 +167,18 @@ impl Session<'_> {
         now: Time,
     ) -> TxResult<Option<Vec<Value>>> {
         let sql = "SELECT due_at, share FROM tallied WHERE subject = ?1";
-        let (was_due, old): (Option<Time>, Option<String>) =
+        let (was_due, old): (Option<Time>, Option<Vec<u8>>) =
             match self.db.query(sql, values![subject])?.pop() {
                 Some(mut row) => (row.take()?, row.take()?),
                 None => (None, None),
             };
         let (share, due) = match self.payment(subject)? {
             Some(first) => self.moved_by(&first, was_due.is_some(), now)?,
-            None => (old.as_ref().map(from_json).transpose()?, None),
+            None => (old.as_ref().map(unpack).transpose()?, None),
         };
-        let new = share.as_ref().map(to_json).transpose()?;
+        let new = share.as_ref().map(pack).transpose()?;
         if new != old {
-            old.as_ref().map(from_json).transpose()?.iter().for_each(|old| changes.add(old, -1));
+            old.as_ref().map(unpack).transpose()?.iter().for_each(|old| changes.add(old, -1));
             share.iter().for_each(|share| changes.add(share, 1));
         }
         Ok(((due, &new) != (was_due, &old)).then(|| values![subject, due, new].to_vec()))

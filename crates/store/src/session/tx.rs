@@ -140,7 +140,7 @@ impl Tx for Session<'_> {
         self.save_alert(alert)
     }
 
-    fn close_review(&mut self, payment: PaymentId, kind: ReviewKind, how: &str) -> TxResult<bool> {
+    fn close_review(&mut self, payment: PaymentId, kind: ReviewKind, how: &str) -> TxResult<()> {
         self.save_resolution(payment, kind, how)
     }
 }

@@ -1,5 +1,7 @@
 //! Turns a request into a description that knows nothing of Stripe.
 
+use std::sync::Arc;
+
 use std::borrow::Cow;
 
 use onceward_core::{
@@ -58,13 +60,13 @@ fn fill_in(description: &mut Description, context: &Context<'_>) -> Result<Effec
         Class::Write | Class::Sensitive => Effect::Write { target },
         Class::Priced(priced) => {
             let request = &mut description.request;
-            Effect::Moves(Box::new(
+            Effect::Moves(Arc::new(
                 Pricing { request, params, subject, reads, needs }.movement(priced)?,
             ))
         }
         Class::Unpriced(direction) => {
             let price = no_price(operation, params, parameter);
-            Effect::Moves(Box::new(Movement {
+            Effect::Moves(Arc::new(Movement {
                 cost: Some(Cost { price, count: Some(1), direction }),
                 aftermath: Aftermath::Touches(target.into_iter().collect()),
                 ..Movement::default()

@@ -55,5 +55,5 @@ pub(super) fn success(payment: &Payment, object: &Value, answer: Answer) -> Succ
 
 /// An unpriced call on an existing object answers with it, and neither made it nor speaks for it.
 pub(super) fn is_followed(payment: &Payment) -> bool {
-    !matches!(&payment.movement, Movement { content: None, aftermath: Aftermath::Touches(_), .. })
+    !matches!(*payment.movement, Movement { content: None, aftermath: Aftermath::Touches(_), .. })
 }

@@ -61,7 +61,7 @@ impl Relay {
         note(format_args!("onceward: {message}"));
         let answer = vendor.refusal(&Refusal::new(Code::VendorUnreachable, message));
         let mut response = Response::builder().status(answer.status);
-        for (name, value) in &answer.headers.0 {
+        for (name, value) in answer.headers.iter() {
             response = response.header(name, value);
         }
         Ok(response.body(Either::Right(Full::new(answer.body)))?)

@@ -13,8 +13,8 @@ use tokio::{
 
 use super::{Home, PATIENCE, Postgres, RUNTIME, holds};
 
-/// In every ledger entry, and so in each transaction that reserves, posts or voids.
-const LEDGER_ENTRY: &str = r#""cost":"#;
+/// How the price starts in a ledger entry, and so in each transaction that reserves, posts or voids.
+const LEDGER_ENTRY: &[u8] = b"\x81\xa5known";
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum AtCommit {
@@ -77,7 +77,7 @@ async fn relay(mut node: TcpStream, target: String, plan: Plan) -> io::Result<()
             read = node.read_buf(&mut asked) => if read? == 0 { return Ok(()) },
             read = database.read_buf(&mut answered) => if read? == 0 { return Ok(()) },
         }
-        wrote_ledger |= holds(&asked, LEDGER_ENTRY);
+        wrote_ledger |= asked.windows(LEDGER_ENTRY.len()).any(|part| part == LEDGER_ENTRY);
         if holds(&asked, "COMMIT\0")
             && std::mem::take(&mut wrote_ledger)
             && let Some(planned) = plan.lock().unwrap().take()

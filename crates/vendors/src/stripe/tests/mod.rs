@@ -158,7 +158,7 @@ fn payment(line: &str) -> Payment {
         namespace: String::new(),
         api_version: None,
         object: movement.target.clone(),
-        movement,
+        movement: movement.into(),
         counterparties: Vec::new(),
         client_key: None,
         identity: None,

@@ -69,10 +69,8 @@ fn headers_that_change_the_reading_are_refused() {
         let pairs: Vec<_> =
             headers.split(", ").map(|header| header.split_once(": ").unwrap()).collect();
         request.headers.remove(pairs[0].0);
-        request
-            .headers
-            .0
-            .extend(pairs.into_iter().map(|(name, value)| (name.into(), value.into())));
+        let all = request.headers.iter().chain(pairs);
+        request.headers = all.map(|(name, value)| (name.into(), value.into())).collect();
         summary(&SHOP.describe(&request, PRICE).0)
     });
 }
