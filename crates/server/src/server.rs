@@ -25,6 +25,8 @@ const MOST_ADMIN_CONNECTIONS: usize = 128;
 const OTHER_FILES: u64 = 400;
 /// A call that left just before the signal has this long to be answered and recorded.
 const DRAIN_WITHIN: Duration = Duration::from_secs(90);
+/// Wrong tokens are not rate-limited, so one that other machines can try must be past guessing.
+const SHORTEST_EXPOSED_TOKEN: usize = 16;
 
 #[derive(Debug, Clone)]
 pub struct Config {
@@ -53,6 +55,20 @@ pub struct AdminConfig {
     pub tokens: Vec<Secret>,
 }
 
+impl AdminConfig {
+    fn check_exposure(&self) -> Result<(), StartError> {
+        if self.listen.ip().is_loopback() && !self.is_behind_tls_proxy {
+            Ok(())
+        } else if self.tls.is_none() && !self.is_behind_tls_proxy {
+            Err(StartError::AdminInTheClear(self.listen))
+        } else if self.tokens.iter().any(|token| token.expose().len() < SHORTEST_EXPOSED_TOKEN) {
+            Err(StartError::AdminTokenIsShort)
+        } else {
+            Ok(())
+        }
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
     #[error("cannot listen on {address}; stop what is using it, or choose another address")]
@@ -62,6 +78,11 @@ pub enum StartError {
          --admin-tls-key, or --admin-behind-tls-proxy if something in front of it ends TLS"
     )]
     AdminInTheClear(SocketAddr),
+    #[error(
+        "other machines can reach the admin listener, so its token needs at least \
+         {SHORTEST_EXPOSED_TOKEN} characters; make one with `openssl rand -hex 32`"
+    )]
+    AdminTokenIsShort,
     #[error("{} is not a readable PEM file", path.display())]
     Pem { path: PathBuf, source: rustls::pki_types::pem::Error },
     #[error("TLS could not be set up; check that the key belongs to the certificate")]
@@ -145,11 +166,8 @@ fn connection_limit(wanted: usize) -> usize {
 impl Server {
     /// Takes its addresses, and answers nothing until [`Server::start`].
     pub async fn bind(config: Config, store: Store) -> Result<Self, StartError> {
-        let AdminConfig { listen, tls, is_behind_tls_proxy, .. } = &config.admin;
-        if !listen.ip().is_loopback() && tls.is_none() && !is_behind_tls_proxy {
-            return Err(StartError::AdminInTheClear(*listen));
-        }
-        let admin_tls = tls.as_ref().map(tls::own_acceptor).transpose()?;
+        config.admin.check_exposure()?;
+        let admin_tls = config.admin.tls.as_ref().map(tls::own_acceptor).transpose()?;
         let (proxy_socket, proxy_address) = bind(config.listen)?;
         let (admin_socket, admin_address) = bind(config.admin.listen)?;
         let (tls_socket, tls_address) = config.tls_listen.map(bind).transpose()?.unzip();

@@ -172,6 +172,12 @@ fn the_admin_listener_does_not_leave_loopback_in_the_clear() {
 }
 
 #[test]
+fn an_admin_listener_that_others_can_reach_refuses_a_short_token() {
+    let home = Home::new().with("ONCEWARD_ADMIN_BEHIND_TLS_PROXY", "true");
+    assert_has(&home.with("ONCEWARD_ADMIN_TOKEN", "changeme").fail("serve"), "16 characters");
+}
+
+#[test]
 fn a_node_that_is_leaving_is_alive_is_not_ready_and_still_serves() {
     let world = World::at(Home::new().with("ONCEWARD_DRAIN_DELAY", "1h"));
     world.node.process.signal(rustix::process::Signal::TERM);
