@@ -109,9 +109,11 @@ CREATE INDEX calls_by_key ON calls (key_id, seq);
 CREATE INDEX calls_by_account ON calls (account_id, seq);
 CREATE INDEX calls_by_operation ON calls (operation, seq);
 CREATE INDEX calls_by_object ON calls (object) WHERE object IS NOT NULL;
-CREATE INDEX calls_by_counterparty ON calls (counterparty, seq) WHERE counterparty IS NOT NULL;
+-- With the verdict in them, a busy customer's or run's holds are found without reading each call.
+CREATE INDEX calls_by_counterparty ON calls (counterparty, seq, verdict)
+    WHERE counterparty IS NOT NULL;
+CREATE INDEX calls_by_run ON calls (run_id, seq, verdict) WHERE run_id IS NOT NULL;
 -- An ordinary payment is in none of these.
-CREATE INDEX calls_by_run ON calls (run_id, seq) WHERE run_id IS NOT NULL;
 CREATE INDEX calls_by_verdict ON calls (verdict, seq) WHERE verdict <> 'forwarded';
 CREATE INDEX calls_by_key_and_verdict ON calls (key_id, verdict, seq) WHERE verdict <> 'forwarded';
 CREATE INDEX calls_by_earlier ON calls (earlier, seq) WHERE earlier IS NOT NULL;
