@@ -6,9 +6,12 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Fault, FaultKind, Settings,
     exchange::{MAX_BODY_BYTES, Request, json_response},
-    world::{Shared, World},
+    faults::{Fault, FaultKind},
+    settings::Settings,
+    state::State,
+    stripe,
+    world::{Locked, World},
 };
 
 pub(crate) const PREFIX: &str = "/_sandbox/";
@@ -19,7 +22,15 @@ struct Injection {
     faults: Vec<Fault>,
 }
 
-pub(crate) fn handle(world: &Shared, request: &Request) -> Response<Bytes> {
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Ending {
+    payment_intent: String,
+    paid: bool,
+}
+
+pub(crate) fn handle(state: &State, request: &Request) -> Response<Bytes> {
+    let world = &state.world;
     let result = match (request.head.method.as_str(), request.path().strip_prefix(PREFIX)) {
         ("GET", Some("journal")) => {
             let journal = world.lock().journal.clone();
@@ -27,12 +38,14 @@ pub(crate) fn handle(world: &Shared, request: &Request) -> Response<Bytes> {
         }
         ("POST", Some("faults")) => inject(world, request),
         ("POST", Some("settings")) => configure(world, request),
+        ("POST", Some("finish")) => finish(state, request),
         ("POST", Some("reset")) => {
-            *world.lock() = World::default();
+            state.reset();
             encode(&json!({}))
         }
         _ => {
-            let known = "Use GET /_sandbox/journal, or POST /_sandbox/faults, settings or reset.";
+            let known =
+                "Use GET /_sandbox/journal, or POST /_sandbox/faults, finish, settings or reset.";
             return refusal(StatusCode::NOT_FOUND, known);
         }
     };
@@ -42,15 +55,21 @@ pub(crate) fn handle(world: &Shared, request: &Request) -> Response<Bytes> {
     }
 }
 
-fn inject(world: &Shared, request: &Request) -> Result<Vec<u8>, String> {
+fn inject(world: &Locked<World>, request: &Request) -> Result<Vec<u8>, String> {
     let Injection { faults } = decode(request)?;
     check_faults(&faults)?;
     world.lock().faults.enqueue(faults);
     encode(&json!({}))
 }
 
+fn finish(state: &State, request: &Request) -> Result<Vec<u8>, String> {
+    let Ending { payment_intent, paid } = decode(request)?;
+    stripe::finish(&state.world, &state.stripe, &payment_intent, paid)?;
+    encode(&json!({}))
+}
+
 /// Settings that the request leaves out stay as they are.
-fn configure(world: &Shared, request: &Request) -> Result<Vec<u8>, String> {
+fn configure(world: &Locked<World>, request: &Request) -> Result<Vec<u8>, String> {
     let changes: Map<String, Value> = decode(request)?;
     let mut world = world.lock();
     let mut merged = json!(world.settings());

@@ -5,8 +5,6 @@ use std::collections::VecDeque;
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::IteratorRandom};
 use serde::{Deserialize, Serialize};
 
-use crate::RandomFaults;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FaultKind {
@@ -26,12 +24,17 @@ pub enum FaultKind {
     /// Execute and save the true result, then answer 503.
     #[serde(rename = "503_after_commit")]
     UnavailableAfterCommit,
+    /// Execute and save the true result, then answer 408.
+    #[serde(rename = "408_after_commit")]
+    TimeoutAfterCommit,
     /// Execute, then wait for `ms`.
     Slow,
     /// Decline the card.
     Decline,
     /// Ask for 3-D Secure.
     NeedsAction,
+    /// Decline the card because its holder is not there for 3-D Secure.
+    AuthenticationRequired,
     /// Answer a read with 500.
     FailRead,
 }
@@ -75,17 +78,31 @@ impl Fault {
     fn fits(&self, target: Target, path: &str) -> bool {
         let kind_fits = match self.kind {
             FaultKind::FailRead => target == Target::Read,
-            FaultKind::Decline | FaultKind::NeedsAction => target == Target::CardPayment,
+            FaultKind::Decline | FaultKind::NeedsAction | FaultKind::AuthenticationRequired => {
+                target == Target::CardPayment
+            }
             FaultKind::ErrorAfterCommit => matches!(target, Target::Write | Target::CardPayment),
             FaultKind::LoseRequest
             | FaultKind::LoseAnswer
             | FaultKind::RateLimited
             | FaultKind::Unavailable
             | FaultKind::UnavailableAfterCommit
+            | FaultKind::TimeoutAfterCommit
             | FaultKind::Slow => target != Target::Read,
         };
         kind_fits && self.path.as_deref().is_none_or(|prefix| path.starts_with(prefix))
     }
+}
+
+/// Faults for requests that no queued fault takes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RandomFaults {
+    pub seed: u64,
+    /// The share of requests that get a fault, from 0 to 1.
+    pub rate: f64,
+    /// One of those that fit the request is drawn. Their `times` is not used.
+    pub faults: Vec<Fault>,
 }
 
 /// What a request is about to do, which decides the faults that can befall it.

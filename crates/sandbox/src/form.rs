@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::Fields;
+use crate::fields::Fields;
 
 pub(crate) const MAX_PARAMETERS: usize = 5_000;
 

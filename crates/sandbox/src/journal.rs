@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{FaultKind, Fields, Text};
+use crate::{
+    faults::FaultKind,
+    fields::{Fields, Text},
+};
 
 /// Each list is oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,6 +51,7 @@ pub enum Handling {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Movement {
     pub time_ms: i64,
+    /// Empty if a bank or a customer finished the payment later.
     pub request_id: Text,
     pub account: Text,
     pub kind: MovementKind,

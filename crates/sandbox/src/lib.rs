@@ -13,25 +13,26 @@ mod messaging;
 mod resend;
 mod server;
 mod settings;
+mod state;
 mod stripe;
 mod twilio;
 mod world;
 
-use std::{io, net::SocketAddr};
+use std::{io, net::SocketAddr, sync::Arc};
 
 use tokio::{net::TcpListener, task::JoinHandle};
 
 pub use crate::{
-    faults::{Fault, FaultKind},
+    faults::{Fault, FaultKind, RandomFaults},
     fields::{Fields, Text},
     journal::{Handling, Journal, Movement, MovementKind, RequestRecord, Sent, SentKind},
-    settings::{RandomFaults, Settings},
+    settings::Settings,
 };
 
 /// A running sandbox. Dropping it closes its port and its connections.
 pub struct Sandbox {
     address: SocketAddr,
-    world: world::Shared,
+    state: Arc<state::State>,
     server: JoinHandle<()>,
 }
 
@@ -40,9 +41,9 @@ impl Sandbox {
     pub async fn start(address: SocketAddr) -> io::Result<Self> {
         let listener = TcpListener::bind(address).await?;
         let address = listener.local_addr()?;
-        let world = world::Shared::default();
-        let server = tokio::spawn(server::serve(listener, world.clone()));
-        Ok(Self { address, world, server })
+        let state = Arc::<state::State>::default();
+        let server = tokio::spawn(server::serve(listener, state.clone()));
+        Ok(Self { address, state, server })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -56,17 +57,23 @@ impl Sandbox {
 
     /// A copy of everything recorded since the start or the last reset.
     pub fn journal(&self) -> Journal {
-        self.world.lock().journal.clone()
+        self.state.world.lock().journal.clone()
     }
 
     /// Adds faults to the end of the queue.
     pub fn inject(&self, faults: impl IntoIterator<Item = Fault>) {
-        self.world.lock().faults.enqueue(faults);
+        self.state.world.lock().faults.enqueue(faults);
+    }
+
+    /// Ends the wait of an intent in `processing` or `requires_action`, as its bank or its
+    /// customer would.
+    pub fn finish(&self, payment_intent: &str, paid: bool) -> Result<(), String> {
+        stripe::finish(&self.state.world, &self.state.stripe, payment_intent, paid)
     }
 
     /// Replaces all settings.
     pub fn configure(&self, settings: Settings) {
-        self.world.lock().configure(settings);
+        self.state.world.lock().configure(settings);
     }
 }
 

@@ -7,10 +7,11 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::{
-    FaultKind, Fields, Handling, RequestRecord, Sent, SentKind, Text,
     exchange::{Delivery, Request, json_response},
-    faults::Target,
-    world::{Shared, World},
+    faults::{FaultKind, Target},
+    fields::{Fields, Text},
+    journal::{Handling, RequestRecord, Sent, SentKind},
+    world::{Locked, World},
 };
 
 /// What an endpoint answers.
@@ -70,7 +71,7 @@ pub(crate) fn random_hex() -> String {
 }
 
 pub(crate) fn serve(
-    world: &Shared,
+    world: &Locked<World>,
     request: &Request,
     arrival: Arrival,
     execute: impl FnOnce(&mut World, &Visit) -> Reply,
@@ -104,6 +105,7 @@ pub(crate) fn serve(
     let reply = match fault {
         Some(FaultKind::ErrorAfterCommit) => Some(failure(StatusCode::INTERNAL_SERVER_ERROR)),
         Some(FaultKind::UnavailableAfterCommit) => Some(failure(StatusCode::SERVICE_UNAVAILABLE)),
+        Some(FaultKind::TimeoutAfterCommit) => Some(failure(StatusCode::REQUEST_TIMEOUT)),
         _ => reply,
     };
     if !is_read {

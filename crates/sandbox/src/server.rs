@@ -1,6 +1,6 @@
 //! The HTTP server: reads a request whole, routes it, and delivers or withholds the answer.
 
-use std::{error::Error, time::Duration};
+use std::{error::Error, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
@@ -15,19 +15,20 @@ use tokio::{
 use crate::{
     control,
     exchange::{Request, body_limit},
-    resend, stripe, twilio,
-    world::Shared,
+    resend,
+    state::State,
+    stripe, twilio,
 };
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
-pub(crate) async fn serve(listener: TcpListener, world: Shared) {
+pub(crate) async fn serve(listener: TcpListener, state: Arc<State>) {
     // Owning the connections ends them when this task is aborted.
     let mut connections = JoinSet::new();
     loop {
         match listener.accept().await {
-            Ok((stream, _)) => drop(connections.spawn(converse(stream, world.clone()))),
+            Ok((stream, _)) => drop(connections.spawn(converse(stream, state.clone()))),
             // Usually a lack of file descriptors, which passes as connections close.
             Err(_) => sleep(ACCEPT_PAUSE).await,
         }
@@ -35,9 +36,12 @@ pub(crate) async fn serve(listener: TcpListener, world: Shared) {
     }
 }
 
-async fn converse(stream: TcpStream, world: Shared) -> Result<(), Box<dyn Error + Send + Sync>> {
+async fn converse(
+    stream: TcpStream,
+    state: Arc<State>,
+) -> Result<(), Box<dyn Error + Send + Sync>> {
     stream.set_nodelay(true)?;
-    let service = service_fn(move |request| answer(request, world.clone()));
+    let service = service_fn(move |request| answer(request, state.clone()));
     // With `half_close`, a request that arrived whole executes even if its sender has left.
     Ok(http1::Builder::new()
         .half_close(true)
@@ -48,7 +52,7 @@ async fn converse(stream: TcpStream, world: Shared) -> Result<(), Box<dyn Error 
 /// An error makes hyper close the connection without a word.
 async fn answer(
     request: http::Request<Incoming>,
-    world: Shared,
+    state: Arc<State>,
 ) -> Result<http::Response<Full<Bytes>>, Box<dyn Error + Send + Sync>> {
     let (head, body) = request.into_parts();
     let body = Limited::new(body, body_limit(head.uri.path()));
@@ -59,12 +63,12 @@ async fn answer(
     };
     let request = Request { head, body };
     if request.path().starts_with(control::PREFIX) {
-        return Ok(control::handle(&world, &request).map(Full::new));
+        return Ok(control::handle(&state, &request).map(Full::new));
     }
     let delivery = match request.path() {
-        path if twilio::serves(path) => twilio::handle(&world, &request),
-        path if resend::serves(path) => resend::handle(&world, &request),
-        _ => stripe::handle(&world, &request),
+        path if twilio::serves(path) => twilio::handle(&state.world, &state.twilio, &request),
+        path if resend::serves(path) => resend::handle(&state.world, &state.resend, &request),
+        _ => stripe::handle(&state.world, &state.stripe, &request),
     };
     // The timer would round no wait at all up to a millisecond.
     if delivery.due > Instant::now() {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Fault;
+use crate::faults::RandomFaults;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -28,15 +28,4 @@ impl Default for Settings {
             random_faults: None,
         }
     }
-}
-
-/// Faults for requests that no queued fault takes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct RandomFaults {
-    pub seed: u64,
-    /// The share of requests that get a fault, from 0 to 1.
-    pub rate: f64,
-    /// One of those that fit the request is drawn. Their `times` is not used.
-    pub faults: Vec<Fault>,
 }

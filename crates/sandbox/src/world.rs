@@ -1,18 +1,15 @@
-//! All state, behind one lock, so that the journal's order is the order of execution.
+//! What the vendors share: the faults, the journal, the settings and the clock.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 
-use crate::{Journal, Settings, faults::Faults, resend::Resend, stripe::Stripe, twilio::Twilio};
+use crate::{faults::Faults, journal::Journal, settings::Settings};
 
 #[derive(Default)]
 pub(crate) struct World {
     pub(crate) faults: Faults,
     pub(crate) journal: Journal,
-    pub(crate) stripe: Stripe,
-    pub(crate) twilio: Twilio,
-    pub(crate) resend: Resend,
     settings: Settings,
     latest_time_ms: i64,
 }
@@ -39,11 +36,11 @@ impl World {
     }
 }
 
-#[derive(Clone, Default)]
-pub(crate) struct Shared(Arc<Mutex<World>>);
+#[derive(Default)]
+pub(crate) struct Locked<T>(Mutex<T>);
 
-impl Shared {
-    pub(crate) fn lock(&self) -> MutexGuard<'_, World> {
+impl<T> Locked<T> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

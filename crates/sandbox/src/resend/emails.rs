@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{invalid, new_id, not_found, ok};
+use super::replies::{invalid, new_id, not_found, ok};
 use crate::{
-    Sent, SentKind,
+    journal::{Sent, SentKind},
     messaging::{Reply, Visit},
     world::World,
 };

@@ -1,18 +1,24 @@
 //! The answers that Resend saves under an `Idempotency-Key`. No header marks a replay.
 
+use std::collections::HashMap;
+
 use http::StatusCode;
 use tokio::time::Instant;
 
-use super::error;
+use super::replies::error;
 use crate::{
-    Handling,
     exchange::Request,
+    fields::Text,
+    journal::Handling,
     messaging::{Reply, Visit},
     world::World,
 };
 
 const MOST_KEY_CHARACTERS: usize = 256;
 const RETENTION_MS: i64 = 24 * 60 * 60 * 1000;
+
+/// By account and idempotency key.
+pub(super) type Keys = HashMap<(Text, String), Saved>;
 
 pub(super) struct Saved {
     body: blake3::Hash,
@@ -24,6 +30,7 @@ pub(super) struct Saved {
 /// Runs `send`, unless the request's key has already succeeded.
 pub(super) fn once(
     world: &mut World,
+    keys: &mut Keys,
     visit: &Visit,
     request: &Request,
     send: impl FnOnce(&mut World) -> Result<Reply, Reply>,
@@ -39,7 +46,7 @@ pub(super) fn once(
     let key = (visit.account.clone(), key.into_owned());
     let body = blake3::hash(request.body.as_deref().unwrap_or_default());
     let conflict = |name, message| Err(error(StatusCode::CONFLICT, name, message));
-    match world.resend.keys.get(&key).filter(|saved| visit.time_ms - saved.time_ms < RETENTION_MS) {
+    match keys.get(&key).filter(|saved| visit.time_ms - saved.time_ms < RETENTION_MS) {
         Some(saved) if saved.body != body => {
             conflict("invalid_idempotent_request", "This key was used with another payload.")
         }
@@ -55,7 +62,7 @@ pub(super) fn once(
                 in_flight_until: visit.due,
                 reply: reply.clone(),
             };
-            world.resend.keys.insert(key, saved);
+            keys.insert(key, saved);
             Ok(reply)
         }
     }

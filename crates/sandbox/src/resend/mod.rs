@@ -2,23 +2,25 @@
 
 mod emails;
 mod idempotency;
+mod replies;
 
 use std::collections::HashMap;
 
 use http::StatusCode;
 use serde_json::{Value, json};
 
+use self::replies::{error, failure, invalid, new_id, not_found, ok};
 use crate::{
-    Fields, SentKind, Text,
     exchange::{Delivery, Request},
+    fields::{Fields, Text},
+    journal::SentKind,
     messaging::{self, Arrival, Reply, Visit},
-    world::{Shared, World},
+    world::{Locked, World},
 };
 
 #[derive(Default)]
 pub(crate) struct Resend {
-    /// By account and idempotency key.
-    keys: HashMap<(Text, String), idempotency::Saved>,
+    keys: idempotency::Keys,
     /// Each broadcast's segment, by account and id.
     broadcasts: HashMap<(Text, String), String>,
 }
@@ -27,49 +29,70 @@ pub(crate) fn serves(path: &str) -> bool {
     matches!(path.split('/').nth(1), Some("emails" | "broadcasts" | "domains"))
 }
 
-pub(crate) fn handle(world: &Shared, request: &Request) -> Delivery {
+pub(crate) fn handle(
+    world: &Locked<World>,
+    resend: &Locked<Resend>,
+    request: &Request,
+) -> Delivery {
     let arrival = Arrival { account: authenticate(request), params: Fields::default(), failure };
     messaging::serve(world, request, arrival, |world, visit| {
-        route(world, visit, request).unwrap_or_else(|refusal| refusal)
+        route(world, &mut resend.lock(), visit, request).unwrap_or_else(|refusal| refusal)
     })
 }
 
-fn route(world: &mut World, visit: &Visit, request: &Request) -> Result<Reply, Reply> {
+fn route(
+    world: &mut World,
+    resend: &mut Resend,
+    visit: &Visit,
+    request: &Request,
+) -> Result<Reply, Reply> {
     let body = request.body.as_deref().ok_or_else(|| failure(StatusCode::PAYLOAD_TOO_LARGE))?;
     let segments: Vec<&str> = request.path().split('/').skip(1).collect();
     match (request.head.method.as_str(), segments.as_slice()) {
         ("POST", ["emails"]) => {
-            idempotency::once(world, visit, request, |world| emails::send(world, visit, body))
+            idempotency::once(world, &mut resend.keys, visit, request, |world| {
+                emails::send(world, visit, body)
+            })
         }
         ("POST", ["emails", "batch"]) => {
             let is_permissive =
                 request.header("x-batch-validation").as_deref() == Some("permissive");
-            idempotency::once(world, visit, request, |world| {
+            idempotency::once(world, &mut resend.keys, visit, request, |world| {
                 emails::batch(world, visit, body, is_permissive)
             })
         }
         ("GET", ["emails", id]) => emails::get(world, visit, id),
-        ("POST", ["broadcasts"]) => create_broadcast(world, visit, body),
-        ("POST", ["broadcasts", id, "send"]) => send_broadcast(world, visit, id),
+        ("POST", ["broadcasts"]) => create_broadcast(world, resend, visit, body),
+        ("POST", ["broadcasts", id, "send"]) => send_broadcast(world, resend, visit, id),
         ("GET", ["domains"]) => Ok(ok(json!({"object": "list", "has_more": false, "data": []}))),
         _ => Err(not_found()),
     }
 }
 
-fn create_broadcast(world: &mut World, visit: &Visit, body: &[u8]) -> Result<Reply, Reply> {
+fn create_broadcast(
+    world: &mut World,
+    resend: &mut Resend,
+    visit: &Visit,
+    body: &[u8],
+) -> Result<Reply, Reply> {
     let broadcast: Value = serde_json::from_slice(body).map_err(invalid)?;
     let segment = broadcast.get("segment_id").and_then(Value::as_str);
     let segment = segment.ok_or_else(|| invalid("Missing `segment_id` field."))?;
     let id = new_id();
-    world.resend.broadcasts.insert((visit.account.clone(), id.clone()), segment.to_owned());
+    resend.broadcasts.insert((visit.account.clone(), id.clone()), segment.to_owned());
     if broadcast.get("send") == Some(&Value::Bool(true)) {
-        send_broadcast(world, visit, &id)?;
+        send_broadcast(world, resend, visit, &id)?;
     }
     Ok(Reply::executed(StatusCode::CREATED, json!({"id": id})))
 }
 
-fn send_broadcast(world: &mut World, visit: &Visit, id: &str) -> Result<Reply, Reply> {
-    let segment = world.resend.broadcasts.get(&(visit.account.clone(), id.to_owned()));
+fn send_broadcast(
+    world: &mut World,
+    resend: &mut Resend,
+    visit: &Visit,
+    id: &str,
+) -> Result<Reply, Reply> {
+    let segment = resend.broadcasts.get(&(visit.account.clone(), id.to_owned()));
     let to = vec![segment.ok_or_else(not_found)?.clone()];
     world.journal.sends.push(visit.sent(SentKind::Broadcast, id, to, ""));
     Ok(ok(json!({"id": id})))
@@ -90,34 +113,4 @@ fn authenticate(request: &Request) -> Result<Text, Reply> {
         }
         None => Err(error(StatusCode::UNAUTHORIZED, "missing_api_key", "Missing API key.")),
     }
-}
-
-fn new_id() -> String {
-    let [a, b, c, d, e] = rand::random::<[u64; 5]>();
-    format!("{:08x}-{:04x}-4{:03x}-8{:03x}-{:012x}", a >> 32, b >> 48, c >> 52, d >> 52, e >> 16)
-}
-
-fn ok(body: Value) -> Reply {
-    Reply::executed(StatusCode::OK, body)
-}
-
-fn failure(status: StatusCode) -> Reply {
-    let is_busy = status == StatusCode::TOO_MANY_REQUESTS;
-    let name = if is_busy { "rate_limit_exceeded" } else { "application_error" };
-    error(status, name, status.canonical_reason().unwrap_or_default())
-}
-
-fn not_found() -> Reply {
-    error(StatusCode::NOT_FOUND, "not_found", "The requested resource was not found.")
-}
-
-fn invalid(problem: impl ToString) -> Reply {
-    error(StatusCode::UNPROCESSABLE_ENTITY, "validation_error", &problem.to_string())
-}
-
-fn error(status: StatusCode, name: &str, message: &str) -> Reply {
-    Reply::rejected(
-        status,
-        json!({"statusCode": status.as_u16(), "name": name, "message": message}),
-    )
 }

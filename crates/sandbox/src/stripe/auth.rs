@@ -4,13 +4,16 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use http::StatusCode;
 
 use super::error::Error;
-use crate::{Text, exchange::Request};
+use crate::{exchange::Request, fields::Text};
+
+/// `rk_test_of_NAME` is a key to the account of `sk_test_NAME` that may not read the account itself.
+const RESTRICTED: &str = "rk_test_of_";
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Caller {
     /// The secret's own account.
     owner: Text,
-    /// The account acted on: the one named by `Stripe-Account`, or else the owner.
+    /// The account acted on: the one named by `Stripe-Account` or `Stripe-Context`, or else the owner.
     pub(super) account: Text,
 }
 
@@ -29,9 +32,12 @@ pub(super) fn authenticate(request: &Request) -> Result<Caller, Error> {
             "Invalid API Key provided: {shown}****. The sandbox takes any key that starts with sk_test_ or rk_test_."
         )));
     }
-    let owner: Text =
-        format!("acct_{:.16}", blake3::hash(secret.as_bytes()).to_hex().as_str()).into();
-    let account = match request.header("stripe-account") {
+    let restricted_to = secret.strip_prefix(RESTRICTED).map(|name| format!("sk_test_{name}"));
+    let hash = blake3::hash(restricted_to.as_ref().unwrap_or(&secret).as_bytes());
+    let owner: Text = format!("acct_{:.16}", hash.to_hex().as_str()).into();
+    let named = request.header("stripe-account").or_else(|| request.header("stripe-context"));
+    // A context may be a path from the platform down, as in `acct_platform/acct_seller`.
+    let account: Text = match named.as_deref().and_then(|path| path.rsplit('/').next()) {
         Some(account) if account.starts_with("acct_") => account.into(),
         Some(other) => {
             let message = format!("The provided key does not have access to account '{other}'.");
@@ -41,6 +47,12 @@ pub(super) fn authenticate(request: &Request) -> Result<Caller, Error> {
         }
         None => owner.clone(),
     };
+    if restricted_to.is_some() && request.path() == "/v1/account" {
+        return Err(Error::invalid(format!(
+            "The provided key 'rk_test_****' does not have the required permissions for this endpoint on account '{account}'. Having the 'rak_accounts_kyc_basic_read' permission would allow this request to continue."
+        ))
+        .status(StatusCode::FORBIDDEN));
+    }
     Ok(Caller { owner, account })
 }
 

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{books::Books, error::Error, table::Row};
-use crate::Text;
+use super::{error::Error, row::Row};
+use crate::fields::Text;
 
-pub(super) type Outcome = Result<Body, Error>;
+pub(crate) type Outcome = Result<Body, Error>;
 
 #[derive(Clone)]
-pub(super) enum Body {
+pub(crate) enum Body {
     Object { row: Arc<dyn Row>, expanded: Vec<(String, Body)> },
     List { url: Text, items: Vec<Body>, has_more: bool },
     Json(Value),
@@ -26,26 +26,6 @@ impl Body {
         match self {
             Self::Object { row, .. } => Some(row.id()),
             Self::List { .. } | Self::Json(_) => None,
-        }
-    }
-
-    /// Follows a path such as `data.latest_charge.customer`. An id of no stored object stays an id.
-    pub(super) fn expand(&mut self, path: &[&str], books: &Books) {
-        let Some((&field, rest)) = path.split_first() else { return };
-        match self {
-            Self::Object { row, expanded } => {
-                if !expanded.iter().any(|(name, _)| name == field) {
-                    expanded
-                        .extend(books.linked(&**row, field).map(|body| (field.to_owned(), body)));
-                }
-                if let Some((_, body)) = expanded.iter_mut().find(|(name, _)| name == field) {
-                    body.expand(rest, books);
-                }
-            }
-            Self::List { items, .. } if field == "data" => {
-                items.iter_mut().for_each(|item| item.expand(rest, books));
-            }
-            Self::List { .. } | Self::Json(_) => {}
         }
     }
 

@@ -3,25 +3,30 @@
 use std::collections::BTreeMap;
 
 use super::{
-    body::Body,
-    charges::Charge,
-    customers::Customer,
-    events::Event,
-    intents::Intent,
-    kept::Kept,
-    params::Params,
-    payouts::Payout,
-    records::Record,
-    refunds::Refund,
-    table::{Row, Table},
-    transfers::{Reversal, Transfer},
+    objects::{
+        charge::Charge,
+        customer::Customer,
+        event::Event,
+        intent::Intent,
+        payout::Payout,
+        record::Record,
+        refund::Refund,
+        transfer::{Reversal, Transfer},
+    },
+    row::Row,
+    table::Table,
 };
-use crate::Text;
+use crate::fields::Text;
+
+/// A kind of object that has a table in the books.
+pub(crate) trait Kept: Row + Sized + 'static {
+    fn table(books: &mut Books) -> &mut Table<Self>;
+}
 
 /// Each table's field, its rows, and what an error calls one of them.
 macro_rules! books {
     ($($field:ident: $row:ty = $noun:literal,)+) => {
-        pub(super) struct Books {
+        pub(crate) struct Books {
             $(pub(super) $field: Table<$row>,)+
             /// By currency. It may fall below zero, so that tests need not fund it.
             pub(super) balance: BTreeMap<Text, i64>,
@@ -57,26 +62,5 @@ impl Books {
     pub(super) fn credit(&mut self, currency: &Text, amount: i64) {
         let balance = self.balance.entry(currency.clone()).or_default();
         *balance = balance.saturating_add(amount);
-    }
-
-    /// What `field` of `row` expands to.
-    pub(super) fn linked(&self, row: &dyn Row, field: &str) -> Option<Body> {
-        if field == "refunds" && row.id().starts_with("ch_") {
-            let url = format!("/v1/charges/{}/refunds", row.id());
-            return self
-                .refunds
-                .list(&url, &Params::default(), &[vec![("charge", row.id().clone())]])
-                .ok();
-        }
-        let object = row.render();
-        let id = object.get(field)?.as_str()?;
-        match field {
-            "customer" => self.customers.get(id).map(Body::of).ok(),
-            "charge" | "latest_charge" => self.charges.get(id).map(Body::of).ok(),
-            "payment_intent" => self.intents.get(id).map(Body::of).ok(),
-            "transfer" => self.transfers.get(id).map(Body::of).ok(),
-            "invoice" | "latest_invoice" => self.records.get(id).map(Body::of).ok(),
-            _ => None,
-        }
     }
 }

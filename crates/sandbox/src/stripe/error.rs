@@ -5,27 +5,28 @@ use std::sync::Arc;
 use http::StatusCode;
 use serde_json::{Value, json};
 
-use super::{cards::Decline, intents::Intent, table::Row};
-use crate::Text;
+use super::{declines::Decline, row::Row};
+use crate::fields::Text;
 
 #[derive(Clone)]
-pub(super) struct Error {
+pub(crate) struct Error {
     pub(super) status: StatusCode,
     /// Whether the endpoint had begun to execute, which is what makes Stripe save an answer.
     pub(super) executed: bool,
     kind: &'static str,
     code: Option<&'static str>,
-    message: Text,
+    pub(super) message: Text,
     param: Option<Text>,
     failure: Option<Box<Failure>>,
 }
 
 /// A declined attempt to pay.
 #[derive(Clone)]
-pub(super) struct Failure {
+pub(crate) struct Failure {
     pub(super) decline: &'static Decline,
-    pub(super) charge: Text,
-    pub(super) intent: Option<Arc<Intent>>,
+    /// `None` if the customer failed 3-D Secure, since the bank was then never asked.
+    pub(super) charge: Option<Text>,
+    pub(super) intent: Option<Arc<dyn Row>>,
 }
 
 impl Error {
@@ -74,6 +75,10 @@ impl Error {
         Self { kind: "api_error", ..error.status(StatusCode::SERVICE_UNAVAILABLE) }
     }
 
+    pub(super) fn timed_out() -> Self {
+        Self::invalid("The request timed out.").status(StatusCode::REQUEST_TIMEOUT)
+    }
+
     pub(super) fn internal() -> Self {
         let error = Self::refused("An unknown error occurred.");
         Self { kind: "api_error", ..error.status(StatusCode::INTERNAL_SERVER_ERROR) }
@@ -101,7 +106,7 @@ impl Error {
     /// The intent, or else the charge, that a decline left behind.
     pub(super) fn object_id(&self) -> Option<&Text> {
         let failure = self.failure.as_ref()?;
-        Some(failure.intent.as_ref().map_or(&failure.charge, |intent| &intent.id))
+        failure.intent.as_ref().map(|intent| intent.id()).or(failure.charge.as_ref())
     }
 
     /// The value of `Stripe-Should-Retry`, where Stripe has an opinion.

@@ -6,7 +6,7 @@ use http::StatusCode;
 use tokio::time::Instant;
 
 use super::{body::Outcome, error::Error};
-use crate::Text;
+use crate::fields::Text;
 
 const MAX_KEY_CHARACTERS: usize = 255;
 const RETENTION_MS: i64 = 24 * 60 * 60 * 1000;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{error::Error, params::Params};
-use crate::{Fields, Text};
+use crate::fields::{Fields, Text};
 
 const MAX_KEYS: usize = 50;
 const MAX_KEY_CHARACTERS: usize = 40;
@@ -24,7 +24,7 @@ const REPEATED: [&str; 11] = [
 ];
 
 #[derive(Clone, Default)]
-pub(super) struct Labels {
+pub(crate) struct Labels {
     pub(super) metadata: Fields,
     texts: Fields,
 }

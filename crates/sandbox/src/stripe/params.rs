@@ -4,8 +4,8 @@ use http::StatusCode;
 
 use super::error::Error;
 use crate::{
-    Text,
     exchange::{MAX_BODY_BYTES, Request},
+    fields::Text,
     form::{Form, MAX_PARAMETERS},
 };
 

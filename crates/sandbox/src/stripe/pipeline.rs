@@ -8,21 +8,24 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::{
-    API_VERSION, Space,
     auth::{Caller, authenticate},
     body::Outcome,
-    call::{Call, Origin},
+    call::Call,
     error::Error,
     idempotency::Saved,
-    new_id,
+    ids::new_id,
+    origin::Origin,
     params::{self, Params},
     routes::{self, Matched},
+    spaces::{Space, Stripe},
+    version::API_VERSION,
 };
 use crate::{
-    FaultKind, Handling, Movement, RequestRecord, Text,
     exchange::{Delivery, Request, json_response},
-    faults::Target,
-    world::{Shared, World},
+    faults::{FaultKind, Target},
+    fields::Text,
+    journal::{Handling, Movement, RequestRecord},
+    world::{Locked, World},
 };
 
 /// What became of a request.
@@ -38,6 +41,15 @@ struct Served {
 }
 
 impl Served {
+    /// An answer from in front of the idempotency layer, which knows nothing of the key.
+    fn gateway_error(&self) -> Option<Error> {
+        match self.fault? {
+            FaultKind::UnavailableAfterCommit => Some(Error::unavailable()),
+            FaultKind::TimeoutAfterCommit => Some(Error::timed_out()),
+            _ => None,
+        }
+    }
+
     fn set(&mut self, handling: Handling, outcome: Outcome) {
         self.handling = handling;
         self.object_id = match &outcome {
@@ -55,18 +67,25 @@ struct Visit<'a> {
     matched: Matched<'a>,
     path: &'a Text,
     origin: &'a Origin,
+    request_id: &'a Text,
+    version: &'a str,
 }
 
-pub(crate) fn handle(world: &Shared, request: &Request) -> Delivery {
+pub(crate) fn handle(
+    world: &Locked<World>,
+    stripe: &Locked<Stripe>,
+    request: &Request,
+) -> Delivery {
     let method = &request.head.method;
     let path: Text = request.path().into();
     let key: Option<Text> = request.header("idempotency-key").map(Text::from);
     let caller = authenticate(request);
     let params = params::parse(request);
     let request_id = new_id("req");
+    let version = request.header("stripe-version").unwrap_or(API_VERSION.into());
 
     let mut world = world.lock();
-    let origin = Origin { time_ms: world.now_ms(), request_id, key };
+    let origin = Origin { time_ms: world.now_ms(), request_id: Some(request_id.clone()), key };
     let mut served = Served {
         outcome: None,
         handling: Handling::Rejected,
@@ -83,16 +102,18 @@ pub(crate) fn handle(world: &Shared, request: &Request) -> Delivery {
             matched: routes::find(method, &path)?,
             path: &path,
             origin: &origin,
+            request_id: &request_id,
+            version: &version,
         })
     });
     match visit {
-        Ok(visit) => serve(&mut world, method, &visit, &mut served),
+        Ok(visit) => serve(&mut world, &mut stripe.lock(), method, &visit, &mut served),
         Err(error) => served.set(Handling::Rejected, Err(error)),
     }
     if !method.is_safe() {
         world.journal.requests.push(RequestRecord {
             time_ms: origin.time_ms,
-            request_id: origin.request_id.clone(),
+            request_id,
             account: caller.ok().map(|caller| caller.account),
             method: method.as_str().into(),
             path,
@@ -105,14 +126,20 @@ pub(crate) fn handle(world: &Shared, request: &Request) -> Delivery {
         });
     }
     drop(world);
-    Delivery { response: respond(request, &origin, &served), due: served.due }
+    Delivery { response: respond(method, &version, &origin, &served), due: served.due }
 }
 
-fn serve(world: &mut World, method: &Method, visit: &Visit, served: &mut Served) {
-    let Visit { caller, params, matched, path, origin } = visit;
+fn serve(
+    world: &mut World,
+    stripe: &mut Stripe,
+    method: &Method,
+    visit: &Visit,
+    served: &mut Served,
+) {
+    let Visit { caller, params, matched, path, origin, .. } = visit;
     let key =
         origin.key.as_ref().filter(|_| method == Method::POST && world.settings().idempotency);
-    let space = world.stripe.spaces.entry((*caller).clone()).or_default();
+    let space = stripe.spaces.entry((*caller).clone()).or_default();
     let earlier =
         key.map_or(Ok(None), |key| space.keys.find(key, path, params.digest(), origin.time_ms));
     let target = match earlier {
@@ -143,8 +170,8 @@ fn serve(world: &mut World, method: &Method, visit: &Visit, served: &mut Served)
         }
         (_, Ok(None)) => world.journal.movements.extend(execute(space, visit, key, served)),
     }
-    if served.fault == Some(FaultKind::UnavailableAfterCommit) {
-        served.outcome = Some(Err(Error::unavailable()));
+    if let Some(error) = served.gateway_error() {
+        served.outcome = Some(Err(error));
     }
 }
 
@@ -158,6 +185,7 @@ fn execute(
         books: &mut space.books,
         account: &visit.caller.account,
         origin: visit.origin,
+        version: visit.version,
         path: visit.path,
         id: visit.matched.id,
         params: visit.params,
@@ -174,7 +202,7 @@ fn execute(
         let saved = Saved {
             path: visit.path.clone(),
             params: visit.params.digest(),
-            request_id: visit.origin.request_id.clone(),
+            request_id: visit.request_id.clone(),
             time_ms: visit.origin.time_ms,
             in_flight_until: served.due,
             outcome: outcome.clone(),
@@ -188,23 +216,26 @@ fn status(outcome: &Outcome) -> StatusCode {
     outcome.as_ref().map_or_else(|error| error.status, |_| StatusCode::OK)
 }
 
-fn respond(request: &Request, origin: &Origin, served: &Served) -> Option<Response<Bytes>> {
+fn respond(
+    method: &Method,
+    version: &str,
+    origin: &Origin,
+    served: &Served,
+) -> Option<Response<Bytes>> {
     let outcome =
         served.outcome.as_ref().filter(|_| served.fault != Some(FaultKind::LoseAnswer))?;
     let (body, should_retry) = match outcome {
-        Ok(body) => (body.render(), (!request.head.method.is_safe()).then_some(false)),
+        Ok(body) => (body.render(), (!method.is_safe()).then_some(false)),
         Err(error) => (json!({"error": error.render()}), error.should_retry()),
     };
-    // A 503 comes from in front of the idempotency layer, and so knows nothing of it.
-    let behind_gateway = served.fault != Some(FaultKind::UnavailableAfterCommit);
-    let first_request = served.original_request.as_ref().unwrap_or(&origin.request_id);
+    let behind_gateway = served.gateway_error().is_none();
+    let first_request = served.original_request.as_ref().or(origin.request_id.as_ref());
     let under_key = behind_gateway && origin.key.is_some() && served.handling != Handling::Rejected;
-    let version = request.header("stripe-version");
     let headers = [
-        ("request-id", Some(&*origin.request_id)),
-        ("stripe-version", Some(version.as_deref().unwrap_or(API_VERSION))),
+        ("request-id", origin.request_id.as_deref()),
+        ("stripe-version", Some(version)),
         ("idempotency-key", origin.key.as_deref()),
-        ("original-request", under_key.then_some(&**first_request)),
+        ("original-request", first_request.filter(|_| under_key).map(Text::as_ref)),
         (
             "idempotent-replayed",
             (under_key && served.handling == Handling::Replayed).then_some("true"),

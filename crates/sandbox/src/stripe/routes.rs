@@ -3,21 +3,25 @@
 use http::{Method, StatusCode};
 
 use super::{
-    account, adjustments,
     body::Outcome,
     call::Call,
-    charges::{self, Charge},
-    customers::{self, Customer},
+    endpoints::{
+        account, adjustments, charges, customers, events, intents, invoice_items, invoices,
+        kept::{list, retrieve},
+        payouts, prices, records, refunds, subscriptions, transfers,
+    },
     error::Error,
-    events::{self, Event},
-    intents::{self, Intent},
-    invoices,
-    kept::{list, retrieve},
+    expand::expand,
+    objects::{
+        charge::Charge,
+        customer::Customer,
+        event::Event,
+        intent::Intent,
+        payout::Payout,
+        refund::Refund,
+        transfer::{Reversal, Transfer},
+    },
     params::Params,
-    payouts::{self, Payout},
-    prices, records,
-    refunds::{self, Refund},
-    transfers::{self, Reversal, Transfer},
 };
 
 const MAX_EXPANSIONS: usize = 20;
@@ -98,13 +102,15 @@ const ROUTES: &[Route] = &[
     ("POST",   "/v1/customers/*/balance_transactions",          adjustments::change_balance,      &["amount currency description metadata"]),
     ("GET",    "/v1/customers/*/balance_transactions",          records::list,                    &[PAGE]),
     ("GET",    "/v1/customers/*/balance_transactions/*",        records::retrieve,                &[]),
-    ("POST",   "/v1/customers/*/subscriptions",                 invoices::subscribe,              &[SUBSCRIPTION]),
+    ("POST",   "/v1/customers/*/subscriptions",                 subscriptions::create,            &[SUBSCRIPTION]),
     ("GET",    "/v1/events",                                    events::list,                     &[PAGE, "type types"]),
     ("GET",    "/v1/events/*",                                  retrieve::<Event>,                &[]),
     ("POST",   "/v1/files",                                     records::create_file,             &["file file_link_data purpose"]),
-    ("POST",   "/v1/invoiceitems",                              invoices::create_item,            &[ITEM]),
-    ("GET",    "/v1/invoiceitems",                              records::list,                    &[PAGE, "customer invoice"]),
+    ("POST",   "/v1/invoiceitems",                              invoice_items::create,            &[ITEM]),
+    ("GET",    "/v1/invoiceitems",                              records::list,                    &[PAGE, "customer invoice pending"]),
     ("GET",    "/v1/invoiceitems/*",                            records::retrieve,                &[]),
+    ("POST",   "/v1/invoiceitems/*",                            invoice_items::update,            &["amount description metadata"]),
+    ("DELETE", "/v1/invoiceitems/*",                            invoice_items::delete,            &[]),
     ("POST",   "/v1/invoices",                                  invoices::create,                 &[INVOICE]),
     ("GET",    "/v1/invoices",                                  records::list,                    &[PAGE, "customer status"]),
     ("POST",   "/v1/invoices/create_preview",                   invoices::preview,                &[PREVIEW]),
@@ -136,11 +142,11 @@ const ROUTES: &[Route] = &[
     ("GET",    "/v1/refunds",                                   list::<Refund>,                   &[PAGE, "charge payment_intent"]),
     ("GET",    "/v1/refunds/*",                                 retrieve::<Refund>,               &[]),
     ("POST",   "/v1/refunds/*",                                 refunds::update,                  &["metadata"]),
-    ("POST",   "/v1/subscriptions",                             invoices::subscribe,              &[SUBSCRIPTION]),
+    ("POST",   "/v1/subscriptions",                             subscriptions::create,            &[SUBSCRIPTION]),
     ("GET",    "/v1/subscriptions",                             records::list,                    &[PAGE, "customer status"]),
     ("GET",    "/v1/subscriptions/*",                           records::retrieve,                &[]),
-    ("POST",   "/v1/subscriptions/*",                           records::update,                  &[SUBSCRIPTION]),
-    ("DELETE", "/v1/subscriptions/*",                           invoices::unsubscribe,            &["invoice_now prorate"]),
+    ("POST",   "/v1/subscriptions/*",                           subscriptions::update,            &[SUBSCRIPTION]),
+    ("DELETE", "/v1/subscriptions/*",                           subscriptions::cancel,            &["invoice_now prorate"]),
     ("POST",   "/v1/topups",                                    adjustments::top_up,              &["amount currency description metadata source statement_descriptor"]),
     ("GET",    "/v1/topups",                                    records::list,                    &[PAGE]),
     ("GET",    "/v1/topups/*",                                  records::retrieve,                &[]),
@@ -189,7 +195,10 @@ impl Matched<'_> {
     /// Whether a write to this endpoint tries a card.
     pub(super) fn pays_by_card(&self, params: &Params) -> bool {
         match self.pattern() {
-            "/v1/charges" | "/v1/payment_intents/*/confirm" => true,
+            "/v1/charges" | "/v1/invoices/*/pay" | "/v1/payment_intents/*/confirm" => true,
+            "/v1/subscriptions" | "/v1/customers/*/subscriptions" => {
+                params.get("payment_behavior") != Some("default_incomplete")
+            }
             "/v1/payment_intents" => matches!(params.flag("confirm"), Ok(Some(true))),
             _ => false,
         }
@@ -219,7 +228,7 @@ impl Matched<'_> {
         }
         let mut body = endpoint(call)?;
         for path in expansions {
-            body.expand(&path, call.books);
+            expand(&mut body, &path, call.books);
         }
         Ok(body)
     }

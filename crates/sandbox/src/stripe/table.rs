@@ -2,43 +2,30 @@
 
 use std::{collections::HashMap, ops::Range, sync::Arc};
 
-use serde_json::Value;
-
 use super::{
     body::{Body, Outcome},
     error::Error,
     params::Params,
+    row::Row,
 };
-use crate::Text;
+use crate::fields::Text;
 
 const DEFAULT_LIMIT: usize = 10;
 const MAX_LIMIT: usize = 100;
 /// Of all lists. Each route accepts only its own.
 #[rustfmt::skip]
 const FILTERS: &[&str] = &[
-    "charge", "customer", "destination", "email", "invoice", "payment_intent", "status",
-    "transfer_group",
+    "charge", "customer", "destination", "email", "invoice", "payment_intent", "pending",
+    "status", "transfer_group",
 ];
 
 /// A list parameter and a value for it.
-pub(super) type Tag = (&'static str, Text);
-
-/// One version of an object. Events and saved answers keep the version that they saw.
-pub(super) trait Row: Send + Sync {
-    fn id(&self) -> &Text;
-    fn created(&self) -> i64;
-    fn render(&self) -> Value;
-    /// The object's value for each list filter.
-    fn filters(&self) -> Vec<(&'static str, Option<Text>)>;
-    fn listed(&self) -> bool {
-        true
-    }
-}
+pub(crate) type Tag = (&'static str, Text);
 
 /// A condition on a list: the object has at least one of these tags.
-pub(super) type AnyOf = Vec<Tag>;
+pub(crate) type AnyOf = Vec<Tag>;
 
-pub(super) struct Table<T> {
+pub(crate) struct Table<T> {
     noun: &'static str,
     rows: Vec<Arc<T>>,
     by_id: HashMap<Text, usize>,

@@ -1,30 +1,30 @@
 //! The stand-in for Twilio's `api`, `verify` and `pricing` hosts. It has no idempotency.
 
+mod errors;
 mod paging;
 mod prices;
 mod sends;
 mod verify;
 
-use std::collections::HashMap;
-
 use base64::{Engine, engine::general_purpose::STANDARD};
 use http::StatusCode;
 use serde_json::json;
 
+use self::errors::{error, failure, not_found, unauthorised};
 use crate::{
-    SentKind, Text,
     exchange::{Delivery, Request},
+    fields::Text,
     form::Form,
+    journal::SentKind,
     messaging::{self, Arrival, Reply, Visit},
-    world::{Shared, World},
+    world::{Locked, World},
 };
 
-/// Every account's objects, oldest first.
+/// Every account's objects.
 #[derive(Default)]
 pub(crate) struct Twilio {
-    sends: HashMap<(Text, SentKind), Vec<sends::Record>>,
-    /// By account, service and recipient.
-    verifications: HashMap<(Text, String, String), verify::Verification>,
+    sends: sends::Sends,
+    verifications: verify::Verifications,
 }
 
 pub(crate) fn serves(path: &str) -> bool {
@@ -33,7 +33,11 @@ pub(crate) fn serves(path: &str) -> bool {
         .any(|prefix| path.starts_with(prefix))
 }
 
-pub(crate) fn handle(world: &Shared, request: &Request) -> Delivery {
+pub(crate) fn handle(
+    world: &Locked<World>,
+    twilio: &Locked<Twilio>,
+    request: &Request,
+) -> Delivery {
     let query = request.head.uri.query().unwrap_or_default();
     let form = request.body.as_ref().and_then(|body| Form::parse(query, body));
     let arrival = Arrival {
@@ -42,12 +46,20 @@ pub(crate) fn handle(world: &Shared, request: &Request) -> Delivery {
         failure,
     };
     messaging::serve(world, request, arrival, |world, visit| match &form {
-        Some(form) => route(world, visit, request, form).unwrap_or_else(|refusal| refusal),
+        Some(form) => {
+            route(world, &mut twilio.lock(), visit, request, form).unwrap_or_else(|refusal| refusal)
+        }
         None => error(StatusCode::PAYLOAD_TOO_LARGE, 20413, "The request is too large."),
     })
 }
 
-fn route(world: &mut World, visit: &Visit, request: &Request, form: &Form) -> Result<Reply, Reply> {
+fn route(
+    world: &mut World,
+    twilio: &mut Twilio,
+    visit: &Visit,
+    request: &Request,
+    form: &Form,
+) -> Result<Reply, Reply> {
     let path = request.path();
     let segments: Vec<&str> =
         path.strip_suffix(".json").unwrap_or(path).split('/').skip(1).collect();
@@ -55,23 +67,27 @@ fn route(world: &mut World, visit: &Visit, request: &Request, form: &Form) -> Re
     match (request.head.method.as_str(), segments.as_slice()) {
         (_, ["2010-04-01", "Accounts", sid, ..]) if **sid != *visit.account => Err(unauthorised()),
         ("GET", ["2010-04-01", "Accounts", sid]) => Ok(account(sid)),
-        ("POST", ["2010-04-01", _, _, "Messages"]) => sends::message(world, visit, form),
-        ("POST", ["2010-04-01", _, _, "Calls"]) => sends::call(world, visit, form),
+        ("POST", ["2010-04-01", _, _, "Messages"]) => {
+            sends::message(world, &mut twilio.sends, visit, form)
+        }
+        ("POST", ["2010-04-01", _, _, "Calls"]) => {
+            sends::call(world, &mut twilio.sends, visit, form)
+        }
         ("GET", ["2010-04-01", _, _, name @ ("Messages" | "Calls")]) => {
-            Ok(sends::list(world, visit, kind(name), path, form))
+            Ok(sends::list(&twilio.sends, visit, kind(name), path, form))
         }
         ("GET", ["2010-04-01", _, _, name @ ("Messages" | "Calls"), sid]) => {
-            sends::fetch(world, visit, kind(name), sid)
+            sends::fetch(&mut twilio.sends, visit, kind(name), sid)
         }
         ("POST", ["2010-04-01", _, _, name @ ("Messages" | "Calls"), sid]) => {
-            sends::update(world, visit, kind(name), sid, form)
+            sends::update(&mut twilio.sends, visit, kind(name), sid, form)
         }
         ("GET", ["v2", "Services"]) => Ok(verify::services(visit, form)),
         ("POST", ["v2", "Services", service, "Verifications"]) => {
-            verify::start(world, visit, service, form)
+            verify::start(world, &mut twilio.verifications, visit, service, form)
         }
         ("POST", ["v2", "Services", service, "VerificationCheck"]) => {
-            verify::check(world, visit, service, form)
+            verify::check(&mut twilio.verifications, visit, service, form)
         }
         ("GET", ["v1", "Messaging", "Countries", country]) => prices::country(country),
         ("GET", ["v2", "Voice", "Numbers", number]) => Ok(prices::number(number)),
@@ -107,32 +123,4 @@ fn account(sid: &str) -> Reply {
         "uri": format!("/2010-04-01/Accounts/{sid}.json"),
     });
     Reply::executed(StatusCode::OK, account)
-}
-
-fn required<'a>(form: &'a Form, name: &str, code: u32) -> Result<&'a str, Reply> {
-    form.get(name).ok_or_else(|| invalid(code, &format!("The '{name}' parameter is required.")))
-}
-
-fn failure(status: StatusCode) -> Reply {
-    let code = 20_000 + u32::from(status.as_u16());
-    error(status, code, status.canonical_reason().unwrap_or_default())
-}
-
-fn unauthorised() -> Reply {
-    let message = "Authenticate. In the sandbox, an account's token is its SID's digits backwards.";
-    error(StatusCode::UNAUTHORIZED, 20003, message)
-}
-
-fn not_found() -> Reply {
-    error(StatusCode::NOT_FOUND, 20404, "The requested resource was not found.")
-}
-
-fn invalid(code: u32, message: &str) -> Reply {
-    error(StatusCode::BAD_REQUEST, code, message)
-}
-
-fn error(status: StatusCode, code: u32, message: &str) -> Reply {
-    let more_info = format!("https://www.twilio.com/docs/errors/{code}");
-    let body = json!({"code": code, "message": message, "more_info": more_info, "status": status.as_u16()});
-    Reply::rejected(status, body)
 }

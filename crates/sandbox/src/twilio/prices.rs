@@ -3,7 +3,7 @@
 use http::StatusCode;
 use serde_json::json;
 
-use super::not_found;
+use super::errors::not_found;
 use crate::messaging::Reply;
 
 pub(super) struct Rate {

@@ -1,13 +1,20 @@
 //! Messages and calls, whose price appears some time after they are made.
 
+use std::collections::HashMap;
+
 use http::StatusCode;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{invalid, not_found, paging::Page, prices, required};
+use super::{
+    errors::{invalid, not_found, required},
+    paging::Page,
+    prices,
+};
 use crate::{
-    Sent, SentKind,
+    fields::Text,
     form::Form,
+    journal::{Sent, SentKind},
     messaging::{Reply, Visit, random_hex},
     world::World,
 };
@@ -16,6 +23,9 @@ const MOST_BODY_CHARACTERS: usize = 1_600;
 const MMS_MICROS: u64 = 22_000;
 /// How long a call lasts, unless its `TimeLimit` cuts it short.
 const CALL_SECONDS: u64 = 90;
+
+/// By account and kind, oldest first.
+pub(super) type Sends = HashMap<(Text, SentKind), Vec<Record>>;
 
 pub(super) struct Record {
     sent: Sent,
@@ -70,7 +80,12 @@ impl Record {
     }
 }
 
-pub(super) fn message(world: &mut World, visit: &Visit, form: &Form) -> Result<Reply, Reply> {
+pub(super) fn message(
+    world: &mut World,
+    sends: &mut Sends,
+    visit: &Visit,
+    form: &Form,
+) -> Result<Reply, Reply> {
     let to = recipient(form)?;
     form.get("MessagingServiceSid").map_or_else(|| required(form, "From", 21603), Ok)?;
     let has_media = form.get("MediaUrl").is_some();
@@ -90,10 +105,15 @@ pub(super) fn message(world: &mut World, visit: &Visit, form: &Form) -> Result<R
     };
     let id = format!("{prefix}{}", random_hex());
     let sent = visit.sent(SentKind::Message, &id, vec![to.to_owned()], body);
-    Ok(create(world, Sent { price_micros, ..sent }, segments, form))
+    Ok(create(world, sends, Sent { price_micros, ..sent }, segments, form))
 }
 
-pub(super) fn call(world: &mut World, visit: &Visit, form: &Form) -> Result<Reply, Reply> {
+pub(super) fn call(
+    world: &mut World,
+    sends: &mut Sends,
+    visit: &Visit,
+    form: &Form,
+) -> Result<Reply, Reply> {
     let to = recipient(form)?;
     required(form, "From", 21213)?;
     let script = form.get("Twiml").or(form.get("ApplicationSid"));
@@ -102,7 +122,7 @@ pub(super) fn call(world: &mut World, visit: &Visit, form: &Form) -> Result<Repl
     let seconds = limit.map_err(|_| invalid(20001, "Invalid TimeLimit."))?.min(CALL_SECONDS);
     let price_micros = seconds.div_ceil(60) * prices::to(to).minute;
     let sent = visit.sent(SentKind::Call, &format!("CA{}", random_hex()), vec![to.to_owned()], "");
-    Ok(create(world, Sent { price_micros, ..sent }, seconds, form))
+    Ok(create(world, sends, Sent { price_micros, ..sent }, seconds, form))
 }
 
 fn recipient(form: &Form) -> Result<&str, Reply> {
@@ -113,7 +133,7 @@ fn recipient(form: &Form) -> Result<&str, Reply> {
     }
 }
 
-fn create(world: &mut World, sent: Sent, length: u64, form: &Form) -> Reply {
+fn create(world: &mut World, sends: &mut Sends, sent: Sent, length: u64, form: &Form) -> Reply {
     let sent = Sent { from: form.get("From").map(str::to_owned), ..sent };
     let record = Record {
         service: form.get("MessagingServiceSid").map(str::to_owned),
@@ -125,48 +145,48 @@ fn create(world: &mut World, sent: Sent, length: u64, form: &Form) -> Reply {
     };
     // The answer to a creation never has a price.
     let reply = Reply::executed(StatusCode::CREATED, record.render(i64::MIN));
-    world.twilio.sends.entry((sent.account.clone(), sent.kind)).or_default().push(record);
+    sends.entry((sent.account.clone(), sent.kind)).or_default().push(record);
     world.journal.sends.push(sent);
     reply
 }
 
 fn find<'a>(
-    world: &'a mut World,
+    sends: &'a mut Sends,
     visit: &Visit,
     kind: SentKind,
     sid: &str,
 ) -> Result<&'a mut Record, Reply> {
-    let records = world.twilio.sends.get_mut(&(visit.account.clone(), kind));
+    let records = sends.get_mut(&(visit.account.clone(), kind));
     records.into_iter().flatten().rev().find(|record| *record.sent.id == *sid).ok_or_else(not_found)
 }
 
 pub(super) fn fetch(
-    world: &mut World,
+    sends: &mut Sends,
     visit: &Visit,
     kind: SentKind,
     sid: &str,
 ) -> Result<Reply, Reply> {
-    Ok(Reply::executed(StatusCode::OK, find(world, visit, kind, sid)?.render(visit.time_ms)))
+    Ok(Reply::executed(StatusCode::OK, find(sends, visit, kind, sid)?.render(visit.time_ms)))
 }
 
 /// Only the cancelling of a scheduled message has an effect.
 pub(super) fn update(
-    world: &mut World,
+    sends: &mut Sends,
     visit: &Visit,
     kind: SentKind,
     sid: &str,
     form: &Form,
 ) -> Result<Reply, Reply> {
-    let record = find(world, visit, kind, sid)?;
+    let record = find(sends, visit, kind, sid)?;
     record.is_cancelled |= record.is_scheduled && form.get("Status") == Some("canceled");
     Ok(Reply::executed(StatusCode::OK, record.render(visit.time_ms)))
 }
 
-pub(super) fn list(world: &World, visit: &Visit, kind: SentKind, path: &str, form: &Form) -> Reply {
+pub(super) fn list(sends: &Sends, visit: &Visit, kind: SentKind, path: &str, form: &Form) -> Reply {
     let fits = |name, own: Option<&String>| {
         form.get(name).is_none_or(|wanted| own.is_some_and(|own| own == wanted))
     };
-    let records = world.twilio.sends.get(&(visit.account.clone(), kind)).into_iter().flatten();
+    let records = sends.get(&(visit.account.clone(), kind)).into_iter().flatten();
     let found = records
         .rev()
         .filter(|record| {

@@ -1,15 +1,24 @@
 //! Verify: one-time codes. Any service SID works, and three are listed.
 
+use std::collections::HashMap;
+
 use http::StatusCode;
 use serde_json::{Value, json};
 
-use super::{not_found, paging::Page, required};
+use super::{
+    errors::{not_found, required},
+    paging::Page,
+};
 use crate::{
-    SentKind,
+    fields::Text,
     form::Form,
+    journal::SentKind,
     messaging::{Reply, Visit, random_hex},
     world::World,
 };
+
+/// By account, service and recipient.
+pub(super) type Verifications = HashMap<(Text, String, String), Verification>;
 
 pub(super) struct Verification {
     sid: String,
@@ -40,13 +49,14 @@ pub(super) fn services(visit: &Visit, form: &Form) -> Reply {
 /// Starting a pending verification again sends its code again.
 pub(super) fn start(
     world: &mut World,
+    verifications: &mut Verifications,
     visit: &Visit,
     service: &str,
     form: &Form,
 ) -> Result<Reply, Reply> {
     let (to, channel) = (required(form, "To", 60200)?, required(form, "Channel", 60200)?);
     let key = (visit.account.clone(), service.to_owned(), to.to_owned());
-    let pending = world.twilio.verifications.entry(key).or_insert_with(|| Verification {
+    let pending = verifications.entry(key).or_insert_with(|| Verification {
         sid: format!("VE{}", random_hex()),
         code: format!("{:06}", rand::random_range(0..1_000_000)),
         channel: channel.to_owned(),
@@ -57,19 +67,19 @@ pub(super) fn start(
 }
 
 pub(super) fn check(
-    world: &mut World,
+    verifications: &mut Verifications,
     visit: &Visit,
     service: &str,
     form: &Form,
 ) -> Result<Reply, Reply> {
     let (to, code) = (required(form, "To", 60200)?, required(form, "Code", 60200)?);
     let key = (visit.account.clone(), service.to_owned(), to.to_owned());
-    let pending = world.twilio.verifications.get(&key).ok_or_else(not_found)?;
+    let pending = verifications.get(&key).ok_or_else(not_found)?;
     let is_approved = pending.code == code;
     let reply =
         Reply::executed(StatusCode::CREATED, pending.render(visit, service, to, is_approved));
     if is_approved {
-        world.twilio.verifications.remove(&key);
+        verifications.remove(&key);
     }
     Ok(reply)
 }

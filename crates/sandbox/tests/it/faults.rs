@@ -11,6 +11,8 @@ async fn each_fault_has_its_answer_its_effect_and_its_answer_to_a_retry() {
         (FaultKind::Unavailable, Some(503), 0, 200),
         (FaultKind::ErrorAfterCommit, Some(500), 1, 500),
         (FaultKind::UnavailableAfterCommit, Some(503), 1, 200),
+        (FaultKind::TimeoutAfterCommit, Some(408), 1, 200),
+        (FaultKind::AuthenticationRequired, Some(402), 0, 402),
         (FaultKind::Decline, Some(402), 0, 402),
         (FaultKind::NeedsAction, Some(402), 0, 402),
     ] {

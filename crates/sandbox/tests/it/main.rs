@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod accounts;
 mod billing;
 mod client;
 mod control;
@@ -11,3 +12,4 @@ mod input;
 mod lists;
 mod messaging;
 mod payments;
+mod unfinished;

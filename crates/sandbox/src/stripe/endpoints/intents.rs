@@ -1,110 +1,33 @@
 //! PaymentIntents.
 
-use serde::Serialize;
-use serde_json::{Value, json};
+use std::sync::Arc;
 
-use super::{
-    body::{Body, Outcome},
-    call::Call,
-    cards::{self, Behaviour, Card, Decline},
-    charges::{self, Attempt, Charge, Terms},
-    customers, derived_id,
-    error::{Error, Failure},
-    kept::{Kept, named},
-    labels::shape,
-    new_id,
-    table::Row,
+use serde_json::json;
+
+use crate::{
+    faults::FaultKind,
+    stripe::{
+        body::{Body, Outcome},
+        call::{Call, Store},
+        cards::{Behaviour, Card},
+        declines::{self, Decline},
+        endpoints::{
+            charges::{self, Attempt},
+            customers,
+            kept::named,
+        },
+        error::{Error, Failure},
+        ids::new_id,
+        objects::{
+            charge::{Charge, Terms},
+            intent::{Intent, Status},
+        },
+    },
 };
-use crate::{FaultKind, Text};
 
 const CAPTURE_METHODS: [&str; 3] = ["automatic", "automatic_async", "manual"];
 const CANCELLATION_REASONS: [&str; 4] =
     ["abandoned", "duplicate", "fraudulent", "requested_by_customer"];
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Status {
-    RequiresPaymentMethod,
-    RequiresConfirmation,
-    RequiresAction,
-    RequiresCapture,
-    Succeeded,
-    Canceled,
-}
-
-impl Status {
-    fn is_unpaid(self) -> bool {
-        matches!(
-            self,
-            Self::RequiresPaymentMethod | Self::RequiresConfirmation | Self::RequiresAction
-        )
-    }
-}
-
-#[derive(Clone)]
-pub(super) struct Intent {
-    pub(super) id: Text,
-    created: i64,
-    terms: Terms,
-    status: Status,
-    capture_method: &'static str,
-    may_overcapture: bool,
-    card: Option<Card>,
-    latest_charge: Option<Text>,
-    /// Why the latest attempt failed.
-    decline: Option<&'static Decline>,
-    received: i64,
-    canceled_at: Option<i64>,
-    cancellation_reason: Option<&'static str>,
-}
-
-impl Row for Intent {
-    fn id(&self) -> &Text {
-        &self.id
-    }
-
-    fn created(&self) -> i64 {
-        self.created
-    }
-
-    fn filters(&self) -> Vec<(&'static str, Option<Text>)> {
-        vec![("customer", self.terms.customer.clone())]
-    }
-
-    fn render(&self) -> Value {
-        let failure = self.decline.zip(self.latest_charge.clone());
-        let error = failure.map(|(decline, charge)| {
-            Error::declined(Failure { decline, charge, intent: None }).render()
-        });
-        let next_action = (self.status == Status::RequiresAction)
-            .then(|| json!({"type": "use_stripe_sdk", "use_stripe_sdk": {"type": "stripe_3ds2_fingerprint"}}));
-        let capturable = if self.status == Status::RequiresCapture {
-            self.terms.amount - self.received
-        } else {
-            0
-        };
-        let fields = json!({
-            "id": self.id,
-            "created": self.created,
-            "amount": self.terms.amount,
-            "amount_capturable": capturable,
-            "amount_received": self.received,
-            "canceled_at": self.canceled_at,
-            "cancellation_reason": self.cancellation_reason,
-            "capture_method": self.capture_method,
-            "client_secret": format!("{}_{}", self.id, derived_id("secret", &self.id)),
-            "currency": self.terms.currency,
-            "customer": self.terms.customer,
-            "last_payment_error": error,
-            "latest_charge": self.latest_charge,
-            "next_action": next_action,
-            "payment_method": self.card.as_ref().map(|card| &card.id),
-            "status": self.status,
-            "transfer_data": self.terms.labels.transfer_data(),
-        });
-        self.terms.labels.render(shape!("payment_intent"), fields)
-    }
-}
 
 impl Intent {
     /// Takes the parameters that create, update and confirm share.
@@ -122,9 +45,11 @@ impl Intent {
     }
 
     /// The card to confirm with. After a decline the caller must name one.
-    fn card_to_try(&self) -> Result<Card, Error> {
-        let on_file =
-            || self.terms.customer.as_deref().filter(|_| self.decline.is_none()).map(Card::on_file);
+    fn card_to_try(&self, call: &Call) -> Result<Card, Error> {
+        let on_file = || {
+            let customer = self.terms.customer.as_deref().filter(|_| self.decline.is_none());
+            customer.map(|id| customers::card(call, id))
+        };
         self.card.clone().or_else(on_file).ok_or_else(|| {
             Error::refused(
                 "You cannot confirm this PaymentIntent because it's missing a payment method.",
@@ -147,34 +72,54 @@ impl Intent {
             |name| call.params.get(name).is_some_and(|value| !value.eq_ignore_ascii_case("false"));
         let unattended = is_set("off_session") || is_set("error_on_requires_action");
         self.card = Some(card.clone());
-        self.decline = match (call.fault, card.behaviour) {
-            (Some(FaultKind::Decline), _) => Some(&cards::GENERIC),
-            (Some(FaultKind::NeedsAction), _) => return Ok(self.await_customer(call)),
-            (_, Behaviour::NeedsAuthentication) if unattended => Some(&cards::UNAUTHENTICATED),
-            (_, Behaviour::NeedsAuthentication) => return Ok(self.await_customer(call)),
-            (_, Behaviour::Declines(decline)) => Some(decline),
-            (_, Behaviour::Pays) => None,
+        let asks_customer = match call.fault {
+            Some(FaultKind::NeedsAction) => true,
+            Some(FaultKind::Decline | FaultKind::AuthenticationRequired) => false,
+            _ => matches!(card.behaviour, Behaviour::NeedsAuthentication) && !unattended,
         };
-        let capture = self.capture_method != "manual";
+        if asks_customer {
+            return Ok(self.await_customer(call));
+        }
+        let decline = card.decline(call.fault);
+        let charge = self.attempt(call, card, decline);
+        self.follow(call, &charge)
+    }
+
+    fn attempt(
+        &self,
+        call: &mut Call,
+        card: Card,
+        decline: Option<&'static Decline>,
+    ) -> Arc<Charge> {
         let attempt = Attempt {
             terms: self.terms.clone(),
+            is_debit: matches!(card.behaviour, Behaviour::Debits),
             card: card.id,
             intent: Some(self.id.clone()),
-            decline: self.decline,
-            capture,
+            decline,
+            capture: self.capture_method != "manual",
         };
-        let charge = charges::attempt(call, attempt);
-        self.latest_charge = Some(charge.id.clone());
-        let Some(decline) = self.decline else {
-            return Ok(self.authorised(call, &charge, capture));
-        };
-        let intent = call.books.intents.put(Self {
-            status: Status::RequiresPaymentMethod,
-            card: None,
-            ..self
-        });
+        charges::attempt(call, attempt)
+    }
+
+    /// Takes on the state of its newest charge.
+    fn follow(self, call: &mut Call, charge: &Charge) -> Outcome {
+        let intent = Self { latest_charge: Some(charge.id.clone()), decline: None, ..self };
+        match charge.decline {
+            Some(decline) => Err(intent.fail(call, decline)),
+            None if charge.is_pending => Ok(Self { status: Status::Processing, ..intent }
+                .store(call, "payment_intent.processing")),
+            None => Ok(intent.authorised(call, charge, charge.captured > 0)),
+        }
+    }
+
+    /// The intent lives on, and can be confirmed again.
+    fn fail(self, call: &mut Call, decline: &'static Decline) -> Error {
+        let (status, charge) = (Status::RequiresPaymentMethod, self.latest_charge.clone());
+        let failed = Self { status, card: None, decline: Some(decline), ..self };
+        let intent = call.books.intents.put(failed);
         call.announce("payment_intent.payment_failed", intent.clone());
-        Err(Error::declined(Failure { decline, charge: charge.id.clone(), intent: Some(intent) }))
+        Error::declined(Failure { decline, charge, intent: Some(intent) })
     }
 
     fn await_customer(self, call: &mut Call) -> Body {
@@ -192,12 +137,12 @@ impl Intent {
     }
 }
 
-pub(super) fn create(call: &mut Call) -> Outcome {
+pub(crate) fn create(call: &mut Call) -> Outcome {
     let confirm = call.params.flag("confirm")?.unwrap_or(false);
     let mut intent = Intent {
         id: new_id("pi"),
         created: call.origin.seconds(),
-        terms: Terms::new(call)?,
+        terms: charges::terms(call)?,
         status: Status::RequiresPaymentMethod,
         capture_method: "automatic_async",
         may_overcapture: false,
@@ -209,12 +154,12 @@ pub(super) fn create(call: &mut Call) -> Outcome {
         cancellation_reason: None,
     };
     intent.configure(call)?;
-    let card = confirm.then(|| intent.card_to_try()).transpose()?;
+    let card = confirm.then(|| intent.card_to_try(call)).transpose()?;
     let created = intent.clone().store(call, "payment_intent.created");
     card.map_or(Ok(created), |card| intent.pay(call, card))
 }
 
-pub(super) fn update(call: &mut Call) -> Outcome {
+pub(crate) fn update(call: &mut Call) -> Outcome {
     let mut intent: Intent = named(call)?;
     let (amount, currency) = (call.params.amount("amount")?, call.params.currency()?);
     let labels = intent.terms.labels.updated(call.params)?;
@@ -235,18 +180,18 @@ pub(super) fn update(call: &mut Call) -> Outcome {
     Ok(Body::of(call.books.intents.put(intent)))
 }
 
-pub(super) fn confirm(call: &mut Call) -> Outcome {
+pub(crate) fn confirm(call: &mut Call) -> Outcome {
     let mut intent: Intent = named(call)?;
     intent.terms.labels = intent.terms.labels.updated(call.params)?;
     if !intent.status.is_unpaid() {
         return Err(intent.wrong_state("confirm"));
     }
     intent.configure(call)?;
-    let card = intent.card_to_try()?;
+    let card = intent.card_to_try(call)?;
     intent.pay(call, card)
 }
 
-pub(super) fn capture(call: &mut Call) -> Outcome {
+pub(crate) fn capture(call: &mut Call) -> Outcome {
     let mut intent: Intent = named(call)?;
     let amount = call.params.amount("amount_to_capture")?;
     let last = call.params.flag("final_capture")?.unwrap_or(true);
@@ -255,10 +200,12 @@ pub(super) fn capture(call: &mut Call) -> Outcome {
         return Err(intent.wrong_state("capture"));
     };
     let charge = charges::collect(call, charge, amount, intent.may_overcapture)?;
-    Ok(intent.authorised(call, &charge, last || charge.captured >= charge.terms.amount))
+    let finished = last || charge.captured >= charge.terms.amount;
+    let charge = if finished { charges::release(call, charge) } else { charge };
+    Ok(intent.authorised(call, &charge, finished))
 }
 
-pub(super) fn increment(call: &mut Call) -> Outcome {
+pub(crate) fn increment(call: &mut Call) -> Outcome {
     let mut intent: Intent = named(call)?;
     let amount = call.params.amount("amount")?.ok_or_else(|| Error::missing_param("amount"))?;
     let (Status::RequiresCapture, Some(charge)) = (intent.status, &intent.latest_charge) else {
@@ -273,24 +220,36 @@ pub(super) fn increment(call: &mut Call) -> Outcome {
     Ok(intent.store(call, "payment_intent.amount_capturable_updated"))
 }
 
-pub(super) fn cancel(call: &mut Call) -> Outcome {
+pub(crate) fn cancel(call: &mut Call) -> Outcome {
     let intent: Intent = named(call)?;
     let cancellation_reason = call.params.choice("cancellation_reason", &CANCELLATION_REASONS)?;
-    if matches!(intent.status, Status::Succeeded | Status::Canceled) {
+    if matches!(intent.status, Status::Processing | Status::Succeeded | Status::Canceled) {
         return Err(intent.wrong_state("cancel"));
+    }
+    if let (Status::RequiresCapture, Some(charge)) = (intent.status, &intent.latest_charge) {
+        charges::release(call, call.books.charges.get(charge)?);
     }
     let canceled_at = Some(call.origin.seconds());
     Ok(Intent { status: Status::Canceled, canceled_at, cancellation_reason, ..intent }
         .store(call, "payment_intent.canceled"))
 }
 
-/// The charge that a refund of this intent draws on.
-pub(super) fn paid_charge(call: &Call, id: &str) -> Result<Text, Error> {
-    let intent = call.books.intents.get(id).map_err(|error| error.param("payment_intent"))?;
-    let charge = intent.latest_charge.clone().filter(|_| !intent.status.is_unpaid());
-    charge.ok_or_else(|| {
-        Error::refused(format!(
-            "This PaymentIntent ({id}) does not have a successful charge to refund."
-        ))
-    })
+/// Ends a bank debit or a 3-D Secure challenge.
+pub(crate) fn finish(call: &mut Call, paid: bool) -> Result<(), Error> {
+    let intent: Intent = named(call)?;
+    let charge = match (intent.status, &intent.latest_charge, intent.card.clone()) {
+        (Status::Processing, Some(charge), _) => {
+            let pending = Arc::unwrap_or_clone(call.books.charges.get(charge)?);
+            charges::conclude(call, pending, (!paid).then_some(&declines::RETURNED_DEBIT), true)
+        }
+        (Status::RequiresAction, _, Some(card)) if paid => intent.attempt(call, card, None),
+        (Status::RequiresAction, ..) => {
+            intent.fail(call, &declines::FAILED_CHALLENGE);
+            return Ok(());
+        }
+        _ => return Err(intent.wrong_state("finish")),
+    };
+    // No request waits for this answer, and a decline is what was asked for.
+    drop(intent.follow(call, &charge));
+    Ok(())
 }

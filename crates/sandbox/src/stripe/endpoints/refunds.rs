@@ -2,64 +2,31 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-
-use super::{
-    body::{Body, Outcome},
-    call::Call,
-    charges::Charge,
-    derived_id,
-    error::Error,
-    intents,
-    kept::relabel,
-    labels::{Labels, shape},
-    new_id,
-    table::Row,
+use crate::{
+    fields::Text,
+    journal::MovementKind,
+    stripe::{
+        body::{Body, Outcome},
+        call::Call,
+        endpoints::kept::relabel,
+        error::Error,
+        ids::new_id,
+        labels::Labels,
+        objects::{charge::Charge, refund::Refund},
+    },
 };
-use crate::{MovementKind, Text};
 
 const REASONS: [&str; 3] = ["duplicate", "fraudulent", "requested_by_customer"];
 
-#[derive(Clone)]
-pub(super) struct Refund {
-    id: Text,
-    created: i64,
-    amount: i64,
-    /// As this refund left it.
-    charge: Arc<Charge>,
-    reason: Option<&'static str>,
-    labels: Labels,
-}
-
-impl Row for Refund {
-    fn id(&self) -> &Text {
-        &self.id
-    }
-
-    fn created(&self) -> i64 {
-        self.created
-    }
-
-    fn filters(&self) -> Vec<(&'static str, Option<Text>)> {
-        vec![
-            ("charge", Some(self.charge.id.clone())),
-            ("payment_intent", self.charge.intent.clone()),
-        ]
-    }
-
-    fn render(&self) -> Value {
-        let fields = json!({
-            "id": self.id,
-            "created": self.created,
-            "amount": self.amount,
-            "balance_transaction": derived_id("txn", &self.id),
-            "charge": self.charge.id,
-            "currency": self.charge.terms.currency,
-            "payment_intent": self.charge.intent,
-            "reason": self.reason,
-        });
-        self.labels.render(shape!("refund"), fields)
-    }
+/// The charge that a refund of an intent draws on.
+fn paid_charge(call: &Call, id: &str) -> Result<Text, Error> {
+    let intent = call.books.intents.get(id).map_err(|error| error.param("payment_intent"))?;
+    let charge = intent.latest_charge.clone().filter(|_| !intent.status.is_unpaid());
+    charge.ok_or_else(|| {
+        Error::refused(format!(
+            "This PaymentIntent ({id}) does not have a successful charge to refund."
+        ))
+    })
 }
 
 /// The charge named by the path or by a parameter.
@@ -67,7 +34,7 @@ fn named_charge(call: &Call) -> Result<Charge, Error> {
     let in_path = Some(call.id).filter(|id| !id.is_empty());
     let id = match (in_path.or(call.params.get("charge")), call.params.get("payment_intent")) {
         (Some(charge), _) => charge.into(),
-        (None, Some(intent)) => intents::paid_charge(call, intent)?,
+        (None, Some(intent)) => paid_charge(call, intent)?,
         (None, None) => {
             return Err(Error::invalid("Provide one of payment_intent or charge.")
                 .code("parameter_missing"));
@@ -81,6 +48,9 @@ fn allowed_amount(charge: &Charge, asked: Option<i64>) -> Result<i64, Error> {
     let amount = asked.unwrap_or(remaining);
     if charge.decline.is_some() {
         return Err(Error::refused(format!("Charge {id} failed, and cannot be refunded.")));
+    }
+    if charge.is_pending {
+        return Err(Error::refused(format!("Charge {id} is pending, and cannot be refunded yet.")));
     }
     if remaining == 0 {
         return Err(Error::refused(format!("Charge {id} has already been refunded."))
@@ -117,39 +87,45 @@ fn refund(call: &mut Call) -> Result<Arc<Refund>, Error> {
     if charge.captured > 0 {
         call.books.credit(&charge.terms.currency, -amount);
     }
-    let id = new_id("re");
-    let movement = call.moved(MovementKind::Refund, &id, amount, &charge.terms.currency, &labels);
+    let charge = call.books.charges.put(charge);
+    let refund = record(call, charge.clone(), amount, reason, labels);
+    let currency = &charge.terms.currency;
+    let movement = call.moved(MovementKind::Refund, &refund.id, amount, currency, &refund.labels);
     movement.customer = charge.terms.customer.clone();
     movement.payment_intent = charge.intent.clone();
     movement.reverses = Some(charge.id.clone());
-    let charge = call.books.charges.put(charge);
-    let refund = call.books.refunds.put(Refund {
-        id,
-        created: call.origin.seconds(),
-        amount,
-        charge,
-        reason,
-        labels,
-    });
-    call.announce("refund.created", refund.clone());
-    call.announce("charge.refunded", refund.charge.clone());
     Ok(refund)
 }
 
-pub(super) fn create(call: &mut Call) -> Outcome {
+/// Stores and announces a refund that `charge` already shows.
+pub(crate) fn record(
+    call: &mut Call,
+    charge: Arc<Charge>,
+    amount: i64,
+    reason: Option<&'static str>,
+    labels: Labels,
+) -> Arc<Refund> {
+    let (id, created) = (new_id("re"), call.origin.seconds());
+    let refund = call.books.refunds.put(Refund { id, created, amount, charge, reason, labels });
+    call.announce("refund.created", refund.clone());
+    call.announce("charge.refunded", refund.charge.clone());
+    refund
+}
+
+pub(crate) fn create(call: &mut Call) -> Outcome {
     refund(call).map(Body::of)
 }
 
 /// The oldest way to refund answers with the charge.
-pub(super) fn create_answering_charge(call: &mut Call) -> Outcome {
+pub(crate) fn create_answering_charge(call: &mut Call) -> Outcome {
     Ok(Body::of(refund(call)?.charge.clone()))
 }
 
-pub(super) fn update(call: &mut Call) -> Outcome {
+pub(crate) fn update(call: &mut Call) -> Outcome {
     relabel(call, "refund.updated", |refund: &mut Refund| &mut refund.labels)
 }
 
-pub(super) fn list_of_charge(call: &mut Call) -> Outcome {
+pub(crate) fn list_of_charge(call: &mut Call) -> Outcome {
     let charge = call.books.charges.get(call.id)?;
     call.books.refunds.list(call.path, call.params, &[vec![("charge", charge.id.clone())]])
 }

@@ -1,58 +1,22 @@
 //! Customers.
 
 use http::StatusCode;
-use serde_json::{Value, json};
 
-use super::{
-    body::{Body, Outcome},
-    call::Call,
-    error::Error,
-    kept::Kept,
-    labels::{Labels, shape},
-    new_id,
-    table::Row,
+use crate::{
+    fields::Text,
+    stripe::{
+        body::{Body, Outcome},
+        call::{Call, Store},
+        cards::Card,
+        error::Error,
+        ids::new_id,
+        labels::Labels,
+        objects::customer::Customer,
+    },
 };
-use crate::Text;
-
-#[derive(Clone)]
-pub(super) struct Customer {
-    id: Text,
-    created: i64,
-    balance: i64,
-    labels: Labels,
-    deleted: bool,
-}
-
-impl Row for Customer {
-    fn id(&self) -> &Text {
-        &self.id
-    }
-
-    fn created(&self) -> i64 {
-        self.created
-    }
-
-    fn filters(&self) -> Vec<(&'static str, Option<Text>)> {
-        vec![("email", self.labels.text("email"))]
-    }
-
-    fn listed(&self) -> bool {
-        !self.deleted
-    }
-
-    fn render(&self) -> Value {
-        if self.deleted {
-            return json!({"id": self.id, "object": "customer", "deleted": true});
-        }
-        self.labels.render(
-            shape!("customer"),
-            json!({"id": self.id, "created": self.created, "balance": self.balance}),
-        )
-    }
-}
 
 /// The `customer` of a payment. One that was never created is accepted; a deleted one is not.
-pub(super) fn payer(call: &Call) -> Result<Option<Text>, Error> {
+pub(crate) fn payer(call: &Call) -> Result<Option<Text>, Error> {
     let Some(id) = call.params.get("customer") else { return Ok(None) };
     match call.books.customers.get(id) {
         Ok(customer) if customer.deleted => {
@@ -62,20 +26,31 @@ pub(super) fn payer(call: &Call) -> Result<Option<Text>, Error> {
     }
 }
 
-pub(super) fn required(call: &Call) -> Result<Text, Error> {
+pub(crate) fn required(call: &Call) -> Result<Text, Error> {
     payer(call)?.ok_or_else(|| Error::missing_param("customer"))
 }
 
 /// What the customer owes on the next invoice. A credit is below zero.
-pub(super) fn balance(call: &Call, id: &str) -> i64 {
+pub(crate) fn balance(call: &Call, id: &str) -> i64 {
     call.books.customers.get(id).map_or(0, |customer| customer.balance)
 }
 
-pub(super) fn adjust(call: &mut Call, id: &str, credit: i64) {
+pub(crate) fn adjust(call: &mut Call, id: &str, credit: i64) {
     if let Ok(customer) = call.books.customers.get(id) {
         let balance = customer.balance.saturating_sub(credit);
         call.books.customers.put(Customer { balance, ..Customer::clone(&customer) });
     }
+}
+
+/// The card that is tried when a payment names none.
+pub(crate) fn card(call: &Call, id: &str) -> Card {
+    let named = call.books.customers.get(id).ok().and_then(|customer| customer.card.clone());
+    named.map_or_else(|| Card::on_file(id), |card| Card::named(&card))
+}
+
+fn named_card(call: &Call) -> Option<Text> {
+    let names = ["invoice_settings[default_payment_method]", "default_source", "source"];
+    names.iter().find_map(|name| call.params.text(name))
 }
 
 fn living(call: &Call) -> Result<Customer, Error> {
@@ -87,25 +62,27 @@ fn living(call: &Call) -> Result<Customer, Error> {
     }
 }
 
-pub(super) fn create(call: &mut Call) -> Outcome {
+pub(crate) fn create(call: &mut Call) -> Outcome {
     let customer = call.books.customers.put(Customer {
         id: new_id("cus"),
         created: call.origin.seconds(),
         balance: call.params.integer("balance")?.unwrap_or(0),
+        card: named_card(call),
         labels: Labels::new(call.params)?,
         deleted: false,
     });
     Ok(call.announce("customer.created", customer))
 }
 
-pub(super) fn update(call: &mut Call) -> Outcome {
+pub(crate) fn update(call: &mut Call) -> Outcome {
     let mut customer = living(call)?;
     customer.balance = call.params.integer("balance")?.unwrap_or(customer.balance);
+    customer.card = named_card(call).or(customer.card);
     customer.labels = customer.labels.updated(call.params)?;
     Ok(customer.store(call, "customer.updated"))
 }
 
-pub(super) fn delete(call: &mut Call) -> Outcome {
+pub(crate) fn delete(call: &mut Call) -> Outcome {
     let customer = living(call)?;
     call.announce("customer.deleted", customer.clone().into());
     Ok(Body::of(call.books.customers.put(Customer { deleted: true, ..customer })))

@@ -4,43 +4,43 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::{
-    body::{Body, Outcome},
-    call::Call,
-    customers,
-    error::Error,
-    kept::Kept,
-    records::Record,
+use crate::{
+    fields::Text,
+    stripe::{
+        body::{Body, Outcome},
+        call::{Call, Store},
+        endpoints::customers,
+        error::Error,
+    },
 };
-use crate::Text;
 
 const SESSION_SECONDS: i64 = 24 * 3600;
 
 /// What some lines come to.
 #[derive(Default)]
-pub(super) struct Sum {
-    pub(super) amount: i64,
-    pub(super) currency: Option<Text>,
+pub(crate) struct Sum {
+    pub(crate) amount: i64,
+    pub(crate) currency: Option<Text>,
 }
 
 impl Sum {
-    pub(super) fn and(self, other: Self) -> Self {
+    pub(crate) fn and(self, other: Self) -> Self {
         let currency = self.currency.or(other.currency);
         Self { amount: self.amount.saturating_add(other.amount), currency }
     }
 
-    pub(super) fn currency(&self) -> Text {
+    pub(crate) fn currency(&self) -> Text {
         self.currency.clone().unwrap_or_else(|| "usd".into())
     }
 }
 
 /// One line, whose parameters have the names that `name` gives.
-pub(super) fn line(call: &Call, name: impl Fn(&str) -> String) -> Result<Sum, Error> {
+pub(crate) fn line(call: &Call, name: impl Fn(&str) -> String) -> Result<Sum, Error> {
     let text = |own: &str| call.params.text(&name(own));
     let integer = |own: &str| call.params.integer(&name(own));
     let (unit, currency) = match text("price").or(text("pricing[price]")).or(text("plan")) {
         Some(id) => {
-            let price = Record::load(call, "price", &id)?;
+            let price = call.record("price", &id)?;
             (Some(price.number("unit_amount")), Some(price.currency()))
         }
         None => (
@@ -53,7 +53,7 @@ pub(super) fn line(call: &Call, name: impl Fn(&str) -> String) -> Result<Sum, Er
     Ok(Sum { amount: amount.ok_or_else(|| Error::missing_param(&name("price")))?, currency })
 }
 
-pub(super) fn lines(call: &Call, list: &str) -> Result<Sum, Error> {
+pub(crate) fn lines(call: &Call, list: &str) -> Result<Sum, Error> {
     let places: BTreeSet<&str> =
         call.params.children(list).filter_map(|(key, _)| key.split(']').next()).collect();
     places.into_iter().try_fold(Sum::default(), |sum, place| {
@@ -65,7 +65,7 @@ pub(super) fn lines(call: &Call, list: &str) -> Result<Sum, Error> {
     })
 }
 
-pub(super) fn create(call: &mut Call) -> Outcome {
+pub(crate) fn create(call: &mut Call) -> Outcome {
     let interval = call.params.get("recurring[interval]");
     let fields = json!({
         "active": true,
@@ -76,11 +76,11 @@ pub(super) fn create(call: &mut Call) -> Outcome {
         "type": if interval.is_some() { "recurring" } else { "one_time" },
         "unit_amount": call.params.integer("unit_amount")?.ok_or_else(|| Error::missing_param("unit_amount"))?,
     });
-    Ok(Record::new(call, "price", fields)?.store(call, "price.created"))
+    Ok(call.new_record("price", fields)?.store(call, "price.created"))
 }
 
 /// Nobody ever pays one. Stripe has no event for its creation.
-pub(super) fn create_session(call: &mut Call) -> Outcome {
+pub(crate) fn create_session(call: &mut Call) -> Outcome {
     let mode = call.params.choice("mode", &["payment", "setup", "subscription"])?;
     let sum = lines(call, "line_items")?;
     let fields = json!({
@@ -93,12 +93,12 @@ pub(super) fn create_session(call: &mut Call) -> Outcome {
         "status": "open",
         "url": "https://sandbox.invalid/checkout",
     });
-    let session = Record::new(call, "checkout.session", fields)?;
+    let session = call.new_record("checkout.session", fields)?;
     Ok(Body::of(call.books.records.put(session)))
 }
 
-pub(super) fn expire_session(call: &mut Call) -> Outcome {
-    let session = Record::load(call, "checkout.session", call.id)?.in_status(&["open"])?;
+pub(crate) fn expire_session(call: &mut Call) -> Outcome {
+    let session = call.record("checkout.session", call.id)?.in_status(&["open"])?;
     let expired = session.with(json!({"status": "expired", "url": null}));
     Ok(expired.store(call, "checkout.session.expired"))
 }

@@ -1,63 +1,10 @@
 //! Events: how a caller finds out what a request with a lost answer did.
 
-use std::sync::Arc;
-
-use serde_json::{Value, json};
-
-use super::{
-    API_VERSION,
-    body::Outcome,
-    call::{Call, Origin},
-    error::Error,
-    new_id,
-    table::Row,
-};
-use crate::Text;
+use crate::stripe::{body::Outcome, call::Call, error::Error};
 
 const MAX_TYPES: usize = 20;
 
-pub(super) struct Event {
-    id: Text,
-    kind: &'static str,
-    object: Arc<dyn Row>,
-    origin: Origin,
-}
-
-impl Event {
-    pub(super) fn new(kind: &'static str, object: Arc<dyn Row>, origin: Origin) -> Self {
-        Self { id: new_id("evt"), kind, object, origin }
-    }
-}
-
-impl Row for Event {
-    fn id(&self) -> &Text {
-        &self.id
-    }
-
-    fn created(&self) -> i64 {
-        self.origin.seconds()
-    }
-
-    fn filters(&self) -> Vec<(&'static str, Option<Text>)> {
-        vec![("type", Some(self.kind.into()))]
-    }
-
-    fn render(&self) -> Value {
-        json!({
-            "id": self.id,
-            "object": "event",
-            "api_version": API_VERSION,
-            "created": self.created(),
-            "data": {"object": self.object.render()},
-            "livemode": false,
-            "pending_webhooks": 0,
-            "request": {"id": self.origin.request_id, "idempotency_key": self.origin.key},
-            "type": self.kind,
-        })
-    }
-}
-
-pub(super) fn list(call: &mut Call) -> Outcome {
+pub(crate) fn list(call: &mut Call) -> Outcome {
     let pattern = call.params.get("type");
     let names: Vec<&str> = call.params.children("types").map(|(_, name)| name).collect();
     if pattern.is_some() && !names.is_empty() {

@@ -2,19 +2,19 @@
 
 use serde_json::json;
 
-use super::{
-    body::{Body, Outcome},
-    call::Call,
-    charges::Charge,
-    customers,
-    error::Error,
-    kept::Kept,
-    records::Record,
+use crate::{
+    journal::MovementKind,
+    stripe::{
+        body::{Body, Outcome},
+        call::{Call, Store},
+        endpoints::customers,
+        error::Error,
+        objects::{charge::Charge, record::Record},
+    },
 };
-use crate::MovementKind;
 
 fn credit_note(call: &Call) -> Result<(Record, Record), Error> {
-    let invoice = Record::load(call, "invoice", call.params.required("invoice")?)?;
+    let invoice = call.record("invoice", call.params.required("invoice")?)?;
     let invoice = invoice.in_status(&["open", "paid"])?;
     let lines = call.params.children("lines").filter(|(key, _)| key.ends_with("[amount"));
     let of_lines = lines.filter_map(|(_, amount)| amount.parse().ok()).reduce(i64::saturating_add);
@@ -35,14 +35,14 @@ fn credit_note(call: &Call) -> Result<(Record, Record), Error> {
     let remaining = invoice.number("amount_remaining").saturating_sub(amount).max(0);
     let invoice =
         invoice.with(json!({"credit_notes_amount": credited, "amount_remaining": remaining}));
-    Ok((Record::new(call, "credit_note", fields)?, invoice))
+    Ok((call.new_record("credit_note", fields)?, invoice))
 }
 
-pub(super) fn preview_credit_note(call: &mut Call) -> Outcome {
+pub(crate) fn preview_credit_note(call: &mut Call) -> Outcome {
     credit_note(call).map(|(note, _)| Body::of(note.into()))
 }
 
-pub(super) fn create_credit_note(call: &mut Call) -> Outcome {
+pub(crate) fn create_credit_note(call: &mut Call) -> Outcome {
     let (refund, credit) =
         (call.params.amount("refund_amount")?, call.params.amount("credit_amount")?);
     let (note, invoice) = credit_note(call)?;
@@ -57,7 +57,7 @@ pub(super) fn create_credit_note(call: &mut Call) -> Outcome {
     Ok(note.store(call, "credit_note.created"))
 }
 
-pub(super) fn change_balance(call: &mut Call) -> Outcome {
+pub(crate) fn change_balance(call: &mut Call) -> Outcome {
     let amount = call.params.integer("amount")?.ok_or_else(|| Error::missing_param("amount"))?;
     let fields = json!({
         "amount": amount,
@@ -66,22 +66,22 @@ pub(super) fn change_balance(call: &mut Call) -> Outcome {
         "ending_balance": customers::balance(call, call.id).saturating_add(amount),
         "type": "adjustment",
     });
-    let change = Record::new(call, "customer_balance_transaction", fields)?;
+    let change = call.new_record("customer_balance_transaction", fields)?;
     customers::adjust(call, call.id, amount.saturating_neg());
     Ok(Body::of(call.books.records.put(change)))
 }
 
 /// It stays pending.
-pub(super) fn top_up(call: &mut Call) -> Outcome {
+pub(crate) fn top_up(call: &mut Call) -> Outcome {
     let (amount, currency) = call.params.money()?;
     let fields = json!({"amount": amount, "currency": currency, "status": "pending"});
-    let topup = Record::new(call, "topup", fields)?;
+    let topup = call.new_record("topup", fields)?;
     call.moved(MovementKind::Topup, &topup.id, amount, &currency, &topup.labels);
     Ok(topup.store(call, "topup.created"))
 }
 
 /// Makes the fee that the request asks of a charge, if it asks for one.
-pub(super) fn take_fee(call: &mut Call, charge: &Charge) {
+pub(crate) fn take_fee(call: &mut Call, charge: &Charge) {
     let Ok(Some(amount)) = call.params.amount("application_fee_amount") else { return };
     let fields = json!({
         "account": call.params.get("transfer_data[destination]").unwrap_or(call.account),
@@ -91,18 +91,19 @@ pub(super) fn take_fee(call: &mut Call, charge: &Charge) {
         "currency": charge.terms.currency,
         "refunded": false,
     });
-    Record::unlabelled(call, "application_fee", fields).store(call, "application_fee.created");
+    Record::new("application_fee", call.origin.seconds(), fields)
+        .store(call, "application_fee.created");
 }
 
-pub(super) fn refund_fee(call: &mut Call) -> Outcome {
-    let fee = Record::load(call, "application_fee", call.id)?;
+pub(crate) fn refund_fee(call: &mut Call) -> Outcome {
+    let fee = call.record("application_fee", call.id)?;
     let left = fee.number("amount") - fee.number("amount_refunded");
     let (amount, currency) = (call.params.amount("amount")?.unwrap_or(left), fee.currency());
     if !(1..=left).contains(&amount) {
         return Err(Error::refused(format!("Only {left} of this fee is left to refund.")));
     }
     let fields = json!({"amount": amount, "currency": currency, "fee": fee.id});
-    let refund = Record::new(call, "fee_refund", fields)?;
+    let refund = call.new_record("fee_refund", fields)?;
     call.books.credit(&currency, -amount);
     let movement = call.moved(MovementKind::Refund, &refund.id, amount, &currency, &refund.labels);
     (movement.destination, movement.reverses) = (fee.text("account"), Some(fee.id.clone()));

@@ -2,17 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::{
+use crate::stripe::{
     body::{Body, Outcome},
     call::Call,
-    labels::{Labels, shape},
+    objects::account,
 };
 
-pub(super) fn retrieve(call: &mut Call) -> Outcome {
-    Ok(Body::Json(Labels::default().render(shape!("account"), json!({"id": call.account}))))
+pub(crate) fn retrieve(call: &mut Call) -> Outcome {
+    Ok(Body::Json(account::render(call.account)))
 }
 
-pub(super) fn balance(call: &mut Call) -> Outcome {
+pub(crate) fn balance(call: &mut Call) -> Outcome {
     let funds = |currency: &str, amount: i64| json!({"amount": amount, "currency": currency, "source_types": {"card": amount}});
     let balances = call.books.balance.iter();
     let (available, pending): (Vec<Value>, Vec<Value>) =

@@ -1,0 +1,27 @@
+//! All state. A vendor's own is locked only while the world is, so that the journal's order is
+//! the order of execution.
+
+use crate::{
+    resend::Resend,
+    stripe::Stripe,
+    twilio::Twilio,
+    world::{Locked, World},
+};
+
+#[derive(Default)]
+pub(crate) struct State {
+    pub(crate) world: Locked<World>,
+    pub(crate) stripe: Locked<Stripe>,
+    pub(crate) twilio: Locked<Twilio>,
+    pub(crate) resend: Locked<Resend>,
+}
+
+impl State {
+    pub(crate) fn reset(&self) {
+        let mut world = self.world.lock();
+        *world = World::default();
+        *self.stripe.lock() = Stripe::default();
+        *self.twilio.lock() = Twilio::default();
+        *self.resend.lock() = Resend::default();
+    }
+}
