@@ -128,7 +128,7 @@ impl Relay {
             secret: Secret::new(""),
             settings: BTreeMap::new(),
             caps: Vec::new(),
-            identity: None,
+            vendor_id: None,
             vendor_idempotency: true,
             salt: Digest([0; 16]),
             stopped: false,

@@ -154,10 +154,10 @@ fn clock(difference: Span, other: &str) -> Finding {
 }
 
 fn of_account(probe: &Probe) -> impl Iterator<Item = Finding> {
-    let Probe { account, base_url, stored_identity, .. } = probe;
+    let Probe { account, base_url, stored_vendor_id, .. } = probe;
     let (grade, detail) = match &probe.identification {
         Identification::Known(identity)
-            if stored_identity.as_ref().is_some_and(|stored| stored != identity) =>
+            if stored_vendor_id.as_ref().is_some_and(|stored| stored != identity) =>
         {
             (
                 Grade::Problem,

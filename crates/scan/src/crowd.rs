@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use onceward_core::{
-    Content, Digest, KeyId, Span, Time,
-    rule::{Filing, Index, Profile, Relation, compare},
+    Content, Digest, Filing, KeyId, Span, Time,
+    rule::{Index, Profile, Relation, compare},
 };
 
 use crate::history::Payment;

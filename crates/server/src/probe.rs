@@ -16,7 +16,7 @@ use crate::{
 pub struct Probe {
     pub account: String,
     pub base_url: String,
-    pub stored_identity: Option<String>,
+    pub stored_vendor_id: Option<String>,
     pub identification: Identification,
     /// How far the vendor's `Date` header was from this machine's clock, either way.
     pub clock_difference: Option<Span>,
@@ -49,7 +49,7 @@ pub async fn probe_vendors(store: Store) -> Result<Vec<Probe>, StartError> {
         probes.push(Probe {
             account: account.name.clone(),
             base_url: account.base_url.clone(),
-            stored_identity: account.identity.clone(),
+            stored_vendor_id: account.vendor_id.clone(),
             identification,
             clock_difference: *lock(&reader.1),
         });

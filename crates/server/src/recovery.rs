@@ -5,9 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use onceward_core::{
-    Account, AccountId, Answer, Payment, PaymentId, Request, Time, TxResult, flow,
-};
+use onceward_core::{Account, AccountId, Answer, Claim, ClaimId, Request, Time, TxResult, machine};
 use onceward_store::{Lock, now};
 use onceward_vendors::{Pending, Reader, Vendor};
 use tokio::sync::OnceCell;
@@ -75,28 +73,28 @@ impl Reader for AccountReader<'_> {
 }
 
 impl AccountReader<'_> {
-    pub(crate) async fn refresh(&self, payment: Payment) -> TxResult<()> {
-        if let Some(seen) = self.vendor.refresh(&payment, self).await {
-            let lock = Lock::Account(payment.account);
+    pub(crate) async fn refresh(&self, claim: Claim) -> TxResult<()> {
+        if let Some(seen) = self.vendor.refresh(&claim, self).await {
+            let lock = Lock::Account(claim.account);
             self.node
                 .store
-                .write(lock, move |tx| flow::observe(tx, &payment, &seen, now()))
+                .write(lock, move |tx| machine::update(tx, &claim, &seen, now()))
                 .await?;
         }
         Ok(())
     }
 
-    pub(crate) async fn search(&self, payment: Payment) -> TxResult<()> {
+    pub(crate) async fn search(&self, claim: Claim) -> TxResult<()> {
         let pace = match self.pace {
             Pace::Foreground if !self.node.budgets.try_take(self.account.id) => return Ok(()),
             Pace::Foreground => Pace::Begun,
             other => other,
         };
-        if let Some(found) = self.vendor.search(&payment, &Self { pace, ..*self }).await {
-            let lock = Lock::Account(payment.account);
+        if let Some(found) = self.vendor.search(&claim, &Self { pace, ..*self }).await {
+            let lock = Lock::Account(claim.account);
             self.node
                 .store
-                .write(lock, move |tx| flow::conclude(tx, &payment, &found, now()))
+                .write(lock, move |tx| machine::conclude(tx, &claim, &found, now()))
                 .await?;
         }
         Ok(())
@@ -105,18 +103,18 @@ impl AccountReader<'_> {
 
 /// Twins that need one payment read again share that read.
 #[derive(Default)]
-pub(crate) struct SharedReads(Mutex<HashMap<PaymentId, Arc<OnceCell<TxResult<()>>>>>);
+pub(crate) struct SharedReads(Mutex<HashMap<ClaimId, Arc<OnceCell<TxResult<()>>>>>);
 
 impl SharedReads {
     pub(crate) async fn once(
         &self,
-        payment: PaymentId,
+        claim: ClaimId,
         read: impl Future<Output = TxResult<()>>,
     ) -> TxResult<()> {
-        let cell = lock(&self.0).entry(payment).or_default().clone();
+        let cell = lock(&self.0).entry(claim).or_default().clone();
         let read_and_make_way = || async {
             let result = read.await;
-            lock(&self.0).remove(&payment);
+            lock(&self.0).remove(&claim);
             result
         };
         cell.get_or_init(read_and_make_way).await.clone()

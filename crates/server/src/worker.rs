@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use onceward_core::{
     AccountId, Span, Tx, TxResult,
-    flow::{self, Chore},
+    machine::{self, Chore},
 };
 use onceward_store::{Lock, Pruned, now};
 use tokio::{task::JoinHandle, time::sleep};
@@ -16,7 +16,7 @@ use crate::{
 };
 
 const ATTEND_EVERY: Duration = Duration::from_millis(500);
-const PAYMENTS_AT_ONCE: usize = 64;
+const CLAIMS_AT_ONCE: usize = 64;
 const PRUNE_EVERY: Duration = Duration::from_secs(60);
 const BETWEEN_BATCHES: Duration = Duration::from_millis(20);
 
@@ -53,7 +53,7 @@ async fn attend_to_all(node: Arc<Node>) {
 
 async fn attend_to(node: &Node, id: AccountId) -> TxResult<()> {
     let take = node.store.write(Lock::Account(id), move |tx| {
-        Ok((tx.account(id)?, flow::attend(tx, id, PAYMENTS_AT_ONCE, now())?))
+        Ok((tx.account(id)?, machine::attend(tx, id, CLAIMS_AT_ONCE, now())?))
     });
     let (account, chores) = take.await?;
     let reader = AccountReader {
@@ -64,8 +64,8 @@ async fn attend_to(node: &Node, id: AccountId) -> TxResult<()> {
     };
     for chore in chores {
         match chore {
-            Chore::Search(payment) => reader.search(payment).await?,
-            Chore::Refresh(payment) => reader.refresh(payment).await?,
+            Chore::Search(claim) => reader.search(claim).await?,
+            Chore::Refresh(claim) => reader.refresh(claim).await?,
         }
     }
     Ok(())

@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use onceward_core::{AccountId, PaymentId, StoreError, TxResult};
+use onceward_core::{AccountId, ClaimId, StoreError, TxResult};
 use tokio::sync::oneshot;
 
 use crate::{
@@ -70,7 +70,7 @@ pub struct Hints {
     /// No caller is waiting for it.
     pub can_wait: bool,
     /// It will load this payment, which is under its lock.
-    pub payment: Option<PaymentId>,
+    pub claim: Option<ClaimId>,
 }
 
 trait Job: Send {
@@ -250,8 +250,8 @@ impl Worker {
         let is_shared = !self.db.is_sole_writer();
         let mut session = Session::new(&mut *self.db, &self.vault);
         session.memory = std::mem::take(&mut self.memory);
-        let payments: Vec<PaymentId> = batch.iter().filter_map(|job| job.hints().payment).collect();
-        if is_shared && let Err(error) = session.prefetch(&payments) {
+        let claims: Vec<ClaimId> = batch.iter().filter_map(|job| job.hints().claim).collect();
+        if is_shared && let Err(error) = session.prefetch(&claims) {
             return Ok((batch.len(), Ending::RolledBack(error)));
         }
         let (started, mut ran) = (Instant::now(), 0);

@@ -25,8 +25,8 @@ pub use lane::{Failed, Hints, Lock};
 pub use relocate::move_to_postgres;
 pub use session::{
     AdminAction, CallFilter, Drift, Grouping, Letter, Measure, NewCaps, Page, Paged, Pruned,
-    Recount, ReviewFilter, Role, Round, Session, SignIn, Subject, Tally, TallyFilter, Token,
-    Voucher, Webhook,
+    Recount, ReviewFilter, Role, Round, Session, SignIn, Tally, TallyFilter, Token, Topic, Voucher,
+    Webhook,
 };
 pub use store::{Location, Store};
 pub use vault::MasterKey;

@@ -13,9 +13,9 @@ pub mod twilio;
 use std::{future::Future, io, pin::Pin};
 
 use onceward_core::{
-    Account, Answer, ClientKey, Currency, Description, Invalid, Needs, PartyKind, Pattern, Payment,
+    Account, Answer, Claim, ClientKey, Currency, Description, Invalid, Needs, PartyKind, Pattern,
     Refusal, Request, Secret, Span,
-    flow::{Conclusion, Observation, Outcome, Success, Ticket},
+    machine::{Conclusion, Outcome, Reading, Success, Ticket},
 };
 
 pub type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -116,21 +116,14 @@ pub trait Vendor: Sync {
     fn refusal(&self, refusal: &Refusal) -> Answer;
 
     /// Reads what has become of a payment that succeeded.
-    fn refresh<'a>(
-        &self,
-        payment: &'a Payment,
-        from: &'a dyn Reader,
-    ) -> Pending<'a, Option<Observation>>;
+    fn refresh<'a>(&self, claim: &'a Claim, from: &'a dyn Reader) -> Pending<'a, Option<Reading>>;
     /// Looks for what came of a payment whose outcome is unknown. Finding nothing proves nothing.
-    fn search<'a>(
-        &self,
-        payment: &'a Payment,
-        from: &'a dyn Reader,
-    ) -> Pending<'a, Option<Conclusion>>;
+    fn search<'a>(&self, claim: &'a Claim, from: &'a dyn Reader)
+    -> Pending<'a, Option<Conclusion>>;
     /// Reads an object that an operator says the payment made, and checks that it could be.
     fn fetch<'a>(
         &self,
-        payment: &'a Payment,
+        claim: &'a Claim,
         object: &'a str,
         from: &'a dyn Reader,
     ) -> Pending<'a, Result<Success, Invalid>>;

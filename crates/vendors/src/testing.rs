@@ -7,8 +7,8 @@ use std::{
 };
 
 use onceward_core::{
-    Account, AccountId, Answer, CallId, Code, Description, Digest, Effect, KeyId, Needs, Payment,
-    PaymentId, Request, Secret, State, Time,
+    Account, AccountId, Answer, CallId, Claim, ClaimId, Code, Description, Digest, Effect, KeyId,
+    Needs, Request, Secret, State, Time,
 };
 use proptest::test_runner::{Config, RngSeed};
 
@@ -30,7 +30,7 @@ pub(crate) fn account(secret: &str, settings: &[(&str, &str)]) -> Account {
         secret: Secret::new(secret),
         settings: BTreeMap::from_iter(settings),
         caps: Vec::new(),
-        identity: None,
+        vendor_id: None,
         vendor_idempotency: false,
         salt: Digest([0; 16]),
         stopped: false,
@@ -74,9 +74,9 @@ pub(crate) fn refusal(description: &Description) -> Option<Code> {
 }
 
 /// Sent at the start of 1970, with an unknown outcome.
-pub(crate) fn payment(description: &Description) -> Payment {
-    let id = PaymentId::new(Time::EPOCH, 1);
-    Payment {
+pub(crate) fn claim(description: &Description) -> Claim {
+    let id = ClaimId::new(Time::EPOCH, 1);
+    Claim {
         id,
         account: AccountId::new(Time::EPOCH, 1),
         key: KeyId::new(Time::EPOCH, 1),

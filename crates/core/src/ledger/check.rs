@@ -1,7 +1,13 @@
 //! Whether a reservation fits under the caps of its key, that key's ancestors and their account.
 
-use super::{Cost, Holder, Meter, Price, Reservation, weigh};
-use crate::{Alert, Cap, Code, Limit, Lineage, Refusal, Time, Tx, TxResult};
+use super::weigh;
+use crate::{
+    access::{Cap, Limit},
+    calls::{Code, Cost, Price, Refusal},
+    records::{Alert, Holder, Meter, Reservation},
+    storage::{Lineage, Tx, TxResult},
+    values::Time,
+};
 
 /// How one reservation would leave one cap.
 struct Use<'a> {

@@ -1,46 +1,19 @@
 //! Which running totals a reservation falls under.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
 use jiff::tz::TimeZone;
 
-use super::{Price, Reservation};
 use crate::{
-    AccountId, Cap, Currency, Digest, Direction, KeyId, Limit, Lineage, Per, Time, Tx, TxResult,
+    access::{Cap, Limit, Per},
+    calls::Price,
+    records::{Holder, Meter, Reservation, Totals},
+    storage::{Lineage, Tx, TxResult},
+    values::{Currency, Digest, Time},
 };
-
-/// Who has a cap.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Holder {
-    Key(KeyId),
-    Account(AccountId),
-}
-
-/// What one total measures. A cap's size is no part of it, so resizing a cap keeps its total.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Meter {
-    pub holder: Holder,
-    pub from: Time,
-    pub until: Time,
-    /// Absent for a count.
-    pub currency: Option<Currency>,
-    pub direction: Option<Direction>,
-    pub counterparty: Option<Digest>,
-}
-
-pub type Totals = BTreeMap<Meter, u64>;
 
 /// All who cannot be told apart share one total, so that a guest's new card is no new budget.
 const ANYONE: Digest = Digest([0; 16]);
-
-impl fmt::Display for Holder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Key(id) => id.fmt(f),
-            Self::Account(id) => id.fmt(f),
-        }
-    }
-}
 
 impl Meter {
     /// For all counterparties together. A cap per call needs no total.

@@ -1,6 +1,6 @@
 //! What each key has spent: reserve before the call leaves, then post or void.
 //!
-//! Entries are never changed. They are grouped by *subject*, which is one payment, or all calls on
+//! Entries are never changed. They are grouped by *subject*, which is one claim, or all calls on
 //! one intent. A subject weighs on a period as much as its largest live reservation in that
 //! period, so an intent that is created, raised, confirmed and captured counts once, and counts
 //! again in a later period. A running total is kept for each [`Meter`].
@@ -10,69 +10,21 @@ mod meter;
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 pub(crate) use check::check;
-pub use meter::{Holder, Meter, Totals, weigh, weigh_supposing};
+pub use meter::{weigh, weigh_supposing};
 
 use crate::{
-    AccountId, Digest, Direction, KeyId, Money, PaymentId, StoreError, Time, Tx, TxResult,
+    calls::Price,
+    records::{Action, Entry, Reservation},
+    storage::{StoreError, Tx, TxResult},
+    values::{AccountId, ClaimId, Money},
 };
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Cost {
-    pub price: Price,
-    /// What it adds to a cap by count. Absent if that cannot be known, as for a broadcast.
-    pub count: Option<u32>,
-    pub direction: Direction,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Price {
-    Known(Money),
-    /// It was not read, for this reason. It never passes under a money cap.
-    Unknown(String),
-    /// Nothing could tell it, for this reason. It passes under a money cap if the key names it.
-    Unpriceable(String),
-}
-
-/// The room that one send of one payment takes. The order of its fields is stored.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Reservation {
-    pub payment: PaymentId,
-    pub send: u32,
-    pub key: KeyId,
-    pub at: Time,
-    pub cost: Cost,
-    /// Once for each time that they count.
-    pub counterparties: Vec<Digest>,
-}
-
-/// In the order in which they can follow each other.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Action {
-    Reserve,
-    /// The money moved, in the amount that this entry gives.
-    Post,
-    /// The vendor stated its price later.
-    Reprice,
-    Void,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Entry {
-    pub subject: PaymentId,
-    pub action: Action,
-    pub reservation: Reservation,
-}
 
 /// The reservations of one subject that have not been voided, as they last stood.
 pub fn live<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Reservation> {
     let mut in_order: Vec<&Entry> = entries.into_iter().collect();
     in_order.sort_by_key(|entry| entry.action);
-    let by_send = |entry: &Entry| (entry.reservation.payment, entry.reservation.send);
+    let by_send = |entry: &Entry| (entry.reservation.claim, entry.reservation.send);
     let latest: BTreeMap<_, _> = in_order.into_iter().map(|e| (by_send(e), e)).collect();
     let standing = latest.into_values().filter(|entry| entry.action != Action::Void);
     standing.map(|entry| entry.reservation.clone()).collect()
@@ -81,16 +33,16 @@ pub fn live<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Reservation
 /// One subject's entries, open for more.
 pub(crate) struct Book {
     account: AccountId,
-    subject: PaymentId,
+    subject: ClaimId,
     entries: Vec<Entry>,
 }
 
 impl Book {
-    pub(crate) fn blank(account: AccountId, subject: PaymentId) -> Self {
+    pub(crate) fn blank(account: AccountId, subject: ClaimId) -> Self {
         Self { account, subject, entries: Vec::new() }
     }
 
-    pub(crate) fn open(tx: &mut dyn Tx, account: AccountId, subject: PaymentId) -> TxResult<Self> {
+    pub(crate) fn open(tx: &mut dyn Tx, account: AccountId, subject: ClaimId) -> TxResult<Self> {
         Ok(Self { account, subject, entries: tx.entries(account, subject)? })
     }
 
@@ -130,29 +82,29 @@ impl Book {
         voided.into_iter().try_for_each(|reservation| self.record(tx, Action::Void, reservation))
     }
 
-    /// Posts what a payment has reserved, at the vendor's own figure where it gave one.
+    /// Posts what a claim has reserved, at the vendor's own figure where it gave one.
     pub(crate) fn post(
         &mut self,
         tx: &mut dyn Tx,
-        payment: PaymentId,
+        claim: ClaimId,
         actual: Option<&Money>,
     ) -> TxResult<()> {
-        self.restate(tx, Action::Post, payment, actual)
+        self.restate(tx, Action::Post, claim, actual)
     }
 
     /// The first figure that the vendor states later stands.
     pub(crate) fn reprice(
         &mut self,
         tx: &mut dyn Tx,
-        payment: PaymentId,
+        claim: ClaimId,
         actual: &Money,
     ) -> TxResult<()> {
         let is_done =
-            |entry: &Entry| entry.action == Action::Reprice && entry.reservation.payment == payment;
+            |entry: &Entry| entry.action == Action::Reprice && entry.reservation.claim == claim;
         if self.entries.iter().any(is_done) {
             Ok(())
         } else {
-            self.restate(tx, Action::Reprice, payment, Some(actual))
+            self.restate(tx, Action::Reprice, claim, Some(actual))
         }
     }
 
@@ -160,10 +112,10 @@ impl Book {
         &mut self,
         tx: &mut dyn Tx,
         action: Action,
-        payment: PaymentId,
+        claim: ClaimId,
         actual: Option<&Money>,
     ) -> TxResult<()> {
-        for mut reservation in self.live().into_iter().filter(|own| own.payment == payment) {
+        for mut reservation in self.live().into_iter().filter(|own| own.claim == claim) {
             if let Some(money) = actual {
                 reservation.cost.price = Price::Known(money.clone());
             }

@@ -5,7 +5,7 @@ use super::{
     reference::names_an_order,
     text::{Shape, Timed, Token, is_uuid},
 };
-use crate::ClientKey;
+use crate::calls::ClientKey;
 
 /// Nouns that name the call, and not a thing that is paid for.
 const GENERIC: &[&str] =

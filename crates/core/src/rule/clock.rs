@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use jiff::Timestamp;
 use regex::{Captures, Regex};
 
-use super::{constant_regex, period::month_number, text::whole_token};
-use crate::{Span, Time};
+use super::{period::month_number, text::whole_token};
+use crate::values::{Span, Time, constant_regex};
 
 /// How far a reading may be from its request's arrival and still be that request's own time.
 const NEAR: Span = Span::minutes(5);

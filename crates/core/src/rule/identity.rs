@@ -3,20 +3,25 @@
 use jiff::tz::TimeZone;
 
 use super::{Comparison, Difference, Profile, Relation, Ruling};
-use crate::{Content, Digest, Duplicates, Identity, Span, Time};
+use crate::{
+    access::Duplicates,
+    calls::Content,
+    records::Identity,
+    values::{Digest, Span, Time},
+};
 
 /// A retry may cross a period's end, so for this long the period alone does not part two requests.
 const BOUNDARY: Span = Span::hours(1);
 
-/// `scope` stands for the account. Absent if the request lacks a declared field.
+/// `root` stands for the account. Absent if the request lacks a declared field.
 pub(crate) fn declared_identity(
-    scope: Digest,
+    root: Digest,
     content: &Content,
     header: Option<&str>,
     policy: &Duplicates,
     now: Time,
 ) -> Option<Identity> {
-    let operation = scope.and(&["identity", content.kind.as_str()]);
+    let operation = root.and(&["identity", content.kind.as_str()]);
     if let Some(intent) = header {
         let digest = operation.and(&["header", intent]);
         return Some(Identity { digest, just_before: None, from_header: true });

@@ -1,41 +1,35 @@
-//! The tags that a payment is filed under, and those that a later request looks under.
+//! The tags that a claim is filed under, and those that a later request looks under.
 //!
-//! A *party* is a counterparty within an account, and a *group* is a party's payments of one
-//! operation and amount. Most parties have few payments, and one look finds them all. The finer
+//! A *party* is a counterparty within an account, and a *group* is a party's claims of one
+//! operation and amount. Most parties have few claims, and one look finds them all. The finer
 //! tags let a search of a crowded group skip what cannot be a repeat.
-
-use serde::{Deserialize, Serialize};
 
 use super::{
     Profile,
     names::{Class, classify},
-    reference::{IN_KEY, Subject},
+    reference::{IN_KEY, Referent},
     text::{Shape, tokens},
 };
-use crate::{Account, Digest, Field, Kind, Payment, Role, Span, Time};
+use crate::{
+    access::Account,
+    calls::{Field, Kind, Role},
+    records::{Claim, Filing},
+    values::{Digest, Span, Time},
+};
 
-/// A payment that is first seen later than this after it was sent is filed again, by that time.
+/// A claim that is first seen later than this after it was sent is filed again, by that time.
 pub(super) const LATE: Span = Span::minutes(2);
-
-/// A payment's place among the unseen. `slot` and `value` are its most particular reference: two
-/// payments with one slot and different values are distinct.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Filing {
-    pub party: Digest,
-    pub slot: Digest,
-    pub value: Digest,
-}
 
 pub struct Index<'a> {
     pub(super) profile: &'a Profile<'a>,
-    scope: Digest,
+    root: Digest,
     pub(super) party: Digest,
     pub(super) group: Digest,
 }
 
 impl Account {
     /// The root of every tag and key binding. A connected account has its own.
-    pub(crate) fn scope(&self, namespace: &str) -> Digest {
+    pub(crate) fn tag_root(&self, namespace: &str) -> Digest {
         self.salt.and(&["scope", namespace])
     }
 }
@@ -44,17 +38,17 @@ pub(crate) fn object_tag(account: &Account, object: &str) -> Digest {
     account.salt.and(&["object", object])
 }
 
-/// Every tag of a payment as it now stands, with the time that it is filed under.
-pub fn tags_of(account: &Account, payment: &Payment) -> Vec<(Digest, Time)> {
-    let profile = Profile::of(payment);
-    let of_content = profile.iter().flat_map(|p| Index::new(account, &payment.namespace, p).tags());
-    let identity = payment.identity.map(|identity| identity.digest);
-    let object = payment.object.as_deref().map(|object| object_tag(account, object));
-    let at_sending = of_content.chain(identity).chain(object).map(|tag| (tag, payment.sent_at));
-    at_sending.chain(payment.late_tag()).collect()
+/// Every tag of a claim as it now stands, with the time that it is filed under.
+pub fn tags_of(account: &Account, claim: &Claim) -> Vec<(Digest, Time)> {
+    let profile = Profile::of(claim);
+    let of_content = profile.iter().flat_map(|p| Index::new(account, &claim.namespace, p).tags());
+    let identity = claim.identity.map(|identity| identity.digest);
+    let object = claim.object.as_deref().map(|object| object_tag(account, object));
+    let at_sending = of_content.chain(identity).chain(object).map(|tag| (tag, claim.sent_at));
+    at_sending.chain(claim.late_tag()).collect()
 }
 
-impl Payment {
+impl Claim {
     pub(crate) fn late_tag(&self) -> Option<(Digest, Time)> {
         let seen_at = self.seen_at().filter(|at| at.since(self.sent_at) > LATE)?;
         Some((late_tag(self.filing?.party), seen_at))
@@ -67,32 +61,32 @@ pub(super) fn late_tag(party: Digest) -> Digest {
 
 impl<'a> Index<'a> {
     pub(crate) fn new(account: &Account, namespace: &str, profile: &'a Profile<'a>) -> Self {
-        Self::within(account.scope(namespace), profile)
+        Self::within(account.tag_root(namespace), profile)
     }
 
-    pub fn within(scope: Digest, profile: &'a Profile<'a>) -> Self {
+    pub fn within(root: Digest, profile: &'a Profile<'a>) -> Self {
         let content = profile.content;
         let family = if content.kind.collects() { "collects" } else { content.kind.as_str() };
-        let party = scope.and(&["party", family, &content.counterparty.token()]);
+        let party = root.and(&["party", family, &content.counterparty.token()]);
         let amount = content.amount.as_ref().map(ToString::to_string).unwrap_or_default();
-        Self { profile, scope, party, group: party.beside(&[content.kind.as_str(), &amount]) }
+        Self { profile, root, party, group: party.beside(&[content.kind.as_str(), &amount]) }
     }
 
     pub fn filing(&self) -> Filing {
-        let first = self.profile.references.iter().find(|own| own.subject.tells_apart());
-        let [subject, source] =
-            first.map(|own| [own.subject.as_str(), own.source]).unwrap_or_default();
+        let first = self.profile.references.iter().find(|own| own.referent.tells_apart());
+        let [referent, source] =
+            first.map(|own| [own.referent.as_str(), own.source]).unwrap_or_default();
         let values =
-            first.map(|own| self.profile.values(own.subject, own.source)).unwrap_or_default();
+            first.map(|own| self.profile.values(own.referent, own.source)).unwrap_or_default();
         // A longer list may only add to a shorter one, so each length has a slot of its own.
-        let slot = self.party.and(&[subject, source, &values.len().to_string()]);
+        let slot = self.party.and(&[referent, source, &values.len().to_string()]);
         Filing { party: self.party, slot, value: self.party.and(&values) }
     }
 
     pub fn tags(&self) -> Vec<Digest> {
-        let subject = self.key_subject();
-        let mut tags = vec![self.party, self.group, self.key_subject_tag(subject)];
-        tags.extend(subject.map(|subject| self.key_value_tag(subject)));
+        let referent = self.key_referent();
+        let mut tags = vec![self.party, self.group, self.key_referent_tag(referent)];
+        tags.extend(referent.map(|referent| self.key_value_tag(referent)));
         tags.extend(self.profile.client_key.is_none().then(|| self.keyless_tag()));
         let fields = self.profile.fields().filter(|(_, class)| *class != Class::Noise);
         tags.extend(fields.filter_map(|(field, _)| self.field_tag(field)));
@@ -100,15 +94,15 @@ impl<'a> Index<'a> {
         tags
     }
 
-    /// Lists of tags, each of which alone covers every repeat and doubtful payment in the group.
+    /// Lists of tags, each of which alone covers every repeat and doubtful claim in the group.
     pub fn covers(&self, trust_client_keys: bool) -> Vec<Vec<Digest>> {
         let must_be_in_first = |class| !matches!(class, Class::Noise | Class::Label);
         let fields = self.profile.fields().filter(|(_, class)| must_be_in_first(*class));
         let mut covers: Vec<_> =
             fields.filter_map(|(field, _)| Some(vec![self.field_tag(field)?])).collect();
-        if let Some(own) = self.key_subject() {
-            let others = Subject::ALL.iter().copied().filter(|other| *other != own);
-            let unlike = others.map(Some).chain([None]).map(|other| self.key_subject_tag(other));
+        if let Some(own) = self.key_referent() {
+            let others = Referent::ALL.iter().copied().filter(|other| *other != own);
+            let unlike = others.map(Some).chain([None]).map(|other| self.key_referent_tag(other));
             covers.push(unlike.chain([self.key_value_tag(own)]).collect());
         }
         if trust_client_keys && self.profile.client_key.is_some() {
@@ -121,22 +115,22 @@ impl<'a> Index<'a> {
     pub fn order_tags(&self) -> impl Iterator<Item = Digest> {
         let collects = self.profile.content.kind.collects();
         let orders =
-            self.profile.references.iter().filter(move |own| collects && own.subject.is_order());
-        orders.map(|order| self.scope.and(&["order", order.subject.as_str(), &order.value]))
+            self.profile.references.iter().filter(move |own| collects && own.referent.is_order());
+        orders.map(|order| self.root.and(&["order", order.referent.as_str(), &order.value]))
     }
 
-    /// The most particular subject for which the key gives one value.
-    fn key_subject(&self) -> Option<Subject> {
-        let mut telling = Subject::ALL.iter().copied().filter(|subject| subject.tells_apart());
-        telling.find(|subject| self.profile.values(*subject, IN_KEY).len() == 1)
+    /// The most particular referent for which the key gives one value.
+    fn key_referent(&self) -> Option<Referent> {
+        let mut telling = Referent::ALL.iter().copied().filter(|referent| referent.tells_apart());
+        telling.find(|referent| self.profile.values(*referent, IN_KEY).len() == 1)
     }
 
-    fn key_subject_tag(&self, subject: Option<Subject>) -> Digest {
-        self.group.beside(&["key names", subject.map_or("", Subject::as_str)])
+    fn key_referent_tag(&self, referent: Option<Referent>) -> Digest {
+        self.group.beside(&["key names", referent.map_or("", Referent::as_str)])
     }
 
-    fn key_value_tag(&self, subject: Subject) -> Digest {
-        self.key_subject_tag(Some(subject)).beside(&self.profile.values(subject, IN_KEY))
+    fn key_value_tag(&self, referent: Referent) -> Digest {
+        self.key_referent_tag(Some(referent)).beside(&self.profile.values(referent, IN_KEY))
     }
 
     fn keyless_tag(&self) -> Digest {

@@ -2,7 +2,7 @@
 //!
 //! | Step | Module |
 //! |---|---|
-//! | 1. What the application declares | `flow::admit` for keys, `identity` |
+//! | 1. What the application declares | `machine::admit` for keys, `identity` |
 //! | 2. Earlier payments that could be this one | `index`, `search` |
 //! | 3. How two requests relate | `relation`, on what `profile` reads from each |
 //! | 4. The verdict | `verdict` |
@@ -25,16 +25,11 @@ pub use client_key::KeyChange;
 pub(crate) use client_key::is_uuid_key;
 pub(crate) use identity::declared_identity;
 pub(crate) use index::object_tag;
-pub use index::{Filing, Index, tags_of};
+pub use index::{Index, tags_of};
 pub use profile::Profile;
 pub use relation::{Comparison, Difference, Relation, compare};
 pub(crate) use search::{Finding, Inquiry, findings};
 pub use verdict::{Earlier, Ruling, ruling};
-
-#[expect(clippy::expect_used, reason = "each pattern is a constant, and tests run them all")]
-pub(crate) fn constant_regex(pattern: &str) -> regex::Regex {
-    regex::Regex::new(pattern).expect("a constant pattern")
-}
 
 #[cfg(test)]
 mod tests;

@@ -1,10 +1,10 @@
 //! What a field's name says about its value.
 
 use super::{
-    reference::Subject,
+    reference::Referent,
     text::{is_counter_word, is_one_of},
 };
-use crate::{Field, Role};
+use crate::calls::{Field, Role};
 
 #[rustfmt::skip]
 const ID_WORDS: &[&str] = &[
@@ -33,7 +33,7 @@ pub(super) enum Class {
     Noise,
     /// Of the run, job, request or host, unless the value also stands in the key.
     Label,
-    Reference(Subject),
+    Reference(Referent),
     /// Compared to the letter, even if it looks like a clock reading.
     Id,
     /// Compared without its clock readings and counters.
@@ -43,7 +43,8 @@ pub(super) enum Class {
 impl Class {
     /// A clock reading in such a value is part of an id.
     pub(super) fn is_id(self) -> bool {
-        self == Self::Id || matches!(self, Self::Reference(subject) if subject != Subject::Period)
+        self == Self::Id
+            || matches!(self, Self::Reference(referent) if referent != Referent::Period)
     }
 }
 
@@ -58,22 +59,22 @@ pub(super) fn classify(field: &Field) -> Class {
         Role::Description => Class::Text,
         Role::Setting => {
             let name = Name::of(&field.name);
-            let period = name.is_for_a_period().then_some(Subject::Period);
-            name.subject(&field.value).or(period).map_or(Class::Text, Class::Reference)
+            let period = name.is_for_a_period().then_some(Referent::Period);
+            name.referent(&field.value).or(period).map_or(Class::Text, Class::Reference)
         }
         Role::Metadata => classify_metadata(&Name::of(&field.name), &field.value),
     }
 }
 
 fn classify_metadata(name: &Name, value: &str) -> Class {
-    match name.subject(value) {
+    match name.referent(value) {
         _ if name.0.iter().any(|word| word.starts_with("idem")) => Class::Noise,
-        Some(subject) => Class::Reference(subject),
+        Some(referent) => Class::Reference(referent),
         // An attempt's id is a row of the application's, and no count.
         None if name.is_about_retries() && is_count(value) && !name.has(&["id"]) => Class::Noise,
         None if name.is_for_a_trace(value) => Class::Noise,
         None if name.is_about_retries() || name.is_a_label() => Class::Label,
-        None if name.is_for_a_period() => Class::Reference(Subject::Period),
+        None if name.is_for_a_period() => Class::Reference(Referent::Period),
         None if name.is_an_id() => Class::Id,
         None => Class::Text,
     }
@@ -118,16 +119,16 @@ impl Name {
         self.0.iter().any(|word| endings.iter().any(|ending| word.ends_with(ending)))
     }
 
-    fn subject(&self, value: &str) -> Option<Subject> {
-        let subject = match self.head() {
-            "group" if self.has(&["transfer"]) => Some(Subject::TransferGroup),
-            "transfergroup" => Some(Subject::TransferGroup),
-            "note" | "memo" if self.has(&["credit"]) => Some(Subject::Return),
+    fn referent(&self, value: &str) -> Option<Referent> {
+        let referent = match self.head() {
+            "group" if self.has(&["transfer"]) => Some(Referent::TransferGroup),
+            "transfergroup" => Some(Referent::TransferGroup),
+            "note" | "memo" if self.has(&["credit"]) => Some(Referent::Return),
             "order" if self.has(&["sort", "display"]) => None,
-            "checkout" | "sale" | "bill" | "receipt" if self.is_an_id() => Some(Subject::Sale),
-            head => Subject::of_noun(head),
+            "checkout" | "sale" | "bill" | "receipt" if self.is_an_id() => Some(Referent::Sale),
+            head => Referent::of_noun(head),
         };
-        subject.filter(|_| self.is_an_id() || looks_like_an_id(value))
+        referent.filter(|_| self.is_an_id() || looks_like_an_id(value))
     }
 
     fn is_about_retries(&self) -> bool {
@@ -172,7 +173,7 @@ fn looks_like_an_id(value: &str) -> bool {
 fn unglue(word: &str) -> impl Iterator<Item = &str> {
     let parts = ID_WORDS.iter().find_map(|id| {
         let stem = word.strip_suffix(id)?;
-        let is_noun = Subject::of_noun(stem).is_some() || LABEL_WORDS.contains(&stem);
+        let is_noun = Referent::of_noun(stem).is_some() || LABEL_WORDS.contains(&stem);
         let mut endings = ["order", "invoice", "booking", "request", "trace", "span"].into_iter();
         Some((is_noun.then_some(stem).or_else(|| endings.find(|end| stem.ends_with(end)))?, *id))
     });

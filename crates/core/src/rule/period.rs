@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{constant_regex, text::whole_token};
+use super::text::whole_token;
+use crate::values::constant_regex;
 
 const MONTHS: &str =
     "january february march april may june july august september october november december";

@@ -2,10 +2,14 @@
 
 use super::{
     names::{Class, classify},
-    reference::{self, IN_KEY, Reference, Subject},
+    reference::{self, IN_KEY, Reference, Referent},
     text::{Shape, Timed, Token, split_number, tokens},
 };
-use crate::{ClientKey, Content, Field, KeyId, Payment, Role, Time};
+use crate::{
+    calls::{ClientKey, Content, Field, Role},
+    records::Claim,
+    values::{KeyId, Time},
+};
 
 /// Each is compared with each of another request's, and may cost an entry in the index.
 const MOST_REFERENCES: usize = 32;
@@ -50,9 +54,9 @@ impl<'a> Profile<'a> {
     }
 
     /// Absent for a payment that is not matched by content.
-    pub fn of(payment: &'a Payment) -> Option<Self> {
-        let content = payment.movement.content.as_ref()?;
-        Some(Self::new(content, payment.client_key.as_ref(), payment.key, payment.arrived_at))
+    pub fn of(claim: &'a Claim) -> Option<Self> {
+        let content = claim.movement.content.as_ref()?;
+        Some(Self::new(content, claim.client_key.as_ref(), claim.key, claim.arrived_at))
     }
 
     /// Whether the vendor's object will show which order or period it is for.
@@ -73,23 +77,23 @@ impl<'a> Profile<'a> {
         self.content.fields.get(place).zip(self.classes.get(place).copied())
     }
 
-    /// All values that one field, or the key, gives for a subject.
-    pub(super) fn values(&self, subject: Subject, source: &str) -> Vec<&str> {
+    /// All values that one field, or the key, gives for a referent.
+    pub(super) fn values(&self, referent: Referent, source: &str) -> Vec<&str> {
         let own =
-            self.references.iter().filter(|own| own.subject == subject && own.source == source);
+            self.references.iter().filter(|own| own.referent == referent && own.source == source);
         own.map(|reference| reference.value.as_str()).collect()
     }
 
-    pub(super) fn names(&self, subject: Subject) -> bool {
-        self.references.iter().any(|reference| reference.subject == subject)
+    pub(super) fn names(&self, referent: Referent) -> bool {
+        self.references.iter().any(|reference| reference.referent == referent)
     }
 }
 
 fn references_in(field: &Field, class: Class, arrived_at: Time) -> Vec<Reference<'_>> {
     let source = field.name.as_str();
     match class {
-        Class::Reference(subject) => reference::field_value(subject, &field.value, arrived_at)
-            .map(|value| vec![Reference { subject, source, value }])
+        Class::Reference(referent) => reference::field_value(referent, &field.value, arrived_at)
+            .map(|value| vec![Reference { referent, source, value }])
             .unwrap_or_default(),
         Class::Id | Class::Text if matches!(field.role, Role::Metadata | Role::Description) => {
             reference::in_text(&tokens(&field.value), source, arrived_at)

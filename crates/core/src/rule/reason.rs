@@ -1,7 +1,10 @@
 //! A ruling in words that a developer can act on. They name fields, and never their values.
 
 use super::{Difference, Finding, KeyChange, Relation, Ruling};
-use crate::{Likeness, Time, redact};
+use crate::{
+    records::Likeness,
+    values::{Time, redact},
+};
 
 /// More fields than this make a sentence that nobody reads.
 const MOST_DIFFERENCES: usize = 4;
@@ -34,7 +37,7 @@ impl Difference {
             Self::ScopedKey => "it came from another scoped key, with other parameters".to_owned(),
             Self::Field(name) => format!("{name} differs"),
             Self::AmountOrCounterparty => "the amount, payer or operation differs".to_owned(),
-            Self::Reference(subject) => format!("it names another {subject}"),
+            Self::Reference(referent) => format!("it names another {referent}"),
             Self::TrustedKey => {
                 "its Idempotency-Key differs, and the policy trusts that".to_owned()
             }
@@ -64,15 +67,15 @@ impl Finding {
             }
         };
         Likeness {
-            payment: self.payment.id,
+            claim: self.claim.id,
             differences: differences.take(MOST_LISTED).collect(),
             fix: fix.to_owned(),
         }
     }
 
     pub(crate) fn reason(&self, ruling: Ruling, now: Time) -> String {
-        let (first, pair) = (self.payment.name(), &self.pair);
-        let gap = now.since(self.payment.sent_at).roughly();
+        let (first, pair) = (self.claim.name(), &self.pair);
+        let gap = now.since(self.claim.sent_at).roughly();
         let opening = match ruling {
             Ruling::Replay => format!("retry of {first} {gap} later"),
             Ruling::Hold => format!("possible duplicate of {first}, sent {gap} earlier"),
@@ -81,9 +84,9 @@ impl Finding {
         let is_hold = ruling == Ruling::Hold;
         let grounds = [
             (self.by_identity, "both declare one identity"),
-            (is_hold && !self.payment.is_settled(), "the outcome of the first is unknown"),
+            (is_hold && !self.claim.is_settled(), "the outcome of the first is unknown"),
             (
-                is_hold && self.payment.is_settled() && self.payment.seen_at().is_none(),
+                is_hold && self.claim.is_settled() && self.claim.seen_at().is_none(),
                 "the first one's success never reached the application",
             ),
             (is_hold && pair.one_order, "both name one order"),

@@ -4,11 +4,11 @@ use super::{
     names::{Name, is_id_word},
     text::{Shape, Token, is_one_of, split_number, tokens},
 };
-use crate::{Span, Time, text_serde::named_enum};
+use crate::values::{Span, Time, named_enum};
 
 named_enum!(
     /// What a reference is to. The most particular come first.
-    pub(super) Subject {
+    pub(super) Referent {
         Return = "return",
         Order = "order",
         Invoice = "invoice",
@@ -25,15 +25,15 @@ named_enum!(
     }
 );
 
-const NOUNS: &[(Subject, &[&str])] = &[
-    (Subject::Return, &["return", "rma", "creditnote", "cn"]),
-    (Subject::Order, &["order", "ord", "so"]),
-    (Subject::Invoice, &["invoice", "inv"]),
-    (Subject::Booking, &["booking", "reservation", "bk"]),
-    (Subject::Cart, &["cart", "basket"]),
-    (Subject::Purchase, &["purchase", "po"]),
-    (Subject::Subscription, &["subscription", "sub"]),
-    (Subject::Refund, &["refund"]),
+const NOUNS: &[(Referent, &[&str])] = &[
+    (Referent::Return, &["return", "rma", "creditnote", "cn"]),
+    (Referent::Order, &["order", "ord", "so"]),
+    (Referent::Invoice, &["invoice", "inv"]),
+    (Referent::Booking, &["booking", "reservation", "bk"]),
+    (Referent::Cart, &["cart", "basket"]),
+    (Referent::Purchase, &["purchase", "po"]),
+    (Referent::Subscription, &["subscription", "sub"]),
+    (Referent::Refund, &["refund"]),
 ];
 const NO_VALUE: &[&str] = &["0", "null", "none", "nil", "undefined", "unknown", "n-a", "na"];
 /// A number that may be a date counts as one only this close to the present.
@@ -43,15 +43,15 @@ pub(super) const IN_KEY: &str = "";
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Reference<'a> {
-    pub subject: Subject,
+    pub referent: Referent,
     /// The name of the field that carries it, or [`IN_KEY`].
     pub source: &'a str,
     pub value: String,
 }
 
-impl Subject {
+impl Referent {
     pub(super) fn of_noun(word: &str) -> Option<Self> {
-        NOUNS.iter().find(|(_, nouns)| is_one_of(nouns, word)).map(|(subject, _)| *subject)
+        NOUNS.iter().find(|(_, nouns)| is_one_of(nouns, word)).map(|(referent, _)| *referent)
     }
 
     pub(super) fn tells_apart(self) -> bool {
@@ -72,15 +72,15 @@ impl Reference<'_> {
         // A day lies in its month.
         let is_within = |inner: &str, outer: &str| inner.starts_with(outer);
         let overlaps = is_within(&self.value, &other.value) || is_within(&other.value, &self.value);
-        self.subject == other.subject
-            && (self.value == other.value || (self.subject == Subject::Period && overlaps))
+        self.referent == other.referent
+            && (self.value == other.value || (self.referent == Referent::Period && overlaps))
     }
 }
 
-/// The value of a field that is named for `subject`, in the spelling that a sentence would give.
-pub(super) fn field_value(subject: Subject, value: &str, arrived_at: Time) -> Option<String> {
+/// The value of a field that is named for `referent`, in the spelling that a sentence would give.
+pub(super) fn field_value(referent: Referent, value: &str, arrived_at: Time) -> Option<String> {
     let tokens = tokens(value);
-    let value = if subject == Subject::Period {
+    let value = if referent == Referent::Period {
         let is_year = value.len() == 4 && value.starts_with("20") && value.parse::<u16>().is_ok();
         let periods: Vec<String> = tokens.iter().filter_map(|t| period(t, arrived_at)).collect();
         if is_year { value.to_owned() } else { periods.join("/") }
@@ -88,7 +88,7 @@ pub(super) fn field_value(subject: Subject, value: &str, arrived_at: Time) -> Op
         let uncounted = tokens.iter().filter(|token| token.shape != Shape::Counter);
         let mut parts: Vec<&str> = uncounted.map(|token| token.text).collect();
         if let Some(first) = parts.first_mut()
-            && let Some((_, rest)) = noun_of(first).filter(|(own, _)| *own == subject)
+            && let Some((_, rest)) = noun_of(first).filter(|(own, _)| *own == referent)
         {
             *first = rest;
         }
@@ -139,19 +139,19 @@ pub(super) fn in_text<'a>(
     let (mut found, in_key) = (Vec::new(), source == IN_KEY);
     let mut rest = tokens;
     while let Some((token, after)) = rest.split_first() {
-        let named = noun_of(token.text).and_then(|(subject, glued)| {
-            let after = without_fillers(subject, after);
+        let named = noun_of(token.text).and_then(|(referent, glued)| {
+            let after = without_fillers(referent, after);
             match after.first() {
-                _ if !glued.is_empty() => Some((subject, glued.to_owned())),
+                _ if !glued.is_empty() => Some((referent, glued.to_owned())),
                 Some(id) if in_key && id.shape == Shape::Uuid => {
-                    names_an_order(token).then(|| (Subject::Sale, id.text.to_owned()))
+                    names_an_order(token).then(|| (Referent::Sale, id.text.to_owned()))
                 }
-                _ => Some((subject, value_after(token, after, in_key.then_some(arrived_at))?)),
+                _ => Some((referent, value_after(token, after, in_key.then_some(arrived_at))?)),
             }
         });
         let dated = period(token, arrived_at).filter(|_| in_key);
-        let both = named.into_iter().chain(dated.map(|value| (Subject::Period, value)));
-        found.extend(both.map(|(subject, value)| Reference { subject, source, value }));
+        let both = named.into_iter().chain(dated.map(|value| (Referent::Period, value)));
+        found.extend(both.map(|(referent, value)| Reference { referent, source, value }));
         rest = after;
     }
     found
@@ -159,30 +159,30 @@ pub(super) fn in_text<'a>(
 
 /// Whether an id after this word is that of a thing that is paid for.
 pub(super) fn names_an_order(word: &Token<'_>) -> bool {
-    noun_of(word.text).is_some_and(|(subject, glued)| {
-        glued.is_empty() && subject.is_order() && subject.tells_apart()
+    noun_of(word.text).is_some_and(|(referent, glued)| {
+        glued.is_empty() && referent.is_order() && referent.tells_apart()
     })
 }
 
 /// Reads `order`, `orders`, `shopOrderId` and `INV0042`. The second part is a number glued on.
-fn noun_of(word: &str) -> Option<(Subject, &str)> {
+fn noun_of(word: &str) -> Option<(Referent, &str)> {
     let (letters, digits) = split_number(word);
     let within_a_name = || {
         let name = Name::of(letters);
         let head = name.head().strip_suffix('s').unwrap_or(name.head());
         // A random id may end in `So` or `Inv` by chance.
-        Subject::of_noun(head).filter(|_| head.len() > 3)
+        Referent::of_noun(head).filter(|_| head.len() > 3)
     };
     let may_be_a_name = letters.len() > 4 && letters.bytes().all(|b| b.is_ascii_alphabetic());
-    let subject = Subject::of_noun(letters).or_else(|| may_be_a_name.then(within_a_name)?);
-    Some((subject?, digits))
+    let referent = Referent::of_noun(letters).or_else(|| may_be_a_name.then(within_a_name)?);
+    Some((referent?, digits))
 }
 
 /// Skips the `no` of `order no 7`, the `INV` of `invoice INV-7` and the `v2` of `order:v2:7`.
-fn without_fillers<'t, 'a>(subject: Subject, tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
+fn without_fillers<'t, 'a>(referent: Referent, tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
     let is_filler = |token: &&Token<'_>| {
         is_id_word(token.text)
-            || Subject::of_noun(token.text) == Some(subject)
+            || Referent::of_noun(token.text) == Some(referent)
             || matches!(token.text.as_bytes(), [b'v', b'1'..=b'9'])
     };
     tokens.get(tokens.iter().take_while(is_filler).count()..).unwrap_or_default()

@@ -4,10 +4,10 @@ use super::{
     Profile,
     client_key::{KeyChange, key_change},
     names::Class,
-    reference::Subject,
+    reference::Referent,
     text::{Shape, Timed, tokens},
 };
-use crate::{Counterparty, Field, Kind, Role};
+use crate::calls::{Counterparty, Field, Kind, Role};
 
 /// From most alike to least. A pair has the relation of its greatest difference.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,10 +79,10 @@ pub fn compare(first: &Profile<'_>, later: &Profile<'_>, trust_client_keys: bool
     ];
     let mut differences = field_differences(first, later);
     differences.extend(of_the_whole.into_iter().filter(|(is_so, _)| *is_so).map(|(_, what)| what));
-    differences.extend(differing_subject(first, later).map(|s| Difference::Reference(s.as_str())));
+    differences.extend(differing_referent(first, later).map(|s| Difference::Reference(s.as_str())));
 
-    let share = |wanted: fn(Subject) -> bool| {
-        let mut own = first.references.iter().filter(|own| wanted(own.subject));
+    let share = |wanted: fn(Referent) -> bool| {
+        let mut own = first.references.iter().filter(|own| wanted(own.referent));
         own.any(|own| later.references.iter().any(|other| own.names_the_same_as(other)))
     };
     let counterparty = &first.content.counterparty;
@@ -95,25 +95,27 @@ pub fn compare(first: &Profile<'_>, later: &Profile<'_>, trust_client_keys: bool
         both_collect: first.content.kind.collects() && later.content.kind.collects(),
         one_customer: matches!(counterparty, Counterparty::Customer(_))
             && *counterparty == later.content.counterparty,
-        one_order: share(Subject::is_order),
-        one_period: share(|subject| subject == Subject::Period),
-        one_return: share(Subject::is_return),
+        one_order: share(Referent::is_order),
+        one_period: share(|referent| referent == Referent::Period),
+        one_return: share(Referent::is_return),
     }
 }
 
-/// A subject that both name: differently in one place, or alike in none.
-fn differing_subject(first: &Profile<'_>, later: &Profile<'_>) -> Option<Subject> {
-    let in_both =
-        first.references.iter().filter(|own| own.subject.tells_apart() && later.names(own.subject));
-    in_both.map(|own| (own.subject, own.source)).find_map(|(subject, source)| {
-        let (old, new) = (first.values(subject, source), later.values(subject, source));
-        let mut all = first.references.iter().filter(|own| own.subject == subject);
+/// A referent that both name: differently in one place, or alike in none.
+fn differing_referent(first: &Profile<'_>, later: &Profile<'_>) -> Option<Referent> {
+    let in_both = first
+        .references
+        .iter()
+        .filter(|own| own.referent.tells_apart() && later.names(own.referent));
+    in_both.map(|own| (own.referent, own.source)).find_map(|(referent, source)| {
+        let (old, new) = (first.values(referent, source), later.values(referent, source));
+        let mut all = first.references.iter().filter(|own| own.referent == referent);
         let is_shared =
             all.any(|own| later.references.iter().any(|other| own.names_the_same_as(other)));
         // A retry that only adds a date, or leaves one out, names no other period.
         let lacks = |one: &[&str], other: &[&str]| other.iter().any(|value| !one.contains(value));
         let differs_in_place = lacks(&old, &new) && lacks(&new, &old);
-        (differs_in_place || !is_shared).then_some(subject)
+        (differs_in_place || !is_shared).then_some(referent)
     })
 }
 

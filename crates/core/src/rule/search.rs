@@ -1,22 +1,25 @@
-//! Step 2: the earlier payments that could be this one, each with its ruling.
+//! Step 2: the earlier claims that could be this one, each with its ruling.
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
 use super::{
     Comparison, Difference, Earlier, Index, Profile, Relation, Ruling, compare, identity,
     index::{LATE, late_tag},
-    reference::Subject,
+    reference::Referent,
     ruling,
 };
 use crate::{
-    Delivery, Digest, Duplicates, Identity, Kind, Payment, PaymentId, Span, Standing, State, Time,
-    Tx, TxResult,
+    access::Duplicates,
+    calls::Kind,
+    records::{Claim, Delivery, Identity, Standing, State},
+    storage::{Tx, TxResult},
+    values::{ClaimId, Digest, Span, Time},
 };
 
-/// How many payments a first look reads. A list that is any longer counts as crowded.
+/// How many claims a first look reads. A list that is any longer counts as crowded.
 const FEW: usize = 8;
 const GROWTH: usize = 8;
-/// What more payments than this name in a day is a constant of the application, and no order.
+/// What more claims than this name in a day is a constant of the application, and no order.
 const MOST_OF_AN_ORDER: usize = 64;
 /// Not zero, since nodes' clocks can disagree about which of two requests came first.
 const WAITS_FOR_LATER_ARRIVALS: Span = Span::seconds(2);
@@ -26,28 +29,28 @@ pub(crate) struct Inquiry<'a> {
     pub index: &'a Index<'a>,
     pub identity: Option<Identity>,
     pub policy: &'a Duplicates,
-    /// The payment that its key made, too long ago for the key to decide.
-    pub same_key: Option<PaymentId>,
+    /// The claim that its key made, too long ago for the key to decide.
+    pub same_key: Option<ClaimId>,
     pub now: Time,
 }
 
-/// An earlier payment that bears on the request.
+/// An earlier claim that bears on the request.
 pub(crate) struct Finding {
-    pub payment: Payment,
+    pub claim: Claim,
     pub pair: Comparison,
-    /// As if the payment were paid. It may be, once it has been read again.
+    /// As if the claim were paid. It may be, once it has been read again.
     pub ruling: Ruling,
-    /// What it would be had the application just received the payment's answer.
+    /// What it would be had the application just received the claim's answer.
     pub ruling_once_seen: Ruling,
     pub by_identity: bool,
-    /// The request confirms the very intent that this payment is about.
+    /// The request confirms the very intent that this claim is about.
     pub is_same_intent: bool,
 }
 
 impl Finding {
-    /// The ruling, given what has become of the payment.
+    /// The ruling, given what has become of the claim.
     pub(crate) fn in_force(&self) -> Ruling {
-        match self.payment.standing() {
+        match self.claim.standing() {
             None | Some(Standing::Done | Standing::AwaitingPrice | Standing::Authorised) => {
                 self.ruling
             }
@@ -65,7 +68,7 @@ impl Finding {
 
     fn rank(&self) -> impl Ord + use<> {
         let is_whole = !self.pair.differences.iter().any(|d| matches!(d, Difference::LeftOut(_)));
-        (self.ruling, is_whole, self.payment.seen_at().is_none(), self.payment.id)
+        (self.ruling, is_whole, self.claim.seen_at().is_none(), self.claim.id)
     }
 }
 
@@ -75,7 +78,7 @@ pub(crate) fn findings(tx: &mut dyn Tx, inquiry: &Inquiry<'_>) -> TxResult<Vec<F
     if let Some(identity) = inquiry.identity {
         search.until_decided(tx, identity.digest, Time::EPOCH, usize::MAX)?;
     }
-    // Under a policy's identity, payments that declared none still have to be compared.
+    // Under a policy's identity, claims that declared none still have to be compared.
     if !inquiry.identity.is_some_and(|identity| identity.from_header) && !search.has(Ruling::Hold) {
         search.by_content(tx)?;
     }
@@ -85,7 +88,7 @@ pub(crate) fn findings(tx: &mut dyn Tx, inquiry: &Inquiry<'_>) -> TxResult<Vec<F
 
 struct Search<'a> {
     inquiry: &'a Inquiry<'a>,
-    examined: BTreeSet<PaymentId>,
+    examined: BTreeSet<ClaimId>,
     found: Vec<Finding>,
 }
 
@@ -93,7 +96,7 @@ impl Search<'_> {
     fn by_content(&mut self, tx: &mut dyn Tx) -> TxResult<()> {
         let Inquiry { index, policy: Duplicates { windows, .. }, now, same_key, .. } =
             *self.inquiry;
-        let since = now - windows.reach(index.profile.names(Subject::Period));
+        let since = now - windows.reach(index.profile.names(Referent::Period));
         let newest = tx.filed(index.party, since, FEW)?;
         self.examine(tx, newest.iter().map(|(_, id)| *id))?;
         if newest.len() == FEW {
@@ -115,16 +118,16 @@ impl Search<'_> {
         if self.is_message() { windows.replay_message } else { windows.replay }
     }
 
-    /// How old a payment that was seen in good time can be, and still be replayed or cause a hold.
+    /// How old a claim that was seen in good time can be, and still be replayed or cause a hold.
     fn reach_once_seen(&self) -> Span {
         let Inquiry { index, policy: Duplicates { windows, .. }, .. } = *self.inquiry;
         let holds = [
             (true, windows.hold.max(windows.hold_refund)),
             (
-                index.profile.references.iter().any(|own| own.subject.is_order()),
+                index.profile.references.iter().any(|own| own.referent.is_order()),
                 windows.hold_same_order,
             ),
-            (index.profile.names(Subject::Period), windows.hold_same_period),
+            (index.profile.names(Referent::Period), windows.hold_same_period),
         ];
         let applying = holds.into_iter().filter(|(applies, _)| *applies && !self.is_message());
         applying.map(|(_, window)| window).fold(Span(self.replay_window().0 + LATE.0), Span::max)
@@ -174,14 +177,10 @@ impl Search<'_> {
         self.found.iter().any(|finding| finding.in_force() >= at_least)
     }
 
-    fn examine(
-        &mut self,
-        tx: &mut dyn Tx,
-        ids: impl IntoIterator<Item = PaymentId>,
-    ) -> TxResult<()> {
+    fn examine(&mut self, tx: &mut dyn Tx, ids: impl IntoIterator<Item = ClaimId>) -> TxResult<()> {
         for id in ids.into_iter().filter(|id| self.examined.insert(*id)) {
-            let payment = tx.payment(id)?.filter(Payment::can_match);
-            self.found.extend(payment.and_then(|payment| judge(payment, self.inquiry)));
+            let claim = tx.claim(id)?.filter(Claim::can_match);
+            self.found.extend(claim.and_then(|claim| judge(claim, self.inquiry)));
         }
         Ok(())
     }
@@ -197,7 +196,7 @@ fn whole_lists(
     tags: &[Digest],
     since: Time,
     most: usize,
-) -> TxResult<Option<Vec<PaymentId>>> {
+) -> TxResult<Option<Vec<ClaimId>>> {
     let mut all = Vec::new();
     for tag in tags {
         let list = tx.filed(*tag, since, most)?;
@@ -209,49 +208,49 @@ fn whole_lists(
     Ok(Some(all))
 }
 
-pub(super) fn judge(payment: Payment, inquiry: &Inquiry<'_>) -> Option<Finding> {
+pub(super) fn judge(claim: Claim, inquiry: &Inquiry<'_>) -> Option<Finding> {
     let Inquiry { index, policy, now, .. } = *inquiry;
-    let by_identity = match (payment.identity, inquiry.identity) {
+    let by_identity = match (claim.identity, inquiry.identity) {
         (Some(first), Some(later)) if first.digest == later.digest => true,
         (Some(first), Some(later)) if Some(first.digest) != later.just_before => return None,
         _ => false,
     };
-    let (first, later) = (Profile::of(&payment)?, index.profile);
+    let (first, later) = (Profile::of(&claim)?, index.profile);
     let pair = compare(&first, later, policy.trust_client_keys);
     let confirms = later.content.confirms.as_ref();
-    let is_same_intent = confirms.is_some() && confirms == payment.object.as_ref();
+    let is_same_intent = confirms.is_some() && confirms == claim.object.as_ref();
     let replayable = is_same_intent || confirms.or(first.content.confirms.as_ref()).is_none();
     let rule = |since_seen: Option<Span>| match by_identity {
         true if replayable => identity::ruling(&first, later, &pair),
         true => Ruling::Hold,
         false => {
             let earlier = Earlier {
-                since_sent: now.since(payment.sent_at),
+                since_sent: now.since(claim.sent_at),
                 since_seen,
-                is_unknown: !payment.is_settled(),
+                is_unknown: !claim.is_settled(),
             };
             ruling(&pair, earlier, replayable, &policy.windows)
         }
     };
     let ruling_once_seen = rule(Some(Span::ZERO));
     let is_unlike = pair.relation > Relation::Doubtful && ruling_once_seen < Ruling::Hold;
-    let ruling = if is_unlike && has_overtaken(&payment, later, now) {
+    let ruling = if is_unlike && has_overtaken(&claim, later, now) {
         ruling_once_seen
     } else {
-        rule(payment.seen_at().map(|at| now.since(at)))
+        rule(claim.seen_at().map(|at| now.since(at)))
     };
-    let finding = Finding { payment, pair, ruling, ruling_once_seen, by_identity, is_same_intent };
+    let finding = Finding { claim, pair, ruling, ruling_once_seen, by_identity, is_same_intent };
     (ruling > Ruling::Forward).then_some(finding)
 }
 
 /// A request is no retry of one that arrived after it. Waiting for those too would starve it for as
 /// long as its customer's other payments keep coming.
-fn has_overtaken(payment: &Payment, waiting: &Profile<'_>, now: Time) -> bool {
+fn has_overtaken(claim: &Claim, waiting: &Profile<'_>, now: Time) -> bool {
     let is_under_way = matches!(
-        payment.state,
-        State::InFlight { .. } | State::Succeeded { delivery: Delivery::Pending { .. }, .. }
+        claim.state,
+        State::InFlight { .. } | State::Executed { delivery: Delivery::Pending { .. }, .. }
     );
     is_under_way
-        && payment.arrived_at > waiting.arrived_at
+        && claim.arrived_at > waiting.arrived_at
         && now.since(waiting.arrived_at) > WAITS_FOR_LATER_ARRIVALS
 }

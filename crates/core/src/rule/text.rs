@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::{clock::Clock, constant_regex, period};
-use crate::Time;
+use super::{clock::Clock, period};
+use crate::values::{Time, constant_regex};
 
 /// Longer text is compared as it stands, so that no request is costly to judge.
 const LONGEST_TEXT: usize = 2_000;

@@ -1,7 +1,7 @@
 //! Step 4: the verdict.
 
 use super::{Comparison, KeyChange, Relation};
-use crate::{Kind, Span, Windows};
+use crate::{access::Windows, calls::Kind, values::Span};
 
 /// Among several earlier payments, the greatest wins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

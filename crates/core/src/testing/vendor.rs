@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    Answer, Headers, Payment, Standing,
-    flow::{Conclusion, Observation, Outcome, Success, Ticket},
+    Answer, Claim, Headers, Standing,
+    machine::{Conclusion, Outcome, Reading, Success, Ticket},
 };
 
 #[derive(Default)]
@@ -30,7 +30,7 @@ pub(crate) fn success(object: &str, standing: Standing) -> Success {
 impl Vendor {
     /// A new object is called `name`. `fault` may also be the standing that the object is left in.
     pub(crate) fn send(&mut self, ticket: &Ticket, name: &str, fault: &str) -> Outcome {
-        let key = &ticket.payment.upstream_key;
+        let key = &ticket.claim.upstream_key;
         self.received.push(key.clone());
         let failed = |status, saved| Outcome::Failed {
             answer: Answer { status, headers: Headers::default(), body: fault.to_owned().into() },
@@ -43,7 +43,7 @@ impl Vendor {
             "invalid" => return failed(400, false),
             _ => {}
         }
-        let object = ticket.payment.movement.target.as_deref().unwrap_or(name);
+        let object = ticket.claim.movement.target.as_deref().unwrap_or(name);
         let standing = match ticket.request.path() {
             "/draft" => Standing::Idle,
             "/cancel" => Standing::Cancelled,
@@ -62,14 +62,14 @@ impl Vendor {
         }
     }
 
-    pub(crate) fn read(&mut self, payment: &Payment) -> Option<Observation> {
+    pub(crate) fn read(&mut self, claim: &Claim) -> Option<Reading> {
         self.reads += 1;
-        let (object, standing) = self.objects.get_key_value(payment.object.as_ref()?)?;
-        Some(Observation { standing: *standing, actual: None, answer: answer(object, *standing) })
+        let (object, standing) = self.objects.get_key_value(claim.object.as_ref()?)?;
+        Some(Reading { standing: *standing, actual: None, answer: answer(object, *standing) })
     }
 
-    pub(crate) fn search(&mut self, payment: &Payment) -> Option<Conclusion> {
+    pub(crate) fn search(&mut self, claim: &Claim) -> Option<Conclusion> {
         self.reads += 1;
-        self.by_key.get(&payment.upstream_key).cloned().map(Conclusion::Happened)
+        self.by_key.get(&claim.upstream_key).cloned().map(Conclusion::Happened)
     }
 }

@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 
 use super::{START, Written, rows, span, vendor::Vendor};
 use crate::{
-    Account, AccountId, AuditRow, Call, CallId, Caller, Code, Completion, Credential, Digest, Key,
-    KeyId, Lineage, MemoryTx, NodeId, Payment, PaymentId, Policy, Review, ReviewKind, Secret, Span,
-    Time,
-    flow::{self, Outcome, Progress, Step, Ticket},
-    ledger::{Totals, live, weigh},
+    Account, AccountId, AuditRow, Call, CallId, Caller, Claim, ClaimId, Code, Completion,
+    Credential, Digest, Key, KeyId, Lineage, MemoryTx, NodeId, Policy, Review, ReviewKind, Secret,
+    Span, Time, Totals,
+    ledger::{live, weigh},
+    machine::{self, Outcome, Progress, Step, Ticket},
 };
 
 pub(crate) const NODE: NodeId = NodeId(1);
@@ -46,7 +46,7 @@ impl World {
             secret: Secret::new("secret"),
             settings: [].into(),
             caps: Vec::new(),
-            identity: None,
+            vendor_id: None,
             vendor_idempotency: true,
             salt: Digest([7; 16]),
             stopped: false,
@@ -93,8 +93,8 @@ impl World {
         Arc::make_mut(self.tx.accounts.get_mut(&AccountId(1)).unwrap())
     }
 
-    pub(crate) fn payment(&self, call: u128) -> Payment {
-        self.tx.payments[&PaymentId(call)].clone()
+    pub(crate) fn claim(&self, call: u128) -> Claim {
+        self.tx.claims[&ClaimId(call)].clone()
     }
 
     pub(crate) fn row(&self, call: u128) -> &AuditRow {
@@ -140,7 +140,7 @@ impl World {
 
     /// A call's first step.
     pub(crate) fn admit(&mut self, call: &Call) -> Step {
-        flow::admit(&mut self.tx, call, &Progress::default(), self.now).unwrap()
+        machine::admit(&mut self.tx, call, &Progress::default(), self.now).unwrap()
     }
 
     /// Leaves a request in flight.
@@ -154,7 +154,7 @@ impl World {
     }
 
     pub(crate) fn settle(&mut self, ticket: &Ticket, outcome: &Outcome) -> bool {
-        flow::settle(&mut self.tx, ticket, outcome, &Completion::default(), self.now).unwrap()
+        machine::settle(&mut self.tx, ticket, outcome, &Completion::default(), self.now).unwrap()
     }
 
     #[track_caller]
@@ -175,7 +175,7 @@ impl World {
         let (mut progress, now) = (Progress::default(), self.now);
         let delivered_at = (fault != "hang up").then_some(now);
         for _ in 0..40 {
-            let step = flow::admit(&mut self.tx, call, &progress, now).unwrap();
+            let step = machine::admit(&mut self.tx, call, &progress, now).unwrap();
             progress.took(&step);
             match step {
                 Step::Send(ticket) => {
@@ -185,33 +185,33 @@ impl World {
                         return self.answer_first_send(&ticket, succeeded, delivered_at, fault);
                     }
                 }
-                Step::Replay { payment, answer, awaits_delivery } => {
+                Step::Replay { claim, answer, awaits_delivery } => {
                     if awaits_delivery {
-                        flow::deliver(&mut self.tx, payment, delivered_at, now).unwrap();
+                        machine::deliver(&mut self.tx, claim, delivered_at, now).unwrap();
                     }
                     return format!("same {}", String::from_utf8_lossy(&answer.body));
                 }
                 Step::Refresh(..) | Step::Search(..) if fault == "down" => {}
-                Step::Refresh(_, payment) => {
-                    let seen = self.vendor.read(&payment).unwrap();
-                    flow::observe(&mut self.tx, &payment, &seen, now).unwrap();
+                Step::Refresh(_, claim) => {
+                    let seen = self.vendor.read(&claim).unwrap();
+                    machine::update(&mut self.tx, &claim, &seen, now).unwrap();
                 }
-                Step::Search(_, payment) => {
-                    if let Some(found) = self.vendor.search(&payment) {
-                        flow::conclude(&mut self.tx, &payment, &found, now).unwrap();
+                Step::Search(_, claim) => {
+                    if let Some(found) = self.vendor.search(&claim) {
+                        machine::conclude(&mut self.tx, &claim, &found, now).unwrap();
                     }
                 }
                 Step::Pass(account) => {
                     let status = Some(if fault.is_empty() { 200 } else { 400 });
                     let completion = Completion { status, ..Completion::default() };
-                    flow::finish(&mut self.tx, call, &account, &completion, now).unwrap();
+                    machine::finish(&mut self.tx, call, &account, &completion, now).unwrap();
                     return "passed".into();
                 }
                 Step::Refuse(refusal) if refusal.code == Code::PossibleDuplicate => {
-                    return format!("held #{}", self.row(call.id.0).payment.unwrap().0);
+                    return format!("held #{}", self.row(call.id.0).claim.unwrap().0);
                 }
                 Step::Refuse(refusal) => return refusal.code.to_string(),
-                Step::Wait(payment) => return format!("waits for #{}", payment.0),
+                Step::Wait(claim) => return format!("waits for #{}", claim.0),
                 Step::Relay(_) => return "relayed".into(),
                 Step::Read(..) => return "reads first".into(),
                 Step::Describe(_) => return "described anew".into(),
@@ -227,12 +227,12 @@ impl World {
         delivered_at: Option<Time>,
         fault: &str,
     ) -> String {
-        let id = ticket.payment.id;
+        let id = ticket.claim.id;
         if !succeeded {
-            let is_settled = self.payment(id.0).is_settled();
+            let is_settled = self.claim(id.0).is_settled();
             return if is_settled { fault } else { "unknown" }.into();
         }
-        flow::deliver(&mut self.tx, id, delivered_at, self.now).unwrap();
+        machine::deliver(&mut self.tx, id, delivered_at, self.now).unwrap();
         let is_listed = self.tx.reviews.contains_key(&(id, ReviewKind::Suspected));
         if is_listed { "listed" } else { "new" }.into()
     }

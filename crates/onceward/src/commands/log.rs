@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use anyhow::Result;
 use clap::Args;
 use jiff::civil::Date;
-use onceward_core::{CallId, Invalid, Span, Time, Verdict, flow::LONGEST_SEND};
+use onceward_core::{CallId, Invalid, Span, Time, Verdict, machine::LONGEST_SEND};
 use onceward_server::api::{CallQuery, CallView, List};
 use onceward_store::now;
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
-use onceward_core::ledger::Meter;
+use onceward_core::Meter;
 use onceward_store::{
     Drift, Folder, Location, Lock, MasterKey, Store, back_up, move_to_postgres, restore,
 };

@@ -205,7 +205,7 @@ fn listed(reviews: &List<ReviewView>) -> String {
             to_the_second(concern.at),
             item.count.to_string(),
             or_dash(concern.amount.as_ref()),
-            concern.object.clone().unwrap_or_else(|| concern.payment.to_string()),
+            concern.object.clone().unwrap_or_else(|| concern.claim.to_string()),
             format!("{}{resolution}", concern.reason),
         ]
     });

@@ -4,7 +4,7 @@ use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, builder::BoolishValueParser};
-use onceward_core::{Secret, Span, flow::UUID_KEY_LIFETIME};
+use onceward_core::{Secret, Span, machine::UUID_KEY_LIFETIME};
 use onceward_server::{AdminConfig, Config, Server, TlsFiles, api::NewAccount};
 use onceward_store::{Location, Lock, Store};
 

@@ -7,7 +7,7 @@ use axum::{
     extract::{Path, State},
 };
 use http::StatusCode;
-use onceward_core::{Account, AccountId, Digest, Secret, Tx, ledger::Holder};
+use onceward_core::{Account, AccountId, Digest, Holder, Secret, Tx};
 use onceward_store::{Lock, NewCaps, Recount, Session, now};
 use onceward_vendors::Identification;
 
@@ -32,7 +32,7 @@ fn view(account: &Account) -> AccountView {
         base_url: account.base_url.clone(),
         settings: account.settings.clone(),
         caps: account.caps.clone(),
-        identity: account.identity.clone(),
+        identity: account.vendor_id.clone(),
         vendor_idempotency: account.vendor_idempotency,
         stopped: account.stopped,
         created_at: account.created_at,
@@ -68,7 +68,7 @@ pub(crate) async fn add_account(node: &Node, new: NewAccount) -> ApiResult<Accou
         vendor: vendor.name().to_owned(),
         base_url: checks::base_url(new.base_url.as_deref().unwrap_or(vendor.default_base_url()))?,
         secret: Secret::new(new.secret.expose().trim()),
-        identity: None,
+        vendor_id: None,
         settings: settings(new.account_sid, new.api_key_sid),
         caps: new.caps.unwrap_or_default(),
         vendor_idempotency: vendor.has_idempotency() && new.vendor_idempotency != Some(false),
@@ -81,7 +81,7 @@ pub(crate) async fn add_account(node: &Node, new: NewAccount) -> ApiResult<Accou
     let others: Vec<_> =
         others.into_iter().filter(|other| other.vendor == account.vendor).collect();
     match identify(node, &account).await? {
-        Identification::Known(identity) => account.identity = Some(identity),
+        Identification::Known(vendor_id) => account.vendor_id = Some(vendor_id),
         // A first account has none to be confused with, and is identified when a second comes.
         Identification::Unreachable
             if others.iter().any(|other| other.base_url == account.base_url) =>
@@ -90,12 +90,13 @@ pub(crate) async fn add_account(node: &Node, new: NewAccount) -> ApiResult<Accou
         }
         Identification::Unreachable | Identification::Withheld | Identification::Rejected => {}
     }
-    for other in
-        others.iter().filter(|other| other.identity.is_none() && other.base_url == account.base_url)
+    for other in others
+        .iter()
+        .filter(|other| other.vendor_id.is_none() && other.base_url == account.base_url)
     {
-        if let Ok(Identification::Known(identity)) = identify(node, other).await {
+        if let Ok(Identification::Known(vendor_id)) = identify(node, other).await {
             update(node, other.id, move |_, other| {
-                Ok(Account { identity: Some(identity.clone()), ..other })
+                Ok(Account { vendor_id: Some(vendor_id.clone()), ..other })
             })
             .await?;
         }
@@ -128,18 +129,18 @@ pub(super) async fn set_secret(
     let old = node.account_named(name).await?;
     let (vendor, secret) = (vendor_of(&old)?, Secret::new(new.secret.expose().trim()));
     let settings = settings(old.settings.get("account_sid").cloned(), new.api_key_sid);
-    let identity = match identify(
+    let vendor_id = match identify(
         &node,
         &Account { secret: secret.clone(), settings: settings.clone(), ..(*old).clone() },
     )
     .await?
     {
-        Identification::Known(identity) => Some(identity),
+        Identification::Known(vendor_id) => Some(vendor_id),
         Identification::Unreachable => return Err(unreachable(&old)),
-        Identification::Withheld | Identification::Rejected => old.identity.clone(),
+        Identification::Withheld | Identification::Rejected => old.vendor_id.clone(),
     };
     if vendor.mode(&secret) != vendor.mode(&old.secret)
-        || (old.identity.is_some() && identity != old.identity)
+        || (old.vendor_id.is_some() && vendor_id != old.vendor_id)
     {
         let message = format!(
             "that secret is for another account or mode than `{}`; add it as an account of its own",
@@ -151,7 +152,7 @@ pub(super) async fn set_secret(
         let account = Account {
             secret: secret.clone(),
             settings: settings.clone(),
-            identity: identity.clone(),
+            vendor_id: vendor_id.clone(),
             ..account
         };
         check_is_new(tx, &account).map(|()| account)
@@ -201,7 +202,7 @@ fn unreachable(account: &Account) -> ApiError {
 
 fn check_is_new(tx: &mut Session<'_>, account: &Account) -> ApiResult<()> {
     for other in tx.accounts()?.iter().filter(|other| other.id != account.id) {
-        let is_the_same = (other.identity.is_some() && other.identity == account.identity)
+        let is_the_same = (other.vendor_id.is_some() && other.vendor_id == account.vendor_id)
             || (other.secret == account.secret && other.base_url == account.base_url);
         if other.name == account.name {
             return Err(ApiError::conflict(format!(

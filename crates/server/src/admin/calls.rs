@@ -4,9 +4,7 @@ use axum::{
     Json,
     extract::{Path, State},
 };
-use onceward_core::{
-    AuditRow, CallId, Payment, PaymentId, State as Progress, Tx, TxResult, redact,
-};
+use onceward_core::{AuditRow, CallId, Claim, ClaimId, State as Progress, Tx, TxResult, redact};
 use onceward_store::{CallFilter, Paged, Session};
 
 use super::{
@@ -49,37 +47,37 @@ pub(super) async fn payment(
     State(admin): State<Admin>,
     Path(id): Path<String>,
 ) -> ApiResult<Json<PaymentView>> {
-    let id: PaymentId = id.parse()?;
+    let id: ClaimId = id.parse()?;
     let load = move |tx: &mut Session<'_>| {
         let missing = || {
             ApiError::not_found(format!("{id} is not stored; it may be past the retention period"))
         };
-        let payment = tx.payment(id)?.ok_or_else(missing)?;
-        Ok(payment_view(tx, &payment)?)
+        let claim = tx.claim(id)?.ok_or_else(missing)?;
+        Ok(payment_view(tx, &claim)?)
     };
     admin.node.look(load).await.map(Json)
 }
 
-fn payment_view(tx: &mut Session<'_>, payment: &Payment) -> TxResult<PaymentView> {
-    let fields = payment.movement.content.iter().flat_map(|content| &content.fields);
+fn payment_view(tx: &mut Session<'_>, claim: &Claim) -> TxResult<PaymentView> {
+    let fields = claim.movement.content.iter().flat_map(|content| &content.fields);
     let descriptive = fields.filter(|field| field.role.is_descriptive());
     Ok(PaymentView {
-        id: payment.id,
-        account: tx.account(payment.account)?.name.clone(),
-        key_name: tx.key(payment.key)?.name.clone(),
-        operation: payment.operation.clone(),
-        amount: payment.movement.money().cloned(),
-        counterparty: tx.call(CallId(payment.id.0))?.and_then(|call| call.counterparty),
-        object: payment.object.as_deref().map(redact),
-        outcome: match payment.state {
+        id: claim.id,
+        account: tx.account(claim.account)?.name.clone(),
+        key_name: tx.key(claim.key)?.name.clone(),
+        operation: claim.operation.clone(),
+        amount: claim.movement.money().cloned(),
+        counterparty: tx.call(CallId(claim.id.0))?.and_then(|call| call.counterparty),
+        object: claim.object.as_deref().map(redact),
+        outcome: match claim.state {
             Progress::InFlight { .. } => Outcome::InFlight,
             Progress::Unknown => Outcome::Unknown,
-            Progress::Succeeded { .. } => Outcome::Succeeded,
+            Progress::Executed { .. } => Outcome::Succeeded,
             Progress::Failed { .. } => Outcome::Failed,
         },
-        standing: payment.standing(),
-        sent_at: payment.sent_at,
-        seen_at: payment.seen_at(),
+        standing: claim.standing(),
+        sent_at: claim.sent_at,
+        seen_at: claim.seen_at(),
         fields: descriptive.map(|field| (redact(&field.name), redact(&field.value))).collect(),
     })
 }

@@ -40,9 +40,9 @@ pub(super) async fn explain(
                 amount: row.amount,
                 reason: row.reason,
             },
-            Prospect::Depends(payment) => Explanation {
+            Prospect::Depends(claim) => Explanation {
                 reason: format!(
-                    "it would wait for {payment}, which is with the vendor now, and then be judged"
+                    "it would wait for {claim}, which is with the vendor now, and then be judged"
                 ),
                 ..Explanation::default()
             },

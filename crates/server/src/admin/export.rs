@@ -140,7 +140,7 @@ fn cells(call: &CallView) -> [Option<String>; 19] {
         status.map(|status| status.to_string()),
         code.map(|code| code.to_string()),
         object,
-        row.payment.map(|payment| payment.to_string()),
+        row.claim.map(|claim| claim.to_string()),
         row.run_id.clone(),
         row.idempotency_key.clone(),
         vendor_request_id,

@@ -4,7 +4,7 @@ use axum::{
     Json,
     extract::{Path, State},
 };
-use onceward_core::{Credential, Key, KeyId, Lineage, Policy, Span, Tx, TxResult, ledger::Holder};
+use onceward_core::{Credential, Holder, Key, KeyId, Lineage, Policy, Span, Tx, TxResult};
 use onceward_store::{Lock, NewCaps, Recount, Session, now};
 
 use super::{

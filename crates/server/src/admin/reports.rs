@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{Json, extract::State};
 use onceward_core::{KeyId, Span, Time, Tx, TxResult};
-use onceward_store::{Grouping, Lock, Session, Subject, Tally, TallyFilter, now};
+use onceward_store::{Grouping, Lock, Session, Tally, TallyFilter, Topic, now};
 use tokio::time::{Instant, sleep};
 
 use super::{
@@ -42,17 +42,17 @@ pub(super) async fn spend(
     State(admin): State<Admin>,
     Filter(query): Filter<ReportQuery>,
 ) -> ApiResult<Json<Report>> {
-    report(&admin.node, Subject::Spend, query).await.map(Json)
+    report(&admin.node, Topic::Spend, query).await.map(Json)
 }
 
 pub(super) async fn duplicates(
     State(admin): State<Admin>,
     Filter(query): Filter<ReportQuery>,
 ) -> ApiResult<Json<Report>> {
-    report(&admin.node, Subject::Duplicates, query).await.map(Json)
+    report(&admin.node, Topic::Duplicates, query).await.map(Json)
 }
 
-async fn report(node: &Node, subject: Subject, query: ReportQuery) -> ApiResult<Report> {
+async fn report(node: &Node, topic: Topic, query: ReportQuery) -> ApiResult<Report> {
     let (started, mut is_current) = (Instant::now(), false);
     while !is_current && started.elapsed() < CATCH_UP_WITHIN {
         is_current = roll_up(node).await?;
@@ -62,7 +62,7 @@ async fn report(node: &Node, subject: Subject, query: ReportQuery) -> ApiResult<
     let (by, until) = (by.unwrap_or_default(), until.unwrap_or(Time::NEVER));
     let load = move |tx: &mut Session<'_>| {
         let account = account.as_deref().map(|name| account_named(tx, name)).transpose()?;
-        let filter = TallyFilter { subject, by, since, until, account: account.map(|own| own.id) };
+        let filter = TallyFilter { topic, by, since, until, account: account.map(|own| own.id) };
         let tallies = by_place(PageQuery { cursor, limit }, LARGEST_PAGE, |skip, most| {
             Ok(tx.tallies(filter, skip, most)?)
         })?;

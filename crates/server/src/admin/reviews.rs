@@ -7,8 +7,8 @@ use axum::{
     extract::{Path, State},
 };
 use onceward_core::{
-    Concern, Kept, Payment, ReviewKind, Span, Standing, Tx,
-    flow::{self, Conclusion, Success},
+    Claim, Concern, Kept, ReviewKind, Span, Standing, Tx,
+    machine::{self, Conclusion, Success},
 };
 use onceward_store::{Lock, Page, ReviewFilter, Session, now};
 
@@ -35,9 +35,9 @@ pub(super) async fn list(
     State(admin): State<Admin>,
     Filter(query): Filter<ReviewQuery>,
 ) -> ApiResult<Json<List<ReviewView>>> {
-    let ReviewQuery { kind, payment, with_resolved, before, after, cursor, limit } = query;
+    let ReviewQuery { kind, payment: claim, with_resolved, before, after, cursor, limit } = query;
     let filter =
-        ReviewFilter { cursor: None, kind, payment, with_resolved: with_resolved == Some(true) };
+        ReviewFilter { cursor: None, kind, claim, with_resolved: with_resolved == Some(true) };
     admin
         .node
         .look(move |tx| {
@@ -137,14 +137,14 @@ fn numbered(tx: &mut Session<'_>, number: i64) -> ApiResult<ReviewView> {
 }
 
 async fn close(node: &Node, concern: Concern, how: String, grants: bool) -> ApiResult<()> {
-    let Concern { account, payment, kind, .. } = concern;
+    let Concern { account, claim, kind, .. } = concern;
     let close = move |tx: &mut Session<'_>| {
         // Two operators who act at once must not let two calls through.
-        if tx.resolve_review(payment, kind, &how)? && grants {
-            tx.grant(payment, kind, Some(now() + GRANT_LASTS))?;
+        if tx.resolve_review(claim, kind, &how)? && grants {
+            tx.grant(claim, kind, Some(now() + GRANT_LASTS))?;
         }
         if kind == ReviewKind::Unseen {
-            flow::mark_seen(tx, payment, now())?;
+            machine::mark_seen(tx, claim, now())?;
         }
         Ok(())
     };
@@ -153,17 +153,16 @@ async fn close(node: &Node, concern: Concern, how: String, grants: bool) -> ApiR
 
 /// The item's number and count are the payment's declared identity, so it is made once at most.
 async fn send(node: &Arc<Node>, number: i64, count: u64, concern: Concern) -> ApiResult<()> {
-    let Concern { account, payment, key, .. } = concern;
-    let load = move |tx: &mut Session<'_>| {
-        Ok((tx.account(account)?, tx.request(payment, Kept::Swallowed)?))
-    };
+    let Concern { account, claim, key, .. } = concern;
+    let load =
+        move |tx: &mut Session<'_>| Ok((tx.account(account)?, tx.request(claim, Kept::Swallowed)?));
     let (account, request) = node.look(load).await?;
     let mut request = request.ok_or_else(|| {
         ApiError::conflict("the request is not stored, since it is old, large or had a card's details; have the application send it again")
     })?;
     // That key now stands for the first payment.
     request.headers.remove("idempotency-key");
-    let declared_intent = Some(format!("review {number}, {count}, {payment}"));
+    let declared_intent = Some(format!("review {number}, {count}, {claim}"));
     let (call, verdict, answer) =
         OperatorCall { key, account, request, declared_intent }.send(node).await?;
     if !answer.is_success() {
@@ -182,18 +181,17 @@ async fn conclude(
     happened: bool,
     object: Option<String>,
 ) -> ApiResult<()> {
-    let load = move |tx: &mut Session<'_>| {
-        Ok((tx.account(concern.account)?, tx.payment(concern.payment)?))
-    };
-    let (account, payment) = node.look(load).await?;
-    let payment: Payment =
-        payment.ok_or_else(|| ApiError::not_found("the payment is no longer stored"))?;
-    let conclusion = match object.or(payment.movement.target.clone()) {
+    let load =
+        move |tx: &mut Session<'_>| Ok((tx.account(concern.account)?, tx.claim(concern.claim)?));
+    let (account, claim) = node.look(load).await?;
+    let claim: Claim =
+        claim.ok_or_else(|| ApiError::not_found("the payment is no longer stored"))?;
+    let conclusion = match object.or(claim.movement.target.clone()) {
         _ if !happened => Conclusion::DidNotHappen,
         Some(object) => {
             let vendor = vendor_of(&account)?;
             let reader = AccountReader { node, vendor, account: &account, pace: Pace::Unmetered };
-            Conclusion::Happened(vendor.fetch(&payment, &object, &reader).await?)
+            Conclusion::Happened(vendor.fetch(&claim, &object, &reader).await?)
         }
         None => {
             let standing = Standing::Done;
@@ -206,9 +204,13 @@ async fn conclude(
             })
         }
     };
-    let settle = move |tx: &mut Session<'_>| match flow::conclude(tx, &payment, &conclusion, now())?
-    {
-        true => Ok(tx.retally(payment.subject)?),
+    let settle = move |tx: &mut Session<'_>| match machine::conclude(
+        tx,
+        &claim,
+        &conclusion,
+        now(),
+    )? {
+        true => Ok(tx.retally(claim.subject)?),
         false => Err(ApiError::conflict(
             "the payment is being resent or has just been settled, or that object is another payment's; look again",
         )),

@@ -1,10 +1,7 @@
 //! What each key has spent, read from the running totals.
 
 use axum::{Json, extract::State};
-use onceward_core::{
-    Account, Cap, Currency, Decimal, Key, Limit, Time,
-    ledger::{Holder, Meter},
-};
+use onceward_core::{Account, Cap, Currency, Decimal, Holder, Key, Limit, Meter, Time};
 use onceward_store::{Session, now};
 
 use super::{

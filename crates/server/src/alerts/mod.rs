@@ -54,7 +54,7 @@ fn gather_some(tx: &mut Session<'_>) -> TxResult<bool> {
     let mut draft = Message::load_draft(tx)?;
     for alert in tx.take_alerts(ALERTS_AT_ONCE)? {
         // A lost answer that the next retry settled needs nobody.
-        if alert.review.map_or(Ok(true), |(payment, kind)| tx.review_is_open(payment, kind))? {
+        if alert.review.map_or(Ok(true), |(claim, kind)| tx.review_is_open(claim, kind))? {
             draft.add(&alert);
         }
     }

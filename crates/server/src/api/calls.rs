@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use onceward_core::{AuditRow, CallId, Code, Money, PaymentId, Standing, Time, Verdict};
+use onceward_core::{AuditRow, CallId, ClaimId, Code, Money, Standing, Time, Verdict};
 use onceward_store::Paged;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -73,7 +73,7 @@ pub enum Outcome {
 /// Its attempts are the calls that a search for its id finds.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct PaymentView {
-    pub id: PaymentId,
+    pub id: ClaimId,
     pub account: String,
     pub key_name: String,
     pub operation: String,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use onceward_core::{PaymentId, Review, ReviewKind};
+use onceward_core::{ClaimId, Review, ReviewKind};
 use onceward_store::Paged;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,7 @@ use super::Problem;
 #[serde(deny_unknown_fields)]
 pub struct ReviewQuery {
     pub kind: Option<ReviewKind>,
-    pub payment: Option<PaymentId>,
+    pub payment: Option<ClaimId>,
     pub with_resolved: Option<bool>,
     pub before: Option<i64>,
     /// With this, the oldest come first.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use onceward_core::{
-    Account, Answer, Call, Code, Description, Needs, Refusal, Request, flow::Step,
+    Account, Answer, Call, Code, Description, Needs, Refusal, Request, machine::Step,
 };
 use onceward_vendors::{Context, Reader, Spooled, Vendor};
 

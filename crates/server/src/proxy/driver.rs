@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use onceward_core::{
-    Account, Answer, Call, Caller, Code, Effect, PaymentId, Refusal, StoreError, TxResult, Verdict,
-    flow::{self, Progress, Step},
+    Account, Answer, Call, Caller, ClaimId, Code, Effect, Refusal, StoreError, TxResult, Verdict,
+    machine::{self, Progress, Step},
 };
 use onceward_store::{Failed, Lock, now};
 use onceward_vendors::{Presentation, Vendor};
@@ -62,7 +62,7 @@ impl Driver {
         let step = match self
             .node
             .store
-            .write(self.lock, move |tx| flow::admit(tx, &call, &progress, now()))
+            .write(self.lock, move |tx| machine::admit(tx, &call, &progress, now()))
             .await
         {
             Ok(step) => step,
@@ -80,26 +80,26 @@ impl Driver {
         match step {
             Step::Refuse(refusal) => self.answer(Reply::refusal(self.vendor, &refusal)),
             Step::Relay(answer) => self.answer(self.presented(answer, Verdict::Refused)),
-            Step::Replay { payment, mut answer, awaits_delivery } => {
+            Step::Replay { claim, mut answer, awaits_delivery } => {
                 answer.headers.remove("date");
                 self.deliver(
                     self.presented(answer, Verdict::Replayed),
-                    awaits_delivery.then_some(payment),
+                    awaits_delivery.then_some(claim),
                 )
                 .await;
             }
             Step::Pass(account) => self.pass(account).await,
             Step::Send(ticket) => self.send(ticket).await,
             Step::Describe(_) | Step::Read(..) => Box::pin(self.describe_again(step)).await,
-            Step::Refresh(account, payment) => {
+            Step::Refresh(account, claim) => {
                 let reader = self.reader(&account, Pace::Foreground);
-                self.node.shared_reads.once(payment.id, Box::pin(reader.refresh(*payment))).await?;
+                self.node.shared_reads.once(claim.id, Box::pin(reader.refresh(*claim))).await?;
             }
-            Step::Search(account, payment) => {
+            Step::Search(account, claim) => {
                 let reader = self.reader(&account, Pace::Foreground);
-                self.node.shared_reads.once(payment.id, Box::pin(reader.search(*payment))).await?;
+                self.node.shared_reads.once(claim.id, Box::pin(reader.search(*claim))).await?;
             }
-            Step::Wait(payment) => self.wait_for(payment).await,
+            Step::Wait(claim) => self.wait_for(claim).await,
         }
         Ok(())
     }
@@ -132,8 +132,8 @@ impl Driver {
         Reply::new(answer, verdict)
     }
 
-    async fn wait_for(&mut self, payment: PaymentId) {
-        if let Err(refusal) = self.node.waiting.wait(&mut self.wait, payment).await {
+    async fn wait_for(&mut self, claim: ClaimId) {
+        if let Err(refusal) = self.node.waiting.wait(&mut self.wait, claim).await {
             self.give_up(refusal);
         } else if self.caller.as_ref().is_some_and(oneshot::Sender::is_closed) {
             // Going on could make a payment that the application has given up on.
@@ -165,13 +165,13 @@ impl Driver {
     }
 
     /// Answers, and then records whether the application received this payment's success.
-    pub(super) async fn deliver(&mut self, reply: Reply, payment: Option<PaymentId>) {
-        let Some(payment) = payment else { return self.answer(reply) };
+    pub(super) async fn deliver(&mut self, reply: Reply, claim: Option<ClaimId>) {
+        let Some(claim) = claim else { return self.answer(reply) };
         let (taken, was_taken) = oneshot::channel();
         self.answer(Reply { taken: Some(taken), ..reply });
         let delivered_at =
             matches!(tokio::time::timeout(TAKEN_WITHIN, was_taken).await, Ok(Ok(()))).then(now);
-        self.record(Some(payment), move |tx| flow::deliver(tx, payment, delivered_at, now())).await;
-        self.node.waiting.wake(payment);
+        self.record(Some(claim), move |tx| machine::deliver(tx, claim, delivered_at, now())).await;
+        self.node.waiting.wake(claim);
     }
 }

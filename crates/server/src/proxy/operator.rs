@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use onceward_core::{
     Account, Answer, AuditRow, Call, CallId, Caller, KeyId, Needs, Request, TxResult, Verdict,
-    flow::{self, Progress, Step},
+    machine::{self, Progress, Step},
 };
 use onceward_store::now;
 use tokio::sync::oneshot;
@@ -51,13 +51,14 @@ impl OperatorCall {
         let mut progress = Progress::default();
         loop {
             let (own, so_far) = (call.clone(), progress.clone());
-            let decided =
-                node.store.read(move |tx| tx.rehearse(|tx| flow::decide(tx, &own, &so_far, now())));
+            let decided = node
+                .store
+                .read(move |tx| tx.rehearse(|tx| machine::decide(tx, &own, &so_far, now())));
             let (step, row) = decided.await?;
             progress.took(&step);
             match (step, row) {
                 (_, Some(row)) => return Ok(Prospect::Decided(Box::new(row))),
-                (Step::Wait(payment), _) => return Ok(Prospect::Depends(payment.to_string())),
+                (Step::Wait(claim), _) => return Ok(Prospect::Depends(claim.to_string())),
                 // Earlier payments are judged as they are stored.
                 (step, None) => describer.follow(node, step, &mut call).await,
             }

@@ -3,9 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use onceward_core::{
-    Account, Answer, Code, Completion, Effect, PaymentId, Refusal, Request, Span, TxResult,
-    Verdict,
-    flow::{self, Outcome, Ticket},
+    Account, Answer, ClaimId, Code, Completion, Effect, Refusal, Request, Span, TxResult, Verdict,
+    machine::{self, Outcome, Ticket},
     redact,
 };
 use onceward_store::{Hints, Session, now};
@@ -28,7 +27,7 @@ impl Driver {
         let (answer, completion) = self.answer_to(sent, None);
         let (call, code) = (self.call.clone(), completion.code);
         let finish =
-            move |tx: &mut Session<'_>| flow::finish(tx, &call, &account, &completion, now());
+            move |tx: &mut Session<'_>| machine::finish(tx, &call, &account, &completion, now());
         // The application's next call may depend on a write having been noted, but not on a read.
         let is_noted = matches!(self.call.description.effect, Effect::Write { .. })
             && self.node.store.write(self.lock, finish.clone()).await.is_ok();
@@ -39,11 +38,11 @@ impl Driver {
     }
 
     pub(super) async fn send(&mut self, ticket: Box<Ticket>) {
-        let Ticket { account, payment, request, .. } = &*ticket;
-        let sent = if now().since(payment.last_sent_at) > TICKET_LIFETIME {
+        let Ticket { account, claim, request, .. } = &*ticket;
+        let sent = if now().since(claim.last_sent_at) > TICKET_LIFETIME {
             Err(SendError::NeverSent("this server was stalled".into()))
         } else {
-            let key = Some(payment.upstream_key.as_str());
+            let key = Some(claim.upstream_key.as_str());
             self.send_upstream(account, request.clone(), key).await
         };
         let outcome = match &sent {
@@ -51,7 +50,7 @@ impl Driver {
             Err(SendError::NeverSent(_)) => Outcome::NeverSent,
             Err(SendError::Lost(why)) => Outcome::Unknown(why.clone()),
         };
-        let (id, is_resend) = (payment.id, ticket.is_resend());
+        let (id, is_resend) = (claim.id, ticket.is_resend());
         let (answer, completion) = self.answer_to(sent, Some(&outcome));
         let code = completion.code;
         let must_deliver = self.settle(ticket, outcome, completion).await;
@@ -89,16 +88,16 @@ impl Driver {
         outcome: Outcome,
         completion: Completion,
     ) -> bool {
-        let id = ticket.payment.id;
+        let id = ticket.claim.id;
         let must_deliver = self
-            .record(Some(id), move |tx| flow::settle(tx, &ticket, &outcome, &completion, now()))
+            .record(Some(id), move |tx| machine::settle(tx, &ticket, &outcome, &completion, now()))
             .await;
         self.node.waiting.wake(id);
         must_deliver
     }
 
     /// Runs `work` until it commits, so it has to be safe to repeat.
-    pub(super) async fn record<T, F>(&mut self, payment: Option<PaymentId>, work: F) -> T
+    pub(super) async fn record<T, F>(&mut self, claim: Option<ClaimId>, work: F) -> T
     where
         T: Send + 'static,
         F: Fn(&mut Session<'_>) -> TxResult<T> + Send + Sync + 'static,
@@ -106,7 +105,7 @@ impl Driver {
         let (work, patience) = (Arc::new(work), Instant::now() + CALLER_WAITS_FOR_STORE);
         loop {
             let work = work.clone();
-            let hints = Hints { can_wait: self.is_answered(), payment };
+            let hints = Hints { can_wait: self.is_answered(), claim };
             match self.node.store.write_with(hints, self.lock, move |tx| work(tx)).await {
                 Ok(result) => return result,
                 Err(failed) if Instant::now() >= patience => self.fail(&failed.error),

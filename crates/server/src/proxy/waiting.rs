@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use onceward_core::{Code, PaymentId, Refusal};
+use onceward_core::{ClaimId, Code, Refusal};
 use tokio::{
     sync::{Notify, OwnedSemaphorePermit, Semaphore},
     time::{Instant, timeout},
@@ -42,19 +42,19 @@ impl Waiting {
         MOST_WAITING - self.seats.available_permits()
     }
 
-    fn bell(&self, payment: PaymentId) -> Option<&Notify> {
-        self.bells.get(usize::try_from(payment.0 % BELLS).ok()?)
+    fn bell(&self, claim: ClaimId) -> Option<&Notify> {
+        self.bells.get(usize::try_from(claim.0 % BELLS).ok()?)
     }
 
-    pub(super) fn wake(&self, payment: PaymentId) {
-        self.bell(payment).inspect(|bell| bell.notify_waiters());
+    pub(super) fn wake(&self, claim: ClaimId) {
+        self.bell(claim).inspect(|bell| bell.notify_waiters());
     }
 
     /// Returns when the payment may have moved on.
     pub(super) async fn wait(
         &self,
         wait: &mut Option<Wait>,
-        payment: PaymentId,
+        claim: ClaimId,
     ) -> Result<(), Refusal> {
         let wait = match wait {
             Some(wait) => wait,
@@ -72,7 +72,7 @@ impl Waiting {
             );
             return Err(Refusal::new(Code::OutcomeUnknown, message));
         }
-        if let Some(bell) = self.bell(payment) {
+        if let Some(bell) = self.bell(claim) {
             _ = timeout(wait.pause, bell.notified()).await;
         }
         // Each look is an admission, and many must not crowd out the settlement that they wait for.
@@ -98,18 +98,18 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn waiting_is_bounded_in_number_and_in_time() {
-        let (waiting, payment) = (Waiting::new(), PaymentId(1));
+        let (waiting, claim) = (Waiting::new(), ClaimId(1));
         let mut waits: Vec<Option<Wait>> = (0..MOST_WAITING).map(|_| None).collect();
         for wait in &mut waits {
-            waiting.wait(wait, payment).await.unwrap();
+            waiting.wait(wait, claim).await.unwrap();
         }
-        assert_eq!(waiting.wait(&mut None, payment).await.unwrap_err().code, Code::RateLimited);
+        assert_eq!(waiting.wait(&mut None, claim).await.unwrap_err().code, Code::RateLimited);
         tokio::time::advance(LONGEST_WAIT).await;
         assert_eq!(
-            waiting.wait(&mut waits[0], payment).await.unwrap_err().code,
+            waiting.wait(&mut waits[0], claim).await.unwrap_err().code,
             Code::OutcomeUnknown
         );
         waits.pop();
-        assert!(waiting.wait(&mut None, payment).await.is_ok());
+        assert!(waiting.wait(&mut None, claim).await.is_ok());
     }
 }

@@ -1,12 +1,11 @@
-//! One account, one key with a cap of a dollar, and payments that are made by the real flow.
+//! One account, one key with a cap of a dollar, and payments that are made by the real decisions.
 
 use onceward_core::{
     Account, AccountId, Answer, Call, CallId, Caller, ClientKey, Code, Completion, Content, Cost,
-    Counterparty, Credential, Description, Digest, Direction, Effect, Headers, Key, KeyId, Kind,
-    Money, Movement, Needs, NodeId, Policy, Price, Refusal, Request, Secret, Standing, Time, Tx,
-    TxResult,
-    flow::{self, Outcome, Progress, Step, Success, Ticket},
-    ledger::{Holder, Meter},
+    Counterparty, Credential, Description, Digest, Direction, Effect, Headers, Holder, Key, KeyId,
+    Kind, Meter, Money, Movement, Needs, NodeId, Policy, Price, Refusal, Request, Secret, Standing,
+    Time, Tx, TxResult,
+    machine::{self, Outcome, Progress, Step, Success, Ticket},
 };
 
 pub(super) const ACCOUNT: AccountId = AccountId(1);
@@ -23,7 +22,7 @@ pub(super) fn account() -> Account {
         base_url: "http://127.0.0.1".into(),
         secret: Secret::new("sk_test_of_the_contract"),
         settings: [].into(),
-        identity: None,
+        vendor_id: None,
         vendor_idempotency: true,
         salt: Digest([7; 16]),
         caps: Vec::new(),
@@ -103,7 +102,7 @@ pub(super) fn charge(number: u16, cents: u64) -> Call {
 
 /// Nothing if the cap has no room for it.
 pub(super) fn claim(tx: &mut dyn Tx, number: u16, cents: u64) -> TxResult<Option<Ticket>> {
-    Ok(match flow::admit(tx, &charge(number, cents), &Progress::default(), START)? {
+    Ok(match machine::admit(tx, &charge(number, cents), &Progress::default(), START)? {
         Step::Send(ticket) => Some(*ticket),
         Step::Refuse(Refusal { code: Code::SpendCapExceeded, .. }) => None,
         other => panic!("{other:?}"),
@@ -113,7 +112,7 @@ pub(super) fn claim(tx: &mut dyn Tx, number: u16, cents: u64) -> TxResult<Option
 pub(super) fn success(ticket: &Ticket) -> Outcome {
     Outcome::Succeeded(Success {
         answer: Some(answer(b"paid")),
-        object: Some(format!("ch_{}", ticket.payment.id)),
+        object: Some(format!("ch_{}", ticket.claim.id)),
         standing: Standing::Done,
         actual: None,
         was_replayed: false,
@@ -121,5 +120,5 @@ pub(super) fn success(ticket: &Ticket) -> Outcome {
 }
 
 pub(super) fn settle(tx: &mut dyn Tx, ticket: &Ticket, outcome: &Outcome) -> TxResult<()> {
-    flow::settle(tx, ticket, outcome, &Completion::default(), START).map(drop)
+    machine::settle(tx, ticket, outcome, &Completion::default(), START).map(drop)
 }

@@ -1,8 +1,8 @@
 //! What is pruned, when, and what never is.
 
 use onceward_core::{
-    Binding, CallId, Kept, Payment, Slot, Span, Time, Tx,
-    flow::{self, Outcome, Progress, Step, Ticket},
+    Binding, CallId, Claim, Kept, Slot, Span, Time, Tx,
+    machine::{self, Outcome, Progress, Step, Ticket},
     rule::tags_of,
 };
 
@@ -31,18 +31,18 @@ fn prune(bench: &Bench, age: Span) -> usize {
     (1..100).find(|_| round() == [Pruned::All; 2]).unwrap()
 }
 
-fn pay(bench: &Bench, number: u16, outcome: fn(&Ticket) -> Outcome, seen: Option<Time>) -> Payment {
+fn pay(bench: &Bench, number: u16, outcome: fn(&Ticket) -> Outcome, seen: Option<Time>) -> Claim {
     bench.write(move |tx| {
         let ticket = claim(tx, number, 10)?.unwrap();
         settle(tx, &ticket, &outcome(&ticket))?;
-        flow::deliver(tx, ticket.payment.id, seen, START)?;
-        Ok(tx.payment(ticket.payment.id)?.unwrap())
+        machine::deliver(tx, ticket.claim.id, seen, START)?;
+        Ok(tx.claim(ticket.claim.id)?.unwrap())
     })
 }
 
 /// The parts of a payment that are still stored.
-fn kept(bench: &Bench, payment: &Payment) -> Vec<&'static str> {
-    let (id, tags) = (payment.id, tags_of(&account(), payment));
+fn kept(bench: &Bench, claim: &Claim) -> Vec<&'static str> {
+    let (id, tags) = (claim.id, tags_of(&account(), claim));
     bench.write(move |tx| {
         let row = CallFilter { id: Some(CallId(id.0)), ..CallFilter::default() };
         let mut is_filed = false;
@@ -52,7 +52,7 @@ fn kept(bench: &Bench, payment: &Payment) -> Vec<&'static str> {
         let parts = [
             ("request", tx.request(id, Kept::Own)?.is_some()),
             ("answer", tx.answer(id, Slot::First)?.is_some()),
-            ("payment", tx.payment(id)?.is_some()),
+            ("payment", tx.claim(id)?.is_some()),
             ("tags", is_filed),
             ("row", !tx.calls(&row, Page { before: None, after: None, limit: 1 })?.is_empty()),
         ];
@@ -61,46 +61,46 @@ fn kept(bench: &Bench, payment: &Payment) -> Vec<&'static str> {
 }
 
 fn an_answer_goes_when_no_rule_can_replay_it_and_its_payment_after_the_retention(bench: &Bench) {
-    let payment = pay(bench, 1, success, Some(START));
-    let last_moment = Span(flow::KEY_LIFETIME.0 - 1);
+    let claim = pay(bench, 1, success, Some(START));
+    let last_moment = Span(machine::KEY_LIFETIME.0 - 1);
     prune(bench, last_moment);
     let repeat = bench.write(move |tx| {
-        flow::admit(tx, &charge(1, 10), &Progress::default(), START + last_moment)
+        machine::admit(tx, &charge(1, 10), &Progress::default(), START + last_moment)
     });
     assert!(matches!(repeat, Step::Replay { .. }), "{repeat:?}");
     // It is kept until a whole hour.
     for age in [Span::hours(26), KEEP] {
         prune(bench, age);
-        assert_eq!(kept(bench, &payment), ["payment", "tags", "row"]);
+        assert_eq!(kept(bench, &claim), ["payment", "tags", "row"]);
     }
     prune(bench, Span::days(401));
-    assert_eq!(kept(bench, &payment), [""; 0]);
+    assert_eq!(kept(bench, &claim), [""; 0]);
     // The ledger stays, since a cap can be for a lifetime.
     assert_eq!(bench.write(|tx| Ok((tx.verify(ACCOUNT)?, tx.total(&meter())?))), (vec![], 10));
 }
 
 fn nothing_unsettled_or_unseen_is_pruned(bench: &Bench) {
-    let in_flight = bench.write(|tx| claim(tx, 1, 10)).unwrap().payment;
+    let in_flight = bench.write(|tx| claim(tx, 1, 10)).unwrap().claim;
     let unknown = pay(bench, 2, |_| Outcome::Unknown("lost".into()), None);
     let unseen = pay(bench, 3, success, None);
     prune(bench, Span::days(4_000));
-    for payment in [&in_flight, &unknown] {
-        assert_eq!(kept(bench, payment), ["request", "payment", "tags", "row"]);
+    for claim in [&in_flight, &unknown] {
+        assert_eq!(kept(bench, claim), ["request", "payment", "tags", "row"]);
     }
     assert_eq!(kept(bench, &unseen), ["payment", "tags"]);
 
     let id = unseen.id;
-    bench.write(move |tx| flow::mark_seen(tx, id, START));
+    bench.write(move |tx| machine::mark_seen(tx, id, START));
     prune(bench, Span::days(4_000));
     assert_eq!(kept(bench, &unseen), [""; 0]);
 }
 
 fn pruning_goes_in_small_batches(bench: &Bench) {
-    let binding = Binding { request: digest(0), payment: None, at: START };
+    let binding = Binding { request: digest(0), claim: None, at: START };
     bench.write(move |tx| (0..250).try_for_each(|name| tx.put_binding(digest(name), &binding)));
     let left = || {
         bench.write(|tx| Ok((0..250).flat_map(|name| tx.binding(digest(name)).unwrap()).count()))
     };
-    assert_eq!((prune(bench, flow::UUID_KEY_LIFETIME), left()), (1, 250));
+    assert_eq!((prune(bench, machine::UUID_KEY_LIFETIME), left()), (1, 250));
     assert_eq!((prune(bench, Span::days(31)), left()), (3, 0));
 }

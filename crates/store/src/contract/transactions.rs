@@ -3,9 +3,8 @@
 use std::{sync::mpsc, thread, time::Duration};
 
 use onceward_core::{
-    Binding, Call, CallId, Cap, Limit, NodeId, Per, Span, StoreError, Tx, TxResult,
-    flow::{self, Outcome, Progress},
-    ledger::{Holder, Meter},
+    Binding, Call, CallId, Cap, Holder, Limit, Meter, NodeId, Per, Span, StoreError, Tx, TxResult,
+    machine::{self, Outcome, Progress},
 };
 
 use super::{
@@ -87,7 +86,7 @@ fn a_failing_job_leaves_nothing_and_does_not_harm_its_batch(bench: &Bench) {
     let outcomes = jobs.into_iter().map(|job| wait(job).map_err(|failed| failed.in_doubt));
     assert_eq!(outcomes.collect::<Vec<_>>(), [Ok(()), Err(None), Ok(()), Err(None), Ok(())]);
     assert_eq!(total(bench), 0b10101);
-    assert_eq!(bench.write(|tx| tx.payment(charge(1, 0).id.into())), None);
+    assert_eq!(bench.write(|tx| tx.claim(charge(1, 0).id.into())), None);
 }
 
 /// Otherwise a burst holds its locks for seconds, and its first claims are too old to be sent.
@@ -138,7 +137,7 @@ fn a_reader_sees_one_moment_and_holds_up_no_writer(bench: &Bench) {
         is_written.recv().unwrap();
         Ok([first, tx.binding(digest(1))?])
     });
-    let binding = Binding { request: digest(2), payment: None, at: START };
+    let binding = Binding { request: digest(2), claim: None, at: START };
     thread::scope(|scope| {
         let reader = scope.spawn(|| wait(read));
         is_reading.recv().unwrap();
@@ -196,8 +195,8 @@ fn hinted_jobs_see_what_earlier_ones_in_their_batch_wrote(bench: &Bench) {
     let ends = tickets
         .iter()
         .flat_map(|own| [(own.clone(), Outcome::NeverSent), (own.clone(), success(own))]);
-    let end = |(ticket, outcome): (flow::Ticket, Outcome)| {
-        let hints = Hints { payment: Some(ticket.payment.id), can_wait: false };
+    let end = |(ticket, outcome): (machine::Ticket, Outcome)| {
+        let hints = Hints { claim: Some(ticket.claim.id), can_wait: false };
         bench.store.write_with(hints, LOCK, move |tx| settle(tx, &ticket, &outcome))
     };
     for job in queued(bench, || ends.map(end).collect::<Vec<_>>()) {
@@ -211,7 +210,7 @@ fn a_period_finds_calls_that_were_recorded_out_of_order(bench: &Bench) {
     for (number, minute) in (1..).zip([2, 0, 4, 3, 1, 2, 5]) {
         let call =
             Call { id: CallId::new(at(minute), u128::from(number) << 64), ..charge(number, 1) };
-        bench.write(move |tx| flow::admit(tx, &call, &Progress::default(), START));
+        bench.write(move |tx| machine::admit(tx, &call, &Progress::default(), START));
     }
     let found = |since: Option<i64>, until: Option<i64>, before, after| {
         let filter =

@@ -3,11 +3,9 @@
 use std::cell::RefCell;
 
 use onceward_core::{
-    AccountId, Binding, Concern, Credential, Delivery, Direction, Kept, Key, KeyId, MemoryTx,
-    Payment, PaymentId, ReviewKind, Slot, Span, Standing, State, Time, Tx, TxResult,
-    flow::Outcome,
-    ledger::{Action, Holder, Meter},
-    rule::Filing,
+    AccountId, Action, Binding, Claim, ClaimId, Concern, Credential, Delivery, Direction, Filing,
+    Holder, Kept, Key, KeyId, MemoryTx, Meter, ReviewKind, Slot, Span, Standing, State, Time, Tx,
+    TxResult, machine::Outcome,
 };
 
 use super::{
@@ -15,12 +13,12 @@ use super::{
     fixtures::*,
 };
 
-enum Subject {
+enum Specimen {
     Memory(Box<RefCell<MemoryTx>>),
     Stored(Box<Bench>),
 }
 
-impl Subject {
+impl Specimen {
     fn memory() -> Self {
         let mut tx = MemoryTx::default();
         tx.accounts.insert(ACCOUNT, account().into());
@@ -45,20 +43,20 @@ impl Subject {
         }
     }
 
-    fn put(&self, payment: Payment) {
-        self.run(move |tx| tx.put_payment(&payment));
+    fn put(&self, claim: Claim) {
+        self.run(move |tx| tx.put_claim(&claim));
     }
 }
 
 macro_rules! cases {
     ($($case:ident),+ $(,)?) => {
-        on_each_database!(Subject::stored: $($case),+);
+        on_each_database!(Specimen::stored: $($case),+);
 
         mod memory {
             $(
                 #[test]
                 fn $case() {
-                    super::$case(&super::Subject::memory());
+                    super::$case(&super::Specimen::memory());
                 }
             )+
         }
@@ -77,24 +75,24 @@ cases!(
 );
 
 /// In flight, and in no store.
-fn payment(number: u128) -> Payment {
-    let ticket = Subject::memory().run(|tx| claim(tx, 0, 1)).unwrap();
-    Payment { id: PaymentId(number), ..ticket.payment }
+fn in_flight(number: u128) -> Claim {
+    let ticket = Specimen::memory().run(|tx| claim(tx, 0, 1)).unwrap();
+    Claim { id: ClaimId(number), ..ticket.claim }
 }
 
-fn numbers(ids: impl IntoIterator<Item = PaymentId>) -> Vec<u128> {
+fn numbers(ids: impl IntoIterator<Item = ClaimId>) -> Vec<u128> {
     ids.into_iter().map(|id| id.0).collect()
 }
 
-fn records_come_back_as_they_were_last_put(store: &Subject) {
-    let load = || store.run(|tx| Ok((tx.payment(PaymentId(1))?, tx.binding(digest(1))?)));
+fn records_come_back_as_they_were_last_put(store: &Specimen) {
+    let load = || store.run(|tx| Ok((tx.claim(ClaimId(1))?, tx.binding(digest(1))?)));
     assert_eq!(load(), (None, None));
-    for (sends, bound) in [(1, Some(PaymentId(u128::MAX))), (2, None)] {
-        let payment = Payment { sends, namespace: "\0 é '".into(), ..payment(1) };
-        let binding = Binding { request: digest(2), payment: bound, at: Time(sends.into()) };
-        store.put(payment.clone());
+    for (sends, bound) in [(1, Some(ClaimId(u128::MAX))), (2, None)] {
+        let claim = Claim { sends, namespace: "\0 é '".into(), ..in_flight(1) };
+        let binding = Binding { request: digest(2), claim: bound, at: Time(sends.into()) };
+        store.put(claim.clone());
         store.run(move |tx| tx.put_binding(digest(1), &binding));
-        assert_eq!(load(), (Some(payment), Some(binding)));
+        assert_eq!(load(), (Some(claim), Some(binding)));
     }
 
     assert_eq!(*store.run(|tx| tx.account(ACCOUNT)), account());
@@ -106,8 +104,8 @@ fn records_come_back_as_they_were_last_put(store: &Subject) {
     assert_eq!((&*before, &*after), (&key(), &stopped()));
 }
 
-fn bodies_are_kept_apart_and_byte_for_byte(store: &Subject) {
-    const ID: PaymentId = PaymentId(1);
+fn bodies_are_kept_apart_and_byte_for_byte(store: &Specimen) {
+    const ID: ClaimId = ClaimId(1);
     store.run(|tx| {
         tx.put_request(ID, Kept::Own, &request(b"own"))?;
         tx.put_request(ID, Kept::Swallowed, &request(b"\0\xff"))?;
@@ -123,11 +121,11 @@ fn bodies_are_kept_apart_and_byte_for_byte(store: &Subject) {
     assert_eq!(answers, [Some(answer(b"")), None]);
 }
 
-fn tags_list_the_newest_first_from_a_time(store: &Subject) {
+fn tags_list_the_newest_first_from_a_time(store: &Specimen) {
     // More tags than one statement takes, and one of them twice.
     let tags = || (0..20).chain([19]).map(digest).collect::<Vec<_>>();
     for (at, id) in [(10, 4), (30, 1), (20, 2), (20, 1 << 127), (30, 1)] {
-        store.run(move |tx| tx.file(&tags(), Time(at), PaymentId(id)));
+        store.run(move |tx| tx.file(&tags(), Time(at), ClaimId(id)));
     }
     let filed = |tag, since, most| {
         let found = store.run(move |tx| tx.filed(digest(tag), Time(since), most));
@@ -139,13 +137,13 @@ fn tags_list_the_newest_first_from_a_time(store: &Subject) {
     assert!(filed(20, 0, 9).is_empty());
 }
 
-fn the_unseen_are_listed_unless_a_reference_tells_them_apart(store: &Subject) {
+fn the_unseen_are_listed_unless_a_reference_tells_them_apart(store: &Specimen) {
     let filing = |[party, slot, value]: [u8; 3]| Filing {
         party: digest(party),
         slot: digest(slot),
         value: digest(value),
     };
-    let filed = |id, place| Payment { filing: Some(filing(place)), ..payment(id) };
+    let filed = |id, place| Claim { filing: Some(filing(place)), ..in_flight(id) };
     let unseen = |since| {
         let mut found = numbers(store.run(move |tx| tx.unseen(&filing([1, 5, 5]), since)));
         found.sort_unstable();
@@ -156,24 +154,23 @@ fn the_unseen_are_listed_unless_a_reference_tells_them_apart(store: &Subject) {
     }
     assert_eq!((unseen(START), unseen(START + Span(1))), (vec![1, 2, 3], vec![]));
 
-    let paid =
-        |delivery| State::Succeeded { standing: Standing::Done, checked_at: START, delivery };
-    store.put(Payment { state: paid(Delivery::Seen { at: START }), ..filed(1, [1, 5, 5]) });
-    store.put(Payment { state: State::Failed { saved: true }, ..filed(2, [1, 4, 6]) });
-    store.put(Payment { state: paid(Delivery::Unseen), ..filed(3, [1, 200, 6]) });
+    let paid = |delivery| State::Executed { standing: Standing::Done, checked_at: START, delivery };
+    store.put(Claim { state: paid(Delivery::Seen { at: START }), ..filed(1, [1, 5, 5]) });
+    store.put(Claim { state: State::Failed { saved: true }, ..filed(2, [1, 4, 6]) });
+    store.put(Claim { state: paid(Delivery::Unseen), ..filed(3, [1, 200, 6]) });
     assert_eq!(unseen(START), [3]);
 }
 
-fn the_longest_due_come_first(store: &Subject) {
+fn the_longest_due_come_first(store: &Specimen) {
     for (id, at) in [(1, Some(30)), (2, Some(10)), (3, Some(31)), (4, Some(5)), (4, None)] {
-        store.put(Payment { due_at: at.map(Time), ..payment(id) });
+        store.put(Claim { due_at: at.map(Time), ..in_flight(id) });
     }
-    store.put(Payment { due_at: Some(Time(1)), account: AccountId(9), ..payment(5) });
+    store.put(Claim { due_at: Some(Time(1)), account: AccountId(9), ..in_flight(5) });
     let due = |most| numbers(store.run(move |tx| tx.due(ACCOUNT, Time(30), most)));
     assert_eq!((due(9), due(1)), (vec![2, 1], vec![2]));
 }
 
-fn each_meter_and_counter_runs_by_itself(store: &Subject) {
+fn each_meter_and_counter_runs_by_itself(store: &Specimen) {
     let meters = [
         meter(),
         Meter { holder: Holder::Account(ACCOUNT), ..meter() },
@@ -198,7 +195,7 @@ fn each_meter_and_counter_runs_by_itself(store: &Subject) {
     assert_eq!([(1, 0), (1, 0), (2, 0), (1, 60), (1, 60)].map(count), [1, 2, 1, 1, 2]);
 }
 
-fn the_ledger_and_its_total_follow_a_payment(store: &Subject) {
+fn the_ledger_and_its_total_follow_a_payment(store: &Specimen) {
     let total = || store.run(|tx| tx.total(&meter()));
     let [paid, failed] = [1, 2].map(|number| store.run(move |tx| claim(tx, number, 40)).unwrap());
     assert!(store.run(|tx| claim(tx, 3, 21)).is_none());
@@ -206,7 +203,7 @@ fn the_ledger_and_its_total_follow_a_payment(store: &Subject) {
     for (outcome, ticket, last) in
         [(success(&paid), paid, Action::Post), (Outcome::NeverSent, failed, Action::Void)]
     {
-        let subject = ticket.payment.subject;
+        let subject = ticket.claim.subject;
         store.run(move |tx| settle(tx, &ticket, &outcome));
         let entries = store.run(move |tx| tx.entries(ACCOUNT, subject));
         let mut actions: Vec<_> = entries.iter().map(|entry| entry.action).collect();
@@ -217,12 +214,12 @@ fn the_ledger_and_its_total_follow_a_payment(store: &Subject) {
     assert_eq!(total(), 40);
 }
 
-fn a_review_item_opens_closes_and_opens_again(store: &Subject) {
+fn a_review_item_opens_closes_and_opens_again(store: &Specimen) {
     let raise = |kind| {
-        let concern = Concern::about(&payment(1), kind, "why", START);
+        let concern = Concern::about(&in_flight(1), kind, "why", START);
         store.run(move |tx| tx.put_concern(&concern))
     };
-    let close = || store.run(|tx| tx.close_review(PaymentId(1), ReviewKind::Held, "how"));
+    let close = || store.run(|tx| tx.close_review(ClaimId(1), ReviewKind::Held, "how"));
     close();
     assert_eq!(
         [ReviewKind::Held, ReviewKind::Held, ReviewKind::Unseen].map(raise),
@@ -230,5 +227,5 @@ fn a_review_item_opens_closes_and_opens_again(store: &Subject) {
     );
     close();
     assert_eq!([ReviewKind::Held, ReviewKind::Unseen].map(raise), [true, false]);
-    assert!(!store.run(|tx| tx.is_granted(PaymentId(1), ReviewKind::Held, START)));
+    assert!(!store.run(|tx| tx.is_granted(ClaimId(1), ReviewKind::Held, START)));
 }

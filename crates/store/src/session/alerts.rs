@@ -1,6 +1,6 @@
 //! Alerts, the webhooks that they go to, and the outbox of messages that have yet to arrive.
 
-use onceward_core::{Alert, Digest, PaymentId, ReviewKind, Secret, Time, TxResult};
+use onceward_core::{Alert, ClaimId, Digest, ReviewKind, Secret, Time, TxResult};
 use serde::{Deserialize, Serialize};
 
 use super::{Session, from_json, to_json};
@@ -66,9 +66,9 @@ impl Session<'_> {
         Ok(alerts)
     }
 
-    pub fn review_is_open(&mut self, payment: PaymentId, kind: ReviewKind) -> TxResult<bool> {
+    pub fn review_is_open(&mut self, claim: ClaimId, kind: ReviewKind) -> TxResult<bool> {
         let sql = "SELECT seq FROM reviews WHERE payment = ?1 AND kind = ?2 AND resolution IS NULL";
-        Ok(self.one::<i64>(sql, values![payment, kind.as_str()])?.is_some())
+        Ok(self.one::<i64>(sql, values![claim, kind.as_str()])?.is_some())
     }
 
     pub fn open_review_counts(&mut self) -> TxResult<Vec<(String, i64)>> {

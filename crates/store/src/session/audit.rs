@@ -3,8 +3,8 @@
 use std::str::FromStr;
 
 use onceward_core::{
-    AccountId, AuditRow, CallId, Code, Completion, Invalid, KeyId, Likeness, Money, PaymentId,
-    Time, TxResult, Verdict, redact,
+    AccountId, AuditRow, CallId, ClaimId, Code, Completion, Invalid, KeyId, Likeness, Money, Time,
+    TxResult, Verdict, redact,
 };
 
 use super::{
@@ -69,7 +69,7 @@ fn audit_row(mut row: Row) -> TxResult<Paged<AuditRow>> {
         verdict: named(&mut row)?.ok_or_else(|| damaged("a call has no verdict"))?,
         would_be: named(&mut row)?,
         reason,
-        payment: row.take()?,
+        claim: row.take()?,
         likeness,
         completion: Completion {
             status: row.take::<Option<i64>>()?.map(u16::try_from).transpose().map_err(damaged)?,
@@ -94,8 +94,8 @@ impl Session<'_> {
                        counterparty = excluded.counterparty,
                        vendor_request_id = coalesce(excluded.vendor_request_id, calls.vendor_request_id)";
         let AuditRow { at, method, path, idempotency_key, amount, reason, likeness, .. } = row;
-        let resembled = likeness.as_ref().map(|likeness| likeness.payment);
-        let earlier = row.payment.filter(|payment| *payment != row.id.into()).or(resembled);
+        let resembled = likeness.as_ref().map(|likeness| likeness.claim);
+        let earlier = row.claim.filter(|claim| *claim != row.id.into()).or(resembled);
         let [status, code, object, vendor_request_id] = completion_values(&row.completion);
         let cells = values![
             row.id,
@@ -103,7 +103,7 @@ impl Session<'_> {
             row.key,
             row.verdict.as_str(),
             row.operation.as_deref(),
-            row.payment,
+            row.claim,
             pack(&(at, method, path, idempotency_key, amount, reason, likeness))?,
             status,
             code,
@@ -194,11 +194,11 @@ impl Session<'_> {
 /// The conditions, any of which finds the text.
 fn searches(text: Option<&str>) -> Vec<(&'static str, Option<Value>)> {
     let Some(text) = text.map(str::trim) else { return vec![("", None)] };
-    let (columns, value): (&[&str], Value) =
-        match (text.parse::<CallId>(), text.parse::<PaymentId>()) {
-            (Ok(call), _) => (&["id ="], call.into()),
-            (_, Ok(payment)) => (&["id =", "earlier ="], payment.into()),
-            _ => (&["object =", "counterparty =", "run_id ="], redact(text).into()),
-        };
+    let (columns, value): (&[&str], Value) = match (text.parse::<CallId>(), text.parse::<ClaimId>())
+    {
+        (Ok(call), _) => (&["id ="], call.into()),
+        (_, Ok(claim)) => (&["id =", "earlier ="], claim.into()),
+        _ => (&["object =", "counterparty =", "run_id ="], redact(text).into()),
+    };
     columns.iter().map(|column| (*column, Some(value.clone()))).collect()
 }

@@ -1,8 +1,8 @@
 //! The ledger's entries, and the running totals that are derived from them.
 
 use onceward_core::{
-    AccountId, Currency, Digest, Direction, PaymentId, StoreError, Time, TxResult,
-    ledger::{Action, Entry, Holder, Meter, Totals},
+    AccountId, Action, ClaimId, Currency, Digest, Direction, Entry, Holder, Meter, StoreError,
+    Time, Totals, TxResult,
 };
 
 use super::{
@@ -49,7 +49,7 @@ impl Session<'_> {
     pub(super) fn load_entries(
         &mut self,
         account: AccountId,
-        subject: PaymentId,
+        subject: ClaimId,
     ) -> TxResult<Vec<Entry>> {
         if let Some(entries) = self.prefetched_entries.get(&(account, subject)) {
             return Ok(entries.clone());
@@ -72,7 +72,7 @@ impl Session<'_> {
         let own = &entry.reservation;
         self.run(
             sql,
-            values![account, entry.subject, own.payment, i64::from(own.send), action, pack(own)?],
+            values![account, entry.subject, own.claim, i64::from(own.send), action, pack(own)?],
         )
     }
 

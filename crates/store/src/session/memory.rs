@@ -2,9 +2,7 @@
 
 use std::{collections::HashMap, hash::Hash, sync::Arc};
 
-use onceward_core::{
-    Account, AccountId, Answer, Credential, Digest, Key, KeyId, Payment, PaymentId,
-};
+use onceward_core::{Account, AccountId, Answer, Claim, ClaimId, Credential, Digest, Key, KeyId};
 
 /// It lasts for one transaction or, where no other process writes these rows, until a rollback.
 #[derive(Default)]
@@ -12,8 +10,8 @@ pub(crate) struct Memory {
     pub(super) accounts: Recent<AccountId, Arc<Account>, 1_000>,
     pub(super) keys: Recent<KeyId, Arc<Key>, 1_000>,
     pub(super) credentials: Recent<Digest, Credential, 1_000>,
-    pub(super) payments: Recent<PaymentId, Payment, 1_000>,
-    pub(super) answers: Recent<(PaymentId, u8), Option<Answer>, 16>,
+    pub(super) claims: Recent<ClaimId, Claim, 1_000>,
+    pub(super) answers: Recent<(ClaimId, u8), Option<Answer>, 16>,
 }
 
 /// Holds the last `N` entries at least, and twice as many at most.

@@ -3,10 +3,10 @@
 mod access;
 mod alerts;
 mod audit;
+mod claims;
 mod codec;
 mod ledger;
 mod memory;
-mod payments;
 mod prefetch;
 mod prune;
 mod recount;
@@ -18,10 +18,7 @@ mod tx;
 
 use std::collections::HashMap;
 
-use onceward_core::{
-    AccountId, NodeId, PaymentId, TxResult,
-    ledger::{Entry, Meter},
-};
+use onceward_core::{AccountId, ClaimId, Entry, Meter, NodeId, TxResult};
 use serde::{Serialize, de::DeserializeOwned};
 
 pub use access::{AdminAction, Role, SignIn, Token, Voucher};
@@ -33,7 +30,7 @@ pub use prune::Pruned;
 pub use recount::{Drift, NewCaps, Recount};
 pub use reviews::ReviewFilter;
 pub use roll_up::Round;
-pub use tallies::{Grouping, Measure, Subject, Tally, TallyFilter};
+pub use tallies::{Grouping, Measure, Tally, TallyFilter, Topic};
 
 use crate::{
     connection::{Connection, FromValue, Row, Value},
@@ -49,7 +46,7 @@ pub struct Session<'a> {
     vault: &'a Vault,
     pub(crate) memory: Memory,
     nodes: HashMap<NodeId, bool>,
-    prefetched_entries: HashMap<(AccountId, PaymentId), Vec<Entry>>,
+    prefetched_entries: HashMap<(AccountId, ClaimId), Vec<Entry>>,
     everything_is_stopped: Option<bool>,
     /// Writes are dropped.
     is_rehearsal: bool,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use onceward_core::{AccountId, PaymentId, TxResult, ledger::Entry};
+use onceward_core::{AccountId, ClaimId, Entry, TxResult};
 
 use super::{Session, ledger::entry};
 use crate::connection::{Row, Value};
@@ -10,17 +10,13 @@ use crate::connection::{Row, Value};
 const AT_ONCE: usize = 8;
 
 impl Session<'_> {
-    /// The transaction must hold these payments' locks. A damaged row is left to fail its own job.
-    pub(crate) fn prefetch(&mut self, payments: &[PaymentId]) -> TxResult<()> {
-        let mut unsettled: HashMap<AccountId, Vec<PaymentId>> = HashMap::new();
-        for mut row in
-            self.rows_among("SELECT id, sealed FROM payments WHERE id =", &[], payments)?
-        {
-            let (id, sealed): (PaymentId, Vec<u8>) = (row.take()?, row.take()?);
-            if let Some(payment) =
-                self.open_payment(id, &sealed).ok().filter(|own| !own.is_settled())
-            {
-                unsettled.entry(payment.account).or_default().push(payment.subject);
+    /// The transaction must hold these claims' locks. A damaged row is left to fail its own job.
+    pub(crate) fn prefetch(&mut self, claims: &[ClaimId]) -> TxResult<()> {
+        let mut unsettled: HashMap<AccountId, Vec<ClaimId>> = HashMap::new();
+        for mut row in self.rows_among("SELECT id, sealed FROM payments WHERE id =", &[], claims)? {
+            let (id, sealed): (ClaimId, Vec<u8>) = (row.take()?, row.take()?);
+            if let Some(claim) = self.open_claim(id, &sealed).ok().filter(|own| !own.is_settled()) {
+                unsettled.entry(claim.account).or_default().push(claim.subject);
             }
         }
         for (account, mut subjects) in unsettled {
@@ -38,12 +34,7 @@ impl Session<'_> {
     }
 
     /// A union, since a list can be planned as a scan. It is filled up with nulls to stay prepared.
-    fn rows_among(
-        &mut self,
-        select: &str,
-        first: &[Value],
-        ids: &[PaymentId],
-    ) -> TxResult<Vec<Row>> {
+    fn rows_among(&mut self, select: &str, first: &[Value], ids: &[ClaimId]) -> TxResult<Vec<Row>> {
         let each = (1..=AT_ONCE).map(|place| format!("{select} ?{}", first.len() + place));
         let (sql, mut rows) = (each.collect::<Vec<_>>().join(" UNION ALL "), Vec::new());
         for some in ids.chunks(AT_ONCE) {

@@ -1,13 +1,13 @@
 //! Retention. Nothing that is unsettled is ever pruned, and neither is the ledger.
 
 use onceward_core::{
-    AccountId, CallId, PaymentId, Span, Time, Tx, TxResult, flow::UUID_KEY_LIFETIME, rule::tags_of,
+    AccountId, CallId, ClaimId, Span, Time, Tx, TxResult, machine::UUID_KEY_LIFETIME, rule::tags_of,
 };
 
 use super::Session;
 use crate::connection::values;
 
-/// Small, so that payments wait for no more than a moment behind it.
+/// Small, so that calls wait for no more than a moment behind it.
 const BATCH: usize = 100;
 const NODES_KEPT_FOR: Span = Span::days(1);
 
@@ -25,11 +25,11 @@ impl Pruned {
 }
 
 impl Session<'_> {
-    /// One batch of an account's answers that no rule can replay, and of its old payments.
+    /// One batch of an account's answers that no rule can replay, and of its old claims.
     pub fn prune_account(&mut self, account: AccountId, keep: Span, now: Time) -> TxResult<Pruned> {
         let sql =
             "SELECT id FROM payments WHERE account_id = ?1 AND replayable_until < ?2 LIMIT ?3";
-        let spent: Vec<PaymentId> = self.column(sql, values![account, now, BATCH])?;
+        let spent: Vec<ClaimId> = self.column(sql, values![account, now, BATCH])?;
         for id in &spent {
             self.run("DELETE FROM bodies WHERE payment = ?1", values![*id])?;
             self.run("UPDATE payments SET replayable_until = NULL WHERE id = ?1", values![*id])?;
@@ -38,9 +38,9 @@ impl Session<'_> {
                    AND NOT EXISTS (SELECT 1 FROM reviews WHERE reviews.payment = payments.id
                                    AND resolution IS NULL AND kind IN ('unseen', 'reopened'))
                    ORDER BY id LIMIT ?3";
-        let first_kept = PaymentId::new((now - keep).max(Time::EPOCH), 0);
-        let old: Vec<PaymentId> = self.column(sql, values![first_kept, account, BATCH])?;
-        old.iter().try_for_each(|id| self.forget_payment(*id))?;
+        let first_kept = ClaimId::new((now - keep).max(Time::EPOCH), 0);
+        let old: Vec<ClaimId> = self.column(sql, values![first_kept, account, BATCH])?;
+        old.iter().try_for_each(|id| self.forget_claim(*id))?;
         if !spent.is_empty() || !old.is_empty() {
             self.memory = Default::default();
         }
@@ -78,9 +78,9 @@ impl Session<'_> {
         Ok(Pruned::after(&counts.map(|count| usize::try_from(count).unwrap_or(BATCH))))
     }
 
-    fn forget_payment(&mut self, id: PaymentId) -> TxResult<()> {
-        let Some(payment) = self.payment(id)? else { return Ok(()) };
-        for (tag, at) in tags_of(&*self.account(payment.account)?, &payment) {
+    fn forget_claim(&mut self, id: ClaimId) -> TxResult<()> {
+        let Some(claim) = self.claim(id)? else { return Ok(()) };
+        for (tag, at) in tags_of(&*self.account(claim.account)?, &claim) {
             self.run(
                 "DELETE FROM tags WHERE tag = ?1 AND at = ?2 AND payment = ?3",
                 values![tag, at, id],

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use onceward_core::{
-    AccountId, Cap, PaymentId, Time, Tx, TxResult,
-    ledger::{self, Entry, Holder, Meter, Totals},
+    AccountId, Cap, ClaimId, Entry, Holder, Meter, Time, Totals, Tx, TxResult,
+    ledger::{self},
 };
 
 use super::{Session, ledger::entry};
@@ -93,7 +93,7 @@ impl Session<'_> {
         let Recount { of, last_entry, .. } = recount;
         // The expression keeps the planner from reading all of the account's entries.
         let sql = "SELECT subject FROM ledger WHERE coalesce(account_id, NULL) = ?1 AND seq > ?2";
-        let changed: Vec<PaymentId> = self.column(sql, values![of.account, *last_entry])?;
+        let changed: Vec<ClaimId> = self.column(sql, values![of.account, *last_entry])?;
         let mut totals = recount.totals.clone();
         for subject in BTreeSet::from_iter(changed) {
             let all = self.numbered_entries(of.account, subject)?;
@@ -113,7 +113,7 @@ impl Session<'_> {
     fn numbered_entries(
         &mut self,
         account: AccountId,
-        subject: PaymentId,
+        subject: ClaimId,
     ) -> TxResult<Vec<(i64, Entry)>> {
         numbered(self.db.query(&format!("{SELECT} AND subject = ?2"), values![account, subject])?)
     }
@@ -130,7 +130,7 @@ impl Session<'_> {
     /// With the number of the account's last entry.
     fn recompute(&mut self, account: AccountId, new: Option<&NewCaps>) -> TxResult<(Totals, i64)> {
         let sql = format!("{SELECT} AND subject > ?2 ORDER BY subject LIMIT ?3");
-        let (mut totals, mut last_entry, mut after) = (Totals::new(), 0, PaymentId(0));
+        let (mut totals, mut last_entry, mut after) = (Totals::new(), 0, ClaimId(0));
         loop {
             let mut entries =
                 numbered(self.db.query(&sql, values![account, after, ENTRIES_AT_ONCE])?)?;

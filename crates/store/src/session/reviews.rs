@@ -1,6 +1,6 @@
 //! Review items.
 
-use onceward_core::{Concern, PaymentId, Review, ReviewKind, Time, TxResult};
+use onceward_core::{ClaimId, Concern, Review, ReviewKind, Time, TxResult};
 
 use super::{Conditions, Page, Paged, Session, from_json, to_json};
 use crate::connection::{Row, values};
@@ -12,7 +12,7 @@ const CLOSE: &str =
 pub struct ReviewFilter {
     pub cursor: Option<i64>,
     pub kind: Option<ReviewKind>,
-    pub payment: Option<PaymentId>,
+    pub claim: Option<ClaimId>,
     pub with_resolved: bool,
 }
 
@@ -27,7 +27,7 @@ fn review(mut row: Row) -> TxResult<Paged<Review>> {
 
 impl Session<'_> {
     pub(super) fn save_concern(&mut self, concern: &Concern) -> TxResult<bool> {
-        let row = values![concern.payment, concern.kind.as_str(), to_json(concern)?];
+        let row = values![concern.claim, concern.kind.as_str(), to_json(concern)?];
         let add = "UPDATE reviews SET count = count + 1, record = ?3
                    WHERE payment = ?1 AND kind = ?2 AND resolution IS NULL";
         let open = "INSERT INTO reviews (payment, kind, count, record) VALUES (?1, ?2, 1, ?3)
@@ -38,42 +38,37 @@ impl Session<'_> {
 
     pub(super) fn load_grant(
         &mut self,
-        payment: PaymentId,
+        claim: ClaimId,
         kind: ReviewKind,
         now: Time,
     ) -> TxResult<bool> {
         let sql = "SELECT seq FROM reviews WHERE payment = ?1 AND kind = ?2 AND granted_until > ?3";
-        Ok(self.one::<i64>(sql, values![payment, kind.as_str(), now])?.is_some())
+        Ok(self.one::<i64>(sql, values![claim, kind.as_str(), now])?.is_some())
     }
 
     /// Lets the next call that would raise this item pass, if it comes before `until`.
-    pub fn grant(
-        &mut self,
-        payment: PaymentId,
-        kind: ReviewKind,
-        until: Option<Time>,
-    ) -> TxResult<()> {
+    pub fn grant(&mut self, claim: ClaimId, kind: ReviewKind, until: Option<Time>) -> TxResult<()> {
         let sql = "UPDATE reviews SET granted_until = ?3 WHERE payment = ?1 AND kind = ?2";
-        self.run(sql, values![payment, kind.as_str(), until])
+        self.run(sql, values![claim, kind.as_str(), until])
     }
 
     pub(super) fn save_resolution(
         &mut self,
-        payment: PaymentId,
+        claim: ClaimId,
         kind: ReviewKind,
         how: &str,
     ) -> TxResult<()> {
-        self.run(CLOSE, values![payment, kind.as_str(), how])
+        self.run(CLOSE, values![claim, kind.as_str(), how])
     }
 
     /// Closes the item, and says whether it was still open.
     pub fn resolve_review(
         &mut self,
-        payment: PaymentId,
+        claim: ClaimId,
         kind: ReviewKind,
         how: &str,
     ) -> TxResult<bool> {
-        self.change(CLOSE, values![payment, kind.as_str(), how])
+        self.change(CLOSE, values![claim, kind.as_str(), how])
     }
 
     pub fn reviews(&mut self, filter: &ReviewFilter, page: Page) -> TxResult<Vec<Paged<Review>>> {
@@ -86,7 +81,7 @@ impl Session<'_> {
         let conditions = Conditions::default()
             .and("seq =", filter.cursor)
             .and("kind =", filter.kind.map(ReviewKind::as_str))
-            .and("payment =", filter.payment);
+            .and("payment =", filter.claim);
         conditions.page(self.db, &select, page)?.into_iter().map(review).collect()
     }
 }

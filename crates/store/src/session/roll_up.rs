@@ -7,10 +7,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use onceward_core::{
-    AuditRow, CallId, Direction, Kind, Payment, PaymentId, Span, Standing, State, Time, Tx,
-    TxResult, Verdict,
-    flow::LONGEST_SEND,
-    ledger::{self, Price, Reservation},
+    AuditRow, CallId, Claim, ClaimId, Direction, Kind, Price, Reservation, Span, Standing, State,
+    Time, Tx, TxResult, Verdict,
+    ledger::{self},
+    machine::LONGEST_SEND,
 };
 use serde::{Deserialize, Serialize};
 
@@ -62,15 +62,15 @@ fn duplicate_share(call: &AuditRow) -> Option<Share> {
 }
 
 /// When it could next have changed with no call to show it.
-fn next_look(payment: &Payment, was_in_doubt: bool, now: Time) -> Option<Time> {
-    let age = now.since(payment.last_sent_at);
+fn next_look(claim: &Claim, was_in_doubt: bool, now: Time) -> Option<Time> {
+    let age = now.since(claim.last_sent_at);
     let soon = now + Span(age.0 / 4).clamp(SOONEST, Span::hours(1));
-    match payment.state {
+    match claim.state {
         State::InFlight { .. } | State::Unknown => Some(soon),
         // A payment that was written off can still turn out to have happened.
         State::Failed { .. } => (was_in_doubt && age < Span::days(1)).then_some(soon),
-        State::Succeeded { standing, .. } => {
-            payment.due_at.filter(|_| standing.is_open()).map(|due| due.max(now) + SOONEST)
+        State::Executed { standing, .. } => {
+            claim.due_at.filter(|_| standing.is_open()).map(|due| due.max(now) + SOONEST)
         }
     }
 }
@@ -84,7 +84,7 @@ impl Session<'_> {
         let mut progress = old.clone();
         let (calls, has_more_calls) = self.ended_calls(&mut progress, now)?;
         let sql = "SELECT subject FROM tallied WHERE due_at <= ?1 LIMIT ?2";
-        let mut subjects: BTreeSet<PaymentId> =
+        let mut subjects: BTreeSet<ClaimId> =
             self.column(sql, values![now, AT_ONCE])?.into_iter().collect();
         if progress == old && subjects.is_empty() {
             return Ok(None);
@@ -93,8 +93,8 @@ impl Session<'_> {
         let mut changes = Changes::default();
         for call in &calls {
             duplicate_share(call).iter().for_each(|share| changes.add(share, 1));
-            if let Some(id) = call.payment {
-                subjects.extend(self.payment(id)?.map(|payment| payment.subject));
+            if let Some(id) = call.claim {
+                subjects.extend(self.claim(id)?.map(|claim| claim.subject));
             }
         }
         let restated = subjects
@@ -121,7 +121,7 @@ impl Session<'_> {
     }
 
     /// Has the next round look at a subject that changed with no call.
-    pub fn retally(&mut self, subject: PaymentId) -> TxResult<()> {
+    pub fn retally(&mut self, subject: ClaimId) -> TxResult<()> {
         self.run("UPDATE tallied SET due_at = 0 WHERE subject = ?1", values![subject])
     }
 
@@ -162,7 +162,7 @@ impl Session<'_> {
     /// Adds how a subject's share has changed, and returns its new row if that differs.
     fn restate(
         &mut self,
-        subject: PaymentId,
+        subject: ClaimId,
         changes: &mut Changes,
         now: Time,
     ) -> TxResult<Option<Vec<Value>>> {
@@ -172,7 +172,7 @@ impl Session<'_> {
                 Some(mut row) => (row.take()?, row.take()?),
                 None => (None, None),
             };
-        let (share, due) = match self.payment(subject)? {
+        let (share, due) = match self.claim(subject)? {
             Some(first) => self.moved_by(&first, was_due.is_some(), now)?,
             None => (old.as_ref().map(unpack).transpose()?, None),
         };
@@ -187,19 +187,18 @@ impl Session<'_> {
     /// The latest call that moved a subject's money states its amount, as a partial capture does.
     fn moved_by(
         &mut self,
-        first: &Payment,
+        first: &Claim,
         was_in_doubt: bool,
         now: Time,
     ) -> TxResult<(Option<Share>, Option<Time>)> {
         let (mut moved, mut looks) = (None, vec![next_look(first, was_in_doubt, now)]);
         for reservation in ledger::live(&self.entries(first.account, first.subject)?) {
-            let later =
-                (reservation.payment != first.id).then(|| self.payment(reservation.payment));
+            let later = (reservation.claim != first.id).then(|| self.claim(reservation.claim));
             let later = later.transpose()?.flatten();
-            let payment = later.as_ref().unwrap_or(first);
-            looks.push(next_look(payment, was_in_doubt, now));
+            let claim = later.as_ref().unwrap_or(first);
+            looks.push(next_look(claim, was_in_doubt, now));
             if matches!(
-                payment.standing(),
+                claim.standing(),
                 Some(Standing::Done | Standing::AwaitingPrice | Standing::Undone)
             ) {
                 moved = Some(reservation);
@@ -213,9 +212,9 @@ impl Session<'_> {
         Ok((share, looks.into_iter().flatten().min()))
     }
 
-    fn spend_share(&mut self, first: &Payment, moved: Reservation) -> TxResult<Share> {
+    fn spend_share(&mut self, first: &Claim, moved: Reservation) -> TxResult<Share> {
         let (mut run, mut counterparty) = (None, None);
-        for id in BTreeSet::from([first.id, moved.payment]) {
+        for id in BTreeSet::from([first.id, moved.claim]) {
             if let Some(call) = self.call(CallId(id.0))? {
                 (run, counterparty) = (call.run_id.or(run), call.counterparty.or(counterparty));
             }

@@ -15,7 +15,7 @@ const MINUTES_KEPT_FOR: Span = Span::days(2);
 const LARGEST_SHARE: u64 = 10_000_000_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Subject {
+pub enum Topic {
     Spend,
     Duplicates,
 }
@@ -63,7 +63,7 @@ pub(super) struct Share {
 
 #[derive(Debug, Clone, Copy)]
 pub struct TallyFilter {
-    pub subject: Subject,
+    pub topic: Topic,
     pub by: Grouping,
     pub since: Time,
     pub until: Time,
@@ -98,7 +98,7 @@ impl Grouping {
     const ALL: [Self; 5] = [Self::Key, Self::Run, Self::Counterparty, Self::Day, Self::Minute];
 
     /// These numbers are stored.
-    fn sheet(self, subject: Subject) -> i64 {
+    fn sheet(self, topic: Topic) -> i64 {
         let by = match self {
             Self::Key => 0,
             Self::Run => 1,
@@ -106,7 +106,7 @@ impl Grouping {
             Self::Day => 3,
             Self::Minute => 4,
         };
-        if subject == Subject::Spend { by } else { by + 10 }
+        if topic == Topic::Spend { by } else { by + 10 }
     }
 
     fn start(self, at: Time) -> Time {
@@ -120,7 +120,7 @@ impl Changes {
     pub(super) fn add(&mut self, share: &Share, sign: i64) {
         let Share { account, measure, money, .. } = share.clone();
         let is_spend = matches!(measure, Measure::In | Measure::Out);
-        let subject = if is_spend { Subject::Spend } else { Subject::Duplicates };
+        let topic = if is_spend { Topic::Spend } else { Topic::Duplicates };
         let minor = money.as_ref().map_or(0, |money| money.minor.min(LARGEST_SHARE)).cast_signed();
         let unit = money.map(|money| (money.currency.to_string(), money.decimals));
         for by in Grouping::ALL {
@@ -132,7 +132,7 @@ impl Changes {
                 Grouping::Day => at.timestamp().strftime("%Y-%m-%d").to_string(),
                 Grouping::Minute => at.to_string(),
             };
-            let (sheet, unit) = (by.sheet(subject), unit.clone().unwrap_or_default());
+            let (sheet, unit) = (by.sheet(topic), unit.clone().unwrap_or_default());
             let cell = self.0.entry(Cell { sheet, at, name, account, measure, unit }).or_default();
             *cell = (cell.0 + sign, cell.1 + sign * minor);
         }
@@ -172,9 +172,9 @@ impl Session<'_> {
         skip: usize,
         most: usize,
     ) -> TxResult<Vec<Tally>> {
-        let TallyFilter { subject, by, since, until, account } = filter;
+        let TallyFilter { topic, by, since, until, account } = filter;
         let Conditions { sql, mut values } = Conditions::default()
-            .and("sheet =", Some(by.sheet(subject)))
+            .and("sheet =", Some(by.sheet(topic)))
             .and("at >=", Some(by.start(since)))
             .and("at <", Some(until))
             .and("account_id =", account);
@@ -203,11 +203,10 @@ impl Session<'_> {
             (Grouping::Minute, MINUTES_KEPT_FOR),
         ];
         let mut lost = 0;
-        for subject in [Subject::Spend, Subject::Duplicates] {
+        for topic in [Topic::Spend, Topic::Duplicates] {
             for (by, keep) in ages {
-                let pruned = self
-                    .db
-                    .execute(&sql, values![by.sheet(subject), by.start(now - keep), most])?;
+                let pruned =
+                    self.db.execute(&sql, values![by.sheet(topic), by.start(now - keep), most])?;
                 lost = lost.max(pruned);
             }
         }

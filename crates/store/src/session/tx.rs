@@ -3,14 +3,12 @@
 use std::sync::Arc;
 
 use onceward_core::{
-    Account, AccountId, Alert, Answer, AuditRow, Binding, CallId, Completion, Concern, Credential,
-    Digest, Kept, Key, KeyId, NodeId, Payment, PaymentId, Request, ReviewKind, Slot, Time, Tx,
-    TxResult,
-    ledger::{Entry, Meter},
-    rule::Filing,
+    Account, AccountId, Alert, Answer, AuditRow, Binding, CallId, Claim, ClaimId, Completion,
+    Concern, Credential, Digest, Entry, Filing, Kept, Key, KeyId, Meter, NodeId, Request,
+    ReviewKind, Slot, Time, Tx, TxResult,
 };
 
-use super::{Session, payments::Part};
+use super::{Session, claims::Part};
 use crate::connection::values;
 
 impl Tx for Session<'_> {
@@ -55,52 +53,52 @@ impl Tx for Session<'_> {
         self.save_binding(client_key, binding)
     }
 
-    fn payment(&mut self, id: PaymentId) -> TxResult<Option<Payment>> {
-        self.load_payment(id)
+    fn claim(&mut self, id: ClaimId) -> TxResult<Option<Claim>> {
+        self.load_claim(id)
     }
 
-    fn put_payment(&mut self, payment: &Payment) -> TxResult<()> {
-        self.save_payment(payment)
+    fn put_claim(&mut self, claim: &Claim) -> TxResult<()> {
+        self.save_claim(claim)
     }
 
-    fn file(&mut self, tags: &[Digest], at: Time, payment: PaymentId) -> TxResult<()> {
-        self.save_tags(tags, at, payment)
+    fn file(&mut self, tags: &[Digest], at: Time, claim: ClaimId) -> TxResult<()> {
+        self.save_tags(tags, at, claim)
     }
 
-    fn filed(&mut self, tag: Digest, since: Time, most: usize) -> TxResult<Vec<(Time, PaymentId)>> {
+    fn filed(&mut self, tag: Digest, since: Time, most: usize) -> TxResult<Vec<(Time, ClaimId)>> {
         self.load_filed(tag, since, most)
     }
 
-    fn unseen(&mut self, filing: &Filing, since: Time) -> TxResult<Vec<PaymentId>> {
+    fn unseen(&mut self, filing: &Filing, since: Time) -> TxResult<Vec<ClaimId>> {
         self.load_unseen(filing, since)
     }
 
-    fn due(&mut self, account: AccountId, now: Time, most: usize) -> TxResult<Vec<PaymentId>> {
+    fn due(&mut self, account: AccountId, now: Time, most: usize) -> TxResult<Vec<ClaimId>> {
         let sql = "SELECT id FROM payments WHERE account_id = ?1 AND due_at <= ?2 ORDER BY due_at LIMIT ?3";
         self.column(sql, values![account, now, most])
     }
 
-    fn request(&mut self, payment: PaymentId, which: Kept) -> TxResult<Option<Request>> {
-        self.load_body(payment, Part::Request(which))
+    fn request(&mut self, claim: ClaimId, which: Kept) -> TxResult<Option<Request>> {
+        self.load_body(claim, Part::Request(which))
     }
 
-    fn put_request(&mut self, payment: PaymentId, which: Kept, request: &Request) -> TxResult<()> {
-        self.save_body(payment, Part::Request(which), request)
+    fn put_request(&mut self, claim: ClaimId, which: Kept, request: &Request) -> TxResult<()> {
+        self.save_body(claim, Part::Request(which), request)
     }
 
-    fn forget_request(&mut self, payment: PaymentId, which: Kept) -> TxResult<()> {
-        self.delete_body(payment, Part::Request(which))
+    fn forget_request(&mut self, claim: ClaimId, which: Kept) -> TxResult<()> {
+        self.delete_body(claim, Part::Request(which))
     }
 
-    fn answer(&mut self, payment: PaymentId, slot: Slot) -> TxResult<Option<Answer>> {
-        self.load_answer(payment, slot)
+    fn answer(&mut self, claim: ClaimId, slot: Slot) -> TxResult<Option<Answer>> {
+        self.load_answer(claim, slot)
     }
 
-    fn put_answer(&mut self, payment: PaymentId, slot: Slot, answer: &Answer) -> TxResult<()> {
-        self.save_body(payment, Part::Answer(slot), answer)
+    fn put_answer(&mut self, claim: ClaimId, slot: Slot, answer: &Answer) -> TxResult<()> {
+        self.save_body(claim, Part::Answer(slot), answer)
     }
 
-    fn entries(&mut self, account: AccountId, subject: PaymentId) -> TxResult<Vec<Entry>> {
+    fn entries(&mut self, account: AccountId, subject: ClaimId) -> TxResult<Vec<Entry>> {
         self.load_entries(account, subject)
     }
 
@@ -128,19 +126,19 @@ impl Tx for Session<'_> {
         self.save_concern(concern)
     }
 
-    fn is_granted(&mut self, payment: PaymentId, kind: ReviewKind, now: Time) -> TxResult<bool> {
-        self.load_grant(payment, kind, now)
+    fn is_granted(&mut self, claim: ClaimId, kind: ReviewKind, now: Time) -> TxResult<bool> {
+        self.load_grant(claim, kind, now)
     }
 
-    fn use_grant(&mut self, payment: PaymentId, kind: ReviewKind) -> TxResult<()> {
-        self.grant(payment, kind, None)
+    fn use_grant(&mut self, claim: ClaimId, kind: ReviewKind) -> TxResult<()> {
+        self.grant(claim, kind, None)
     }
 
     fn alert(&mut self, alert: &Alert) -> TxResult<()> {
         self.save_alert(alert)
     }
 
-    fn close_review(&mut self, payment: PaymentId, kind: ReviewKind, how: &str) -> TxResult<()> {
-        self.save_resolution(payment, kind, how)
+    fn close_review(&mut self, claim: ClaimId, kind: ReviewKind, how: &str) -> TxResult<()> {
+        self.save_resolution(claim, kind, how)
     }
 }

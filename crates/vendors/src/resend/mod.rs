@@ -7,9 +7,9 @@ mod outline;
 mod tap;
 
 use onceward_core::{
-    Account, Answer, Code, Currency, Description, Effect, Invalid, PartyKind, Pattern, Payment,
+    Account, Answer, Claim, Code, Currency, Description, Effect, Invalid, PartyKind, Pattern,
     Refusal, Request, Secret, Standing,
-    flow::{Conclusion, Observation, Outcome, Success, Ticket},
+    machine::{Conclusion, Outcome, Reading, Success, Ticket},
 };
 use serde_json::{Value, json};
 
@@ -152,16 +152,16 @@ impl Vendor for Resend {
     /// An e-mail has no price to learn.
     fn refresh<'a>(
         &self,
-        _payment: &'a Payment,
+        _payment: &'a Claim,
         _from: &'a dyn Reader,
-    ) -> Pending<'a, Option<Observation>> {
+    ) -> Pending<'a, Option<Reading>> {
         Box::pin(async { None })
     }
 
     /// Its list has no filter. A repeat settles a lost send, by resending under the same key.
     fn search<'a>(
         &self,
-        _payment: &'a Payment,
+        _payment: &'a Claim,
         _from: &'a dyn Reader,
     ) -> Pending<'a, Option<Conclusion>> {
         Box::pin(async { None })
@@ -169,11 +169,11 @@ impl Vendor for Resend {
 
     fn fetch<'a>(
         &self,
-        payment: &'a Payment,
+        claim: &'a Claim,
         object: &'a str,
         from: &'a dyn Reader,
     ) -> Pending<'a, Result<Success, Invalid>> {
-        Box::pin(fetch(payment, object, from))
+        Box::pin(fetch(claim, object, from))
     }
 }
 
@@ -203,12 +203,12 @@ fn success(answer: Answer) -> Success {
     }
 }
 
-async fn fetch(payment: &Payment, id: &str, from: &dyn Reader) -> Result<Success, Invalid> {
-    if payment.operation != "emails.send" || !describe::is_id(id) {
+async fn fetch(claim: &Claim, id: &str, from: &dyn Reader) -> Result<Success, Invalid> {
+    if claim.operation != "emails.send" || !describe::is_id(id) {
         return Err(Invalid("only a single e-mail can be named, by its id".into()));
     }
     let email = from.read(Request::new("GET", format!("/emails/{id}"))).await;
-    let recipient = payment.movement.content.as_ref().map(|content| content.counterparty.token());
+    let recipient = claim.movement.content.as_ref().map(|content| content.counterparty.token());
     let parties = email.and_then(|email| describe::parties_of(&route::json(&email)));
     if !parties.iter().flatten().any(|party| party.id() == recipient.as_deref()) {
         return Err(Invalid(format!("Resend shows no e-mail `{id}` to this send's recipient")));

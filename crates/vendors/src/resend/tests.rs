@@ -155,10 +155,10 @@ fn only_a_refusal_of_the_first_send_is_a_failure() {
 
 #[test]
 fn an_operator_can_name_only_an_email_to_the_same_recipient() {
-    let payment = testing::payment(&described(SEND, &email("")));
+    let claim = testing::claim(&described(SEND, &email("")));
     for (to, is_taken) in [("b@x.test", true), ("c@x.test", false)] {
         let shown = json_answer(200, &json!({"to": [to]}));
-        assert_eq!(ready(Resend.fetch(&payment, ID, &shown)).is_ok(), is_taken);
+        assert_eq!(ready(Resend.fetch(&claim, ID, &shown)).is_ok(), is_taken);
     }
 }
 

@@ -50,18 +50,18 @@ fn fill_in(description: &mut Description, context: &Context<'_>) -> Result<Effec
     let (class, parameter) = classes.max().unwrap_or((Class::Write, None));
     check_is_unambiguous(&request, params, class, needs)?;
 
-    let subject = operation.subject_in(&path);
-    let (subject, reads) = (subject.as_ref(), &Reads::new(description, context));
+    let locator = operation.locator_in(&path);
+    let (locator, reads) = (locator.as_ref(), &Reads::new(description, context));
     let (moves_money, found) = (class > Class::Write, &mut description.parties);
-    Parties { params, subject, reads, needs, moves_money, found }.find(operation)?;
-    let target = subject.map(|subject| subject.id.to_owned());
+    Parties { params, locator, reads, needs, moves_money, found }.find(operation)?;
+    let target = locator.map(|locator| locator.id.to_owned());
     Ok(match class {
         Class::Read => Effect::Read,
         Class::Write | Class::Sensitive => Effect::Write { target },
         Class::Priced(priced) => {
             let request = &mut description.request;
             Effect::Moves(Arc::new(
-                Pricing { request, params, subject, reads, needs }.movement(priced)?,
+                Pricing { request, params, locator, reads, needs }.movement(priced)?,
             ))
         }
         Class::Unpriced(direction) => {
@@ -166,7 +166,7 @@ fn check_headers(headers: &Headers) -> Result<(), Refusal> {
 }
 
 fn namespace(headers: &Headers, account: &Account) -> Result<String, Refusal> {
-    let own_id = account.identity.as_deref().and_then(|identity| identity.split(' ').next());
+    let own_id = account.vendor_id.as_deref().and_then(|id| id.split(' ').next());
     let given =
         |name| headers.get(name).filter(|value| !value.is_empty() && Some(*value) != own_id);
     match (given("stripe-account"), given("stripe-context")) {

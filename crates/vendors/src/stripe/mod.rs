@@ -16,9 +16,9 @@ mod standing;
 mod upload;
 
 use onceward_core::{
-    Account, Answer, Code, Currency, Description, Headers, Invalid, PartyKind, Pattern, Payment,
+    Account, Answer, Claim, Code, Currency, Description, Headers, Invalid, PartyKind, Pattern,
     Refusal, Request, Secret,
-    flow::{Conclusion, Observation, Outcome, Success, Ticket},
+    machine::{Conclusion, Outcome, Reading, Success, Ticket},
 };
 use serde_json::{Map, json};
 
@@ -135,7 +135,7 @@ impl Vendor for Stripe {
     }
 
     fn outcome(&self, ticket: &Ticket, answer: &Answer) -> Outcome {
-        outcome::outcome(&ticket.payment, ticket.is_resend(), answer)
+        outcome::outcome(&ticket.claim, ticket.is_resend(), answer)
     }
 
     fn request_id<'a>(&self, answer: &'a Answer) -> Option<&'a str> {
@@ -173,17 +173,13 @@ impl Vendor for Stripe {
         Answer { status: refusal.code.status(), headers, body }
     }
 
-    fn refresh<'a>(
-        &self,
-        payment: &'a Payment,
-        from: &'a dyn Reader,
-    ) -> Pending<'a, Option<Observation>> {
+    fn refresh<'a>(&self, claim: &'a Claim, from: &'a dyn Reader) -> Pending<'a, Option<Reading>> {
         Box::pin(async move {
-            let read = resource::read(payment, payment.object.as_deref()?, from).await?;
+            let read = resource::read(claim, claim.object.as_deref()?, from).await?;
             // Whoever raises an intent later is counted for that.
-            let is_intent = resource::name(payment) == "payment_intents";
-            let actual = standing::actual(payment, &read.object).filter(|_| !is_intent);
-            Some(Observation {
+            let is_intent = resource::name(claim) == "payment_intents";
+            let actual = standing::actual(claim, &read.object).filter(|_| !is_intent);
+            Some(Reading {
                 standing: standing::standing(&read.object),
                 actual,
                 answer: read.answer,
@@ -193,19 +189,19 @@ impl Vendor for Stripe {
 
     fn search<'a>(
         &self,
-        payment: &'a Payment,
+        claim: &'a Claim,
         from: &'a dyn Reader,
     ) -> Pending<'a, Option<Conclusion>> {
-        Box::pin(search::search(payment, from))
+        Box::pin(search::search(claim, from))
     }
 
     fn fetch<'a>(
         &self,
-        payment: &'a Payment,
+        claim: &'a Claim,
         object: &'a str,
         from: &'a dyn Reader,
     ) -> Pending<'a, Result<Success, Invalid>> {
-        Box::pin(search::fetch(payment, object, from))
+        Box::pin(search::fetch(claim, object, from))
     }
 }
 

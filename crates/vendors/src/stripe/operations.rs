@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{
     objects::escape,
     params::{Params, root},
-    reads::Subject,
+    reads::Locator,
 };
 
 pub(super) const ID: &str = "{}";
@@ -158,10 +158,10 @@ impl Operation {
     }
 
     /// The first object that the path names.
-    pub(super) fn subject_in<'a>(&self, path: &'a [Cow<'_, str>]) -> Option<Subject<'a>> {
+    pub(super) fn locator_in<'a>(&self, path: &'a [Cow<'_, str>]) -> Option<Locator<'a>> {
         let place = self.segments.iter().position(|own| *own == ID)?;
         let collection = format!("/{}", self.segments.get(..place)?.join("/"));
-        Some(Subject { collection, id: path.get(place)? })
+        Some(Locator { collection, id: path.get(place)? })
     }
 
     /// With `ids` in place of each `{}`. Nothing if there are too few.

@@ -1,8 +1,8 @@
 //! What an answer says of the payment that was sent.
 
 use onceward_core::{
-    Aftermath, Answer, Movement, Payment, Standing,
-    flow::{Outcome, Success},
+    Aftermath, Answer, Claim, Movement, Standing,
+    machine::{Outcome, Success},
 };
 use serde_json::Value;
 
@@ -12,7 +12,7 @@ use super::{
     standing::{actual, standing},
 };
 
-pub(super) fn outcome(payment: &Payment, is_resend: bool, answer: &Answer) -> Outcome {
+pub(super) fn outcome(claim: &Claim, is_resend: bool, answer: &Answer) -> Outcome {
     let body = json(answer);
     let error = body.get("error").unwrap_or(&Value::Null);
     // The status does not show whether Stripe began to execute, which is when it saves a result.
@@ -24,7 +24,7 @@ pub(super) fn outcome(payment: &Payment, is_resend: bool, answer: &Answer) -> Ou
         _ => false,
     };
     match answer.status {
-        200..300 => Outcome::Succeeded(success(payment, &body, answer.clone())),
+        200..300 => Outcome::Succeeded(success(claim, &body, answer.clone())),
         401 | 409 | 429 if is_resend => Outcome::Inert,
         500.. if is_resend && answer.headers.get(REPLAYED) == Some("true") => Outcome::Inert,
         409 | 424 => unknown(answer),
@@ -38,22 +38,22 @@ fn unknown(answer: &Answer) -> Outcome {
     Outcome::Unknown(format!("Stripe answered {}", answer.status))
 }
 
-pub(super) fn success(payment: &Payment, object: &Value, answer: Answer) -> Success {
-    let content = payment.movement.content.as_ref();
+pub(super) fn success(claim: &Claim, object: &Value, answer: Answer) -> Success {
+    let content = claim.movement.content.as_ref();
     let parent = content.filter(|own| own.kind.gives_back()).map(|own| own.counterparty.token());
     // The oldest alias of a refund answers with the charge, which tells nothing of the refund.
-    let own = Some(object)
-        .filter(|object| is_followed(payment) && text(object, "id") != parent.as_deref());
+    let own =
+        Some(object).filter(|object| is_followed(claim) && text(object, "id") != parent.as_deref());
     Success {
         object: own.and_then(|own| text(own, "id")).map(str::to_owned),
         standing: own.map_or(Standing::Done, standing),
-        actual: own.and_then(|own| actual(payment, own)),
+        actual: own.and_then(|own| actual(claim, own)),
         was_replayed: answer.headers.get(REPLAYED) == Some("true"),
         answer: Some(answer),
     }
 }
 
 /// An unpriced call on an existing object answers with it, and neither made it nor speaks for it.
-pub(super) fn is_followed(payment: &Payment) -> bool {
-    !matches!(*payment.movement, Movement { content: None, aftermath: Aftermath::Touches(_), .. })
+pub(super) fn is_followed(claim: &Claim) -> bool {
+    !matches!(*claim.movement, Movement { content: None, aftermath: Aftermath::Touches(_), .. })
 }

@@ -7,7 +7,7 @@ use super::{
     objects::id_of,
     operations::{ID, Operation, Owner},
     params::Params,
-    reads::{Reads, Stop, Subject},
+    reads::{Locator, Reads, Stop},
 };
 
 const CUSTOMERS: &[&str] = &["customer", "customer_account"];
@@ -34,7 +34,7 @@ const PARTY_COLLECTIONS: &[&str] = &["/v1/customers", "/v1/accounts", "/v2/core/
 
 pub(super) struct Parties<'a> {
     pub params: &'a Params,
-    pub subject: Option<&'a Subject<'a>>,
+    pub locator: Option<&'a Locator<'a>>,
     pub reads: &'a Reads<'a>,
     pub needs: Needs,
     /// A payment also concerns whoever its object sends the money on to.
@@ -47,9 +47,9 @@ fn last_key(name: &str) -> &str {
     name.rsplit('[').next().unwrap_or(name).trim_end_matches(']')
 }
 
-fn linked<'a>(name: &str, id: &'a str) -> Option<Subject<'a>> {
+fn linked<'a>(name: &str, id: &'a str) -> Option<Locator<'a>> {
     let (_, collection) = LINKS.iter().find(|(link, _)| *link == last_key(name))?;
-    Some(Subject::v1(collection, id))
+    Some(Locator::v1(collection, id))
 }
 
 impl Parties<'_> {
@@ -92,13 +92,13 @@ impl Parties<'_> {
         let (params, mut is_tied) = (self.params, false);
         for tie in &owner.ties {
             let id = if *tie == ID {
-                self.subject.map(|subject| subject.id)
+                self.locator.map(|locator| locator.id)
             } else {
                 params.iter().find(|(name, id)| name == tie && !id.is_empty()).map(|(_, id)| id)
             };
             let Some(id) = id else { continue };
             is_tied = true;
-            let path = match self.subject.filter(|_| *tie == ID) {
+            let path = match self.locator.filter(|_| *tie == ID) {
                 Some(own) if PARTY_COLLECTIONS.contains(&own.collection.as_str()) => None,
                 Some(own) => Some(own.path()),
                 None => linked(tie, id).map(|object| object.path()),

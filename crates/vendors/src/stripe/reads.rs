@@ -10,7 +10,7 @@ use crate::{Context, form::FORM};
 pub(super) struct Stop(pub Box<Effect>);
 
 /// An object, by its collection's path and its id.
-pub(super) struct Subject<'a> {
+pub(super) struct Locator<'a> {
     pub collection: String,
     pub id: &'a str,
 }
@@ -27,7 +27,7 @@ impl From<Refusal> for Stop {
     }
 }
 
-impl<'a> Subject<'a> {
+impl<'a> Locator<'a> {
     pub(super) fn v1(collection: &str, id: &'a str) -> Self {
         Self { collection: format!("/v1/{collection}"), id }
     }

@@ -1,6 +1,6 @@
 //! Where Stripe keeps the object that a payment made, and how to read it back.
 
-use onceward_core::{Answer, Payment};
+use onceward_core::{Answer, Claim};
 use serde_json::{Value, json};
 
 use super::{
@@ -41,46 +41,46 @@ pub(super) struct Read {
 }
 
 /// `charges` for `charges.create`.
-pub(super) fn name(payment: &Payment) -> &str {
-    payment.operation.rsplit_once('.').map_or("", |(resource, _)| resource)
+pub(super) fn name(claim: &Claim) -> &str {
+    claim.operation.rsplit_once('.').map_or("", |(resource, _)| resource)
 }
 
-fn entry(table: &[(&str, &'static str)], payment: &Payment) -> Option<&'static str> {
-    table.iter().find(|(resource, _)| *resource == name(payment)).map(|(_, entry)| *entry)
+fn entry(table: &[(&str, &'static str)], claim: &Claim) -> Option<&'static str> {
+    table.iter().find(|(resource, _)| *resource == name(claim)).map(|(_, entry)| *entry)
 }
 
-pub(super) fn event_family(payment: &Payment) -> Option<&'static str> {
-    entry(EVENTS, payment)
+pub(super) fn event_family(claim: &Claim) -> Option<&'static str> {
+    entry(EVENTS, claim)
 }
 
 /// The path of one object, or else of the list. A reversal and its like lie under their counterparty.
-pub(super) fn path(payment: &Payment, id: Option<&str>) -> Option<String> {
-    let wanted = format!("{}.{}", name(payment), if id.is_some() { "retrieve" } else { "list" });
+pub(super) fn path(claim: &Claim, id: Option<&str>) -> Option<String> {
+    let wanted = format!("{}.{}", name(claim), if id.is_some() { "retrieve" } else { "list" });
     let operation = operations::all().find(|operation| operation.name == wanted)?;
-    let parent = payment.movement.content.as_ref().map(|content| content.counterparty.token());
+    let parent = claim.movement.content.as_ref().map(|content| content.counterparty.token());
     let nested = || operation.path(&parent.as_deref().into_iter().chain(id).collect::<Vec<_>>());
     operation.path(id.as_slice()).or_else(nested)
 }
 
 /// Reads an object of the payment's kind, with the expansions that the payment asked for.
-pub(super) async fn read(payment: &Payment, id: &str, from: &dyn Reader) -> Option<Read> {
-    let fields = payment.movement.content.iter().flat_map(|content| &content.fields);
+pub(super) async fn read(claim: &Claim, id: &str, from: &dyn Reader) -> Option<Read> {
+    let fields = claim.movement.content.iter().flat_map(|content| &content.fields);
     let mut expand: Vec<&str> = fields
         .filter(|field| root(&field.name) == "expand")
         .map(|field| field.value.as_str())
         .collect();
     let added =
-        entry(EXPANDED, payment).filter(|own| !expand.iter().any(|asked| asked.starts_with(own)));
+        entry(EXPANDED, claim).filter(|own| !expand.iter().any(|asked| asked.starts_with(own)));
     expand.extend(added);
     let query: Vec<String> =
         expand.iter().map(|name| format!("expand[]={}", escape(name))).collect();
     let mark = if query.is_empty() { "" } else { "?" };
-    let target = format!("{}{mark}{}", path(payment, Some(id))?, query.join("&"));
+    let target = format!("{}{mark}{}", path(claim, Some(id))?, query.join("&"));
     let mut answer =
-        from.read(objects::get(target, &payment.namespace, payment.api_version.as_deref())).await?;
+        from.read(objects::get(target, &claim.namespace, claim.api_version.as_deref())).await?;
     let object = objects::json(&answer);
     let is_missing = object.pointer("/error/code").is_some_and(|code| code == "resource_missing");
-    if is_missing && name(payment) == "invoice_items" && payment.object.as_deref() == Some(id) {
+    if is_missing && name(claim) == "invoice_items" && claim.object.as_deref() == Some(id) {
         return Some(Read { object: json!({"id": id, "deleted": true}), answer });
     }
     text(&object, "id").filter(|own| *own == id && answer.is_success())?;

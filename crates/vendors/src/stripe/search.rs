@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use onceward_core::{
-    Content, Counterparty, Field, Invalid, Kind, Payment, Span, Standing, Time,
-    flow::{Conclusion, LONGEST_SEND, Success},
+    Claim, Content, Counterparty, Field, Invalid, Kind, Span, Standing, Time,
+    machine::{Conclusion, LONGEST_SEND, Success},
     rule::Profile,
 };
 use serde_json::Value;
@@ -23,53 +23,48 @@ const MOST_PAGES: usize = 30;
 const PROMPTLY: Span = Span::seconds(5);
 const CLOCK_SKEW: Span = Span::minutes(2);
 
-pub(super) async fn search(payment: &Payment, from: &dyn Reader) -> Option<Conclusion> {
-    if !is_followed(payment) {
+pub(super) async fn search(claim: &Claim, from: &dyn Reader) -> Option<Conclusion> {
+    if !is_followed(claim) {
         return None;
     }
-    if let Some(target) = &payment.movement.target
-        && let Some(conclusion) =
-            shown_by_target(payment, resource::read(payment, target, from).await?)
+    if let Some(target) = &claim.movement.target
+        && let Some(conclusion) = shown_by_target(claim, resource::read(claim, target, from).await?)
     {
         return Some(conclusion);
     }
-    let narrow = (payment.sent_at - PROMPTLY, payment.sent_at + PROMPTLY);
-    let wide = (payment.sent_at - CLOCK_SKEW, payment.last_sent_at + LONGEST_SEND + CLOCK_SKEW);
+    let narrow = (claim.sent_at - PROMPTLY, claim.sent_at + PROMPTLY);
+    let wide = (claim.sent_at - CLOCK_SKEW, claim.last_sent_at + LONGEST_SEND + CLOCK_SKEW);
     let mut made_by_others = BTreeSet::new();
     for window in [narrow, wide] {
-        match own_event(payment, window, from, &mut made_by_others).await? {
-            Events::Own(event) => return shown_by_event(payment, &event, from).await,
+        match own_event(claim, window, from, &mut made_by_others).await? {
+            Events::Own(event) => return shown_by_event(claim, &event, from).await,
             Events::Unreadable => break,
             Events::Nothing => {}
         }
     }
-    in_lists(payment, wide, from, &made_by_others).await
+    in_lists(claim, wide, from, &made_by_others).await
 }
 
-pub(super) async fn fetch(
-    payment: &Payment,
-    id: &str,
-    from: &dyn Reader,
-) -> Result<Success, Invalid> {
+pub(super) async fn fetch(claim: &Claim, id: &str, from: &dyn Reader) -> Result<Success, Invalid> {
     let unreadable =
-        || Invalid(format!("{id} could not be read from Stripe's {}", resource::name(payment)));
-    let read = resource::read(payment, id, from).await.ok_or_else(unreadable)?;
-    match &payment.movement.content {
+        || Invalid(format!("{id} could not be read from Stripe's {}", resource::name(claim)));
+    let read = resource::read(claim, id, from).await.ok_or_else(unreadable)?;
+    match &claim.movement.content {
         Some(content)
-            if payment.movement.target.as_deref() != Some(id) && !is_for(content, &read.object) =>
+            if claim.movement.target.as_deref() != Some(id) && !is_for(content, &read.object) =>
         {
             Err(Invalid(format!(
                 "{id} has another amount, currency or counterparty than this payment"
             )))
         }
-        _ => Ok(success(payment, &read.object, read.answer)),
+        _ => Ok(success(claim, &read.object, read.answer)),
     }
 }
 
-fn shown_by_target(payment: &Payment, read: Read) -> Option<Conclusion> {
+fn shown_by_target(claim: &Claim, read: Read) -> Option<Conclusion> {
     let (object, now) = (&read.object, standing(&read.object));
     let has_paid = now.is_paid() || now == Standing::Undone;
-    let happened = match payment.operation.as_str() {
+    let happened = match claim.operation.as_str() {
         "payment_intents.cancel" => text(object, "status") == Some("canceled"),
         "checkout.sessions.expire" | "invoices.void_invoice" => now == Standing::Cancelled,
         _ if now == Standing::Cancelled => return Some(Conclusion::DidNotHappen),
@@ -77,13 +72,13 @@ fn shown_by_target(payment: &Payment, read: Read) -> Option<Conclusion> {
         "payment_intents.capture" => has_paid && now != Standing::Authorised,
         "charges.capture" => number(object, "amount_captured") > 0,
         "payment_intents.update" | "payment_intents.increment_authorization" => {
-            amount_of(object).as_ref() == payment.movement.money()
+            amount_of(object).as_ref() == claim.movement.money()
         }
         "invoices.finalize_invoice" => text(object, "status") != Some("draft"),
         "invoices.pay" => text(object, "status") == Some("paid"),
         _ => false,
     };
-    happened.then(|| Conclusion::Happened(success(payment, object, read.answer)))
+    happened.then(|| Conclusion::Happened(success(claim, object, read.answer)))
 }
 
 enum Events {
@@ -94,18 +89,18 @@ enum Events {
 }
 
 async fn own_event(
-    payment: &Payment,
+    claim: &Claim,
     window: (Time, Time),
     from: &dyn Reader,
     made_by_others: &mut BTreeSet<String>,
 ) -> Option<Events> {
-    let Some(family) = resource::event_family(payment) else { return Some(Events::Unreadable) };
+    let Some(family) = resource::event_family(claim) else { return Some(Events::Unreadable) };
     // A payment shows in the invoice itself, and its other events prove nothing.
-    let last = if payment.operation == "invoices.pay" { "payment_failed" } else { "*" };
+    let last = if claim.operation == "invoices.pay" { "payment_failed" } else { "*" };
     // Stand-ins name the events of a nested family in their own ways, and the key decides anyway.
     let is_unfiltered = family.contains('.') && window.1.since(window.0) <= Span(2 * PROMPTLY.0);
     let filter = if is_unfiltered { String::new() } else { format!("type={family}.{last}&") };
-    let mut pages = Pages::new(payment, format!("/v1/events?{filter}"), Some(window));
+    let mut pages = Pages::new(claim, format!("/v1/events?{filter}"), Some(window));
     while pages.has_more() {
         let Some(page) = pages.next(from).await? else { return Some(Events::Unreadable) };
         for event in page {
@@ -114,8 +109,8 @@ async fn own_event(
                 .filter(|own| text(own, "object").is_some_and(|kind| family.ends_with(kind)));
             let Some(id) = object.and_then(id_of) else { continue };
             let key = event.pointer("/request/idempotency_key").and_then(Value::as_str);
-            let is_on_target = payment.movement.target.as_deref().is_none_or(|target| target == id);
-            if key == Some(&payment.upstream_key) && is_on_target {
+            let is_on_target = claim.movement.target.as_deref().is_none_or(|target| target == id);
+            if key == Some(&claim.upstream_key) && is_on_target {
                 return Some(Events::Own(event));
             }
             if key.is_some() || event.pointer("/request/id").is_some_and(Value::is_string) {
@@ -126,42 +121,42 @@ async fn own_event(
     Some(Events::Nothing)
 }
 
-async fn shown_by_event(payment: &Payment, event: &Value, from: &dyn Reader) -> Option<Conclusion> {
+async fn shown_by_event(claim: &Claim, event: &Value, from: &dyn Reader) -> Option<Conclusion> {
     if matches!(
         text(event, "type"),
         Some("charge.failed" | "payment_intent.payment_failed" | "invoice.payment_failed")
     ) {
         return Some(Conclusion::DidNotHappen);
     }
-    let read = resource::read(payment, id_of(event.pointer("/data/object")?)?, from).await?;
+    let read = resource::read(claim, id_of(event.pointer("/data/object")?)?, from).await?;
     // An intent is created before it is confirmed, so the confirm may be still to come.
-    if payment.movement.is_immediate && standing(&read.object) == Standing::Idle {
+    if claim.movement.is_immediate && standing(&read.object) == Standing::Idle {
         let was_declined = read.object.get("last_payment_error").is_some_and(Value::is_object);
         return was_declined.then_some(Conclusion::DidNotHappen);
     }
-    Some(Conclusion::Happened(success(payment, &read.object, read.answer)))
+    Some(Conclusion::Happened(success(claim, &read.object, read.answer)))
 }
 
 /// For an object that no event ties to a request. Only a reference can tie it to this payment.
 async fn in_lists(
-    payment: &Payment,
+    claim: &Claim,
     window: (Time, Time),
     from: &dyn Reader,
     made_by_others: &BTreeSet<String>,
 ) -> Option<Conclusion> {
-    let content = payment.movement.content.as_ref().filter(|content| content.confirms.is_none())?;
+    let content = claim.movement.content.as_ref().filter(|content| content.confirms.is_none())?;
     let filter = match (&content.counterparty, party_field(content)) {
         (Counterparty::Customer(id) | Counterparty::Object(id), Some(name)) => {
             format!("{name}={}&", escape(id))
         }
         _ => String::new(),
     };
-    let list = resource::path(payment, None).filter(|path| path.starts_with("/v1/"))?;
+    let list = resource::path(claim, None).filter(|path| path.starts_with("/v1/"))?;
     // A list under a transfer, a fee or a customer takes no filter.
     let mut pages = if list.contains(&format!("/{}/", content.counterparty.token())) {
-        Pages::new(payment, format!("{list}?"), None)
+        Pages::new(claim, format!("{list}?"), None)
     } else {
-        Pages::new(payment, format!("{list}?{filter}"), Some(window))
+        Pages::new(claim, format!("{list}?{filter}"), Some(window))
     };
     let since = u64::try_from(window.0.timestamp().as_second()).unwrap_or(0);
     let mut alike = Vec::new();
@@ -177,12 +172,12 @@ async fn in_lists(
             made.filter_map(id_of).filter(|id| !made_by_others.contains(*id)).map(str::to_owned),
         );
     }
-    let profile = Profile::new(content, None, payment.key, payment.arrived_at);
+    let profile = Profile::new(content, None, claim.key, claim.arrived_at);
     match alike.as_slice() {
         [] => None,
         [id] if pages.is_complete && profile.has_a_reference_in_its_fields() => {
-            let read = resource::read(payment, id, from).await?;
-            Some(Conclusion::Likely(success(payment, &read.object, read.answer)))
+            let read = resource::read(claim, id, from).await?;
+            Some(Conclusion::Likely(success(claim, &read.object, read.answer)))
         }
         ids => Some(Conclusion::Hint(format!(
             "the outcome is unknown; nothing proves which of these, if any, it made: {}",
@@ -220,7 +215,7 @@ fn is_described_as(content: &Content, object: &Value) -> bool {
 
 /// A list, newest first, of what was created within a window.
 struct Pages<'a> {
-    payment: &'a Payment,
+    claim: &'a Claim,
     target: String,
     after: Option<String>,
     read: usize,
@@ -228,13 +223,13 @@ struct Pages<'a> {
 }
 
 impl<'a> Pages<'a> {
-    fn new(payment: &'a Payment, start: String, window: Option<(Time, Time)>) -> Self {
+    fn new(claim: &'a Claim, start: String, window: Option<(Time, Time)>) -> Self {
         let created = window.map(|(from, until)| {
             let (from, until) = (from.timestamp().as_second(), until.timestamp().as_second() + 1);
             format!("created[gte]={from}&created[lte]={until}&")
         });
         let target = format!("{start}{}limit=100", created.unwrap_or_default());
-        Self { payment, target, after: None, read: 0, is_complete: false }
+        Self { claim, target, after: None, read: 0, is_complete: false }
     }
 
     fn has_more(&self) -> bool {
@@ -246,7 +241,7 @@ impl<'a> Pages<'a> {
         let after = self.after.as_deref().map(|id| format!("&starting_after={}", escape(id)));
         let target = format!("{}{}", self.target, after.unwrap_or_default());
         let request =
-            objects::get(target, &self.payment.namespace, self.payment.api_version.as_deref());
+            objects::get(target, &self.claim.namespace, self.claim.api_version.as_deref());
         let mut list = objects::json(&from.read(request).await?);
         let Some(Value::Array(page)) = list.get_mut("data").map(Value::take) else {
             return Some(None);

@@ -1,6 +1,6 @@
 //! What has become of an object, and what it really cost.
 
-use onceward_core::{Kind, Money, Payment, Standing};
+use onceward_core::{Claim, Kind, Money, Standing};
 use serde_json::Value;
 
 use super::{
@@ -47,8 +47,8 @@ fn of_intent(intent: &Value, status: &str) -> Standing {
 }
 
 /// Stripe's own figure, where it can differ from the one that was reserved.
-pub(super) fn actual(payment: &Payment, object: &Value) -> Option<Money> {
-    let (content, reserved) = (payment.movement.content.as_ref(), payment.movement.money());
+pub(super) fn actual(claim: &Claim, object: &Value) -> Option<Money> {
+    let (content, reserved) = (claim.movement.content.as_ref(), claim.movement.money());
     let figure = match (text(object, "object")?, content) {
         ("invoice", _) => money_in(object, "amount_due"),
         // Until it ends, the customer can still choose more.

@@ -10,9 +10,9 @@ mod segments;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use onceward_core::{
-    Account, Answer, Currency, Description, Effect, Invalid, PartyKind, Pattern, Payment, Refusal,
+    Account, Answer, Claim, Currency, Description, Effect, Invalid, PartyKind, Pattern, Refusal,
     Request, Secret, Span,
-    flow::{Conclusion, Observation, Outcome, Success, Ticket},
+    machine::{Conclusion, Outcome, Reading, Success, Ticket},
 };
 use serde_json::{Value, json};
 
@@ -163,7 +163,7 @@ impl Vendor for Twilio {
     }
 
     fn outcome(&self, ticket: &Ticket, answer: &Answer) -> Outcome {
-        records::outcome(&ticket.payment, answer)
+        records::outcome(&ticket.claim, answer)
     }
 
     fn request_id<'a>(&self, answer: &'a Answer) -> Option<&'a str> {
@@ -200,29 +200,25 @@ impl Vendor for Twilio {
         route::json_answer(status, &error)
     }
 
-    fn refresh<'a>(
-        &self,
-        payment: &'a Payment,
-        from: &'a dyn Reader,
-    ) -> Pending<'a, Option<Observation>> {
-        Box::pin(records::refresh(payment, from))
+    fn refresh<'a>(&self, claim: &'a Claim, from: &'a dyn Reader) -> Pending<'a, Option<Reading>> {
+        Box::pin(records::refresh(claim, from))
     }
 
     fn search<'a>(
         &self,
-        payment: &'a Payment,
+        claim: &'a Claim,
         from: &'a dyn Reader,
     ) -> Pending<'a, Option<Conclusion>> {
-        Box::pin(records::search(payment, from))
+        Box::pin(records::search(claim, from))
     }
 
     fn fetch<'a>(
         &self,
-        payment: &'a Payment,
+        claim: &'a Claim,
         object: &'a str,
         from: &'a dyn Reader,
     ) -> Pending<'a, Result<Success, Invalid>> {
-        Box::pin(records::fetch(payment, object, from))
+        Box::pin(records::fetch(claim, object, from))
     }
 }
 

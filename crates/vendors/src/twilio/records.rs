@@ -2,8 +2,8 @@
 
 use jiff::fmt::rfc2822;
 use onceward_core::{
-    Answer, Content, Digest, Invalid, Money, Payment, Request, Standing,
-    flow::{Conclusion, Observation, Outcome, Success},
+    Answer, Claim, Content, Digest, Invalid, Money, Request, Standing,
+    machine::{Conclusion, Outcome, Reading, Success},
 };
 use serde_json::Value;
 
@@ -23,9 +23,9 @@ pub(super) fn other_end(record: &Value) -> Option<&str> {
     text(record, if text(record, "direction")? == "inbound" { "from" } else { "to" })
 }
 
-pub(super) fn outcome(payment: &Payment, answer: &Answer) -> Outcome {
+pub(super) fn outcome(claim: &Claim, answer: &Answer) -> Outcome {
     match answer.status {
-        200..300 => Outcome::Succeeded(success(payment, answer.clone())),
+        200..300 => Outcome::Succeeded(success(claim, answer.clone())),
         400..500 if answer.status != 408 => {
             Outcome::Failed { answer: answer.clone(), saved: false }
         }
@@ -33,16 +33,16 @@ pub(super) fn outcome(payment: &Payment, answer: &Answer) -> Outcome {
     }
 }
 
-fn success(payment: &Payment, answer: Answer) -> Success {
+fn success(claim: &Claim, answer: Answer) -> Success {
     let record = json(&answer);
-    let (standing, actual) = standing(payment, &record);
+    let (standing, actual) = standing(claim, &record);
     let object = text(&record, "sid").map(str::to_owned);
     Success { answer: Some(answer), object, standing, actual, was_replayed: false }
 }
 
 /// Only a send that reserved money waits for its price.
-fn standing(payment: &Payment, record: &Value) -> (Standing, Option<Money>) {
-    let reserved = payment.movement.money();
+fn standing(claim: &Claim, record: &Value) -> (Standing, Option<Money>) {
+    let reserved = claim.movement.money();
     let billed =
         price::billed(record).filter(|own| reserved.is_some_and(|r| r.currency == own.currency));
     match (text(record, "status"), reserved, billed) {
@@ -57,58 +57,54 @@ fn standing(payment: &Payment, record: &Value) -> (Standing, Option<Money>) {
 }
 
 /// The resource's name in a path and in a list. Nothing for a verification.
-fn resource(payment: &Payment) -> Option<(&'static str, &'static str)> {
-    match payment.operation.as_str() {
+fn resource(claim: &Claim) -> Option<(&'static str, &'static str)> {
+    match claim.operation.as_str() {
         "messages.create" => Some(("Messages", "messages")),
         "calls.create" => Some(("Calls", "calls")),
         _ => None,
     }
 }
 
-async fn read(payment: &Payment, sid: &str, from: &dyn Reader) -> Option<Answer> {
-    let (name, _) = resource(payment).filter(|_| sid.chars().all(|c| c.is_ascii_alphanumeric()))?;
+async fn read(claim: &Claim, sid: &str, from: &dyn Reader) -> Option<Answer> {
+    let (name, _) = resource(claim).filter(|_| sid.chars().all(|c| c.is_ascii_alphanumeric()))?;
     let request = Request::new("GET", format!("{OWN_ACCOUNT}/{name}/{sid}.json"));
     let answer = from.read(request).await.filter(Answer::is_success)?;
     Some(Answer { status: 201, ..answer })
 }
 
-pub(super) async fn refresh(payment: &Payment, from: &dyn Reader) -> Option<Observation> {
-    let answer = read(payment, payment.object.as_deref()?, from).await?;
-    let (standing, actual) = standing(payment, &json(&answer));
-    Some(Observation { standing, actual, answer })
+pub(super) async fn refresh(claim: &Claim, from: &dyn Reader) -> Option<Reading> {
+    let answer = read(claim, claim.object.as_deref()?, from).await?;
+    let (standing, actual) = standing(claim, &json(&answer));
+    Some(Reading { standing, actual, answer })
 }
 
-pub(super) async fn fetch(
-    payment: &Payment,
-    sid: &str,
-    from: &dyn Reader,
-) -> Result<Success, Invalid> {
+pub(super) async fn fetch(claim: &Claim, sid: &str, from: &dyn Reader) -> Result<Success, Invalid> {
     let missing = || Invalid(format!("Twilio shows no message or call `{sid}` for this send"));
-    let answer = read(payment, sid, from).await.ok_or_else(missing)?;
-    let recipient = payment.movement.content.as_ref().map(|content| content.counterparty.token());
+    let answer = read(claim, sid, from).await.ok_or_else(missing)?;
+    let recipient = claim.movement.content.as_ref().map(|content| content.counterparty.token());
     if text(&json(&answer), "to") != recipient.as_deref() {
         return Err(Invalid(format!("`{sid}` went to another recipient")));
     }
-    Ok(success(payment, answer))
+    Ok(success(claim, answer))
 }
 
 /// Only a lone message with the very text settles a send. Anything less is a hint.
-pub(super) async fn search(payment: &Payment, from: &dyn Reader) -> Option<Conclusion> {
-    let ((name, key), content) = resource(payment).zip(payment.movement.content.as_ref())?;
+pub(super) async fn search(claim: &Claim, from: &dyn Reader) -> Option<Conclusion> {
+    let ((name, key), content) = resource(claim).zip(claim.movement.content.as_ref())?;
     let to: String =
         form_urlencoded::byte_serialize(content.counterparty.token().as_bytes()).collect();
     let list = Request::new("GET", format!("{OWN_ACCOUNT}/{name}.json?To={to}&PageSize=100"));
     let list = json(&from.read(list).await?);
     let is_near = |record: &&Value| {
         let made = text(record, "date_created").and_then(|date| rfc2822::parse(date).ok());
-        let sent = payment.sent_at.timestamp().as_second();
+        let sent = claim.sent_at.timestamp().as_second();
         made.is_some_and(|made| MADE_WITHIN.contains(&(made.timestamp().as_second() - sent)))
             && text(record, "direction") == Some("outbound-api")
     };
     let near: Vec<&Value> = list.get(key)?.as_array()?.iter().filter(is_near).collect();
     let same: Vec<&Value> = near.iter().copied().filter(|own| has_content(own, content)).collect();
     if let [record] = same.as_slice() {
-        return Some(Conclusion::Likely(success(payment, json_answer(201, record))));
+        return Some(Conclusion::Likely(success(claim, json_answer(201, record))));
     }
     let sids: Vec<&str> = near.iter().filter_map(|record| text(record, "sid")).collect();
     let hint =

@@ -195,8 +195,8 @@ fn one_message_is_the_same_in_any_spelling_and_a_verification_is_never_matched()
 
 #[test]
 fn a_send_stands_by_its_answer_and_its_price() {
-    let payment = testing::payment(&described(SEND, TEXT));
-    let stands = |status, record| match records::outcome(&payment, &json_answer(status, &record)) {
+    let claim = testing::claim(&described(SEND, TEXT));
+    let stands = |status, record| match records::outcome(&claim, &json_answer(status, &record)) {
         Outcome::Succeeded(own) => Ok((own.standing, own.actual.map(|money| money.minor))),
         other => Err(matches!(other, Outcome::Failed { .. })),
     };
@@ -231,7 +231,7 @@ fn only_a_lone_message_with_the_same_text_settles_an_unknown_send() {
     ];
     for (line, body, records, expected) in table {
         let list = json_answer(200, &json!({"messages": records, "calls": records}));
-        let found = match ready(Twilio.search(&testing::payment(&described(line, body)), &list)) {
+        let found = match ready(Twilio.search(&testing::claim(&described(line, body)), &list)) {
             Some(Conclusion::Likely(_)) => "likely",
             Some(Conclusion::Hint(_)) => "hint",
             Some(other) => panic!("{other:?}"),

@@ -1,7 +1,7 @@
 use super::{cap_the_account, caps};
 use crate::{
     Party, PartyKind,
-    flow::Step,
+    machine::Step,
     testing::{World, check, story},
 };
 

@@ -2,9 +2,8 @@
 
 use super::caps;
 use crate::{
-    KeyId, Standing,
-    flow::{self, Observation, Outcome, Success},
-    ledger::{Holder, Meter},
+    Holder, KeyId, Meter, Standing,
+    machine::{self, Outcome, Reading, Success},
     testing::{World, answer, story, success, usd},
 };
 
@@ -14,10 +13,10 @@ fn spent(world: &World) -> u64 {
     world.tx.totals.get(&month).copied().unwrap_or(0)
 }
 
-fn observe(world: &mut World, call: u128, standing: Standing, actual: Option<u64>) {
-    let seen = Observation { standing, actual: actual.map(usd), answer: answer("it", standing) };
-    let before = world.payment(call);
-    flow::observe(&mut world.tx, &before, &seen, world.now).unwrap();
+fn update(world: &mut World, call: u128, standing: Standing, actual: Option<u64>) {
+    let seen = Reading { standing, actual: actual.map(usd), answer: answer("it", standing) };
+    let before = world.claim(call);
+    machine::update(&mut world.tx, &before, &seen, world.now).unwrap();
     world.assert_totals_equal_a_recount();
 }
 
@@ -61,15 +60,15 @@ fn a_cancelled_intent_gives_its_room_back_to_the_period_that_counted_it() {
          1d | kind=draft        | | new
          1d | kind=draft        | | spend_cap_exceeded",
     );
-    assert_eq!(world.payment(1).standing(), Some(Standing::Cancelled));
-    observe(&mut world, 2, Standing::Cancelled, None);
+    assert_eq!(world.claim(1).standing(), Some(Standing::Cancelled));
+    update(&mut world, 2, Standing::Cancelled, None);
     world.play("| kind=draft | | new");
 }
 
 #[test]
 fn a_refund_gives_no_room_back() {
     let mut world = story("", "| | | new \n | kind=refund&on=#1&whole=yes | | new");
-    observe(&mut world, 1, Standing::Undone, Some(0));
+    update(&mut world, 1, Standing::Undone, Some(0));
     assert_eq!(spent(&world), 2000);
 }
 
@@ -88,11 +87,11 @@ fn the_vendors_own_figure_stands_even_above_the_cap() {
 #[test]
 fn a_price_that_comes_later_is_taken_once() {
     let mut world = story("", "| kind=message | awaiting_price | new");
-    observe(&mut world, 1, Standing::AwaitingPrice, Some(1));
+    update(&mut world, 1, Standing::AwaitingPrice, Some(1));
     assert_eq!(spent(&world), 1000);
-    observe(&mut world, 1, Standing::Done, Some(300));
-    observe(&mut world, 1, Standing::AwaitingPrice, None);
-    observe(&mut world, 1, Standing::Done, Some(5));
+    update(&mut world, 1, Standing::Done, Some(300));
+    update(&mut world, 1, Standing::AwaitingPrice, None);
+    update(&mut world, 1, Standing::Done, Some(5));
     assert_eq!(spent(&world), 300);
 }
 
@@ -102,6 +101,7 @@ fn a_total_that_is_too_low_is_an_error_and_no_panic() {
     let ticket = world.begin("");
     world.tx.totals.clear();
     let completion = crate::Completion::default();
-    let failed = flow::settle(&mut world.tx, &ticket, &Outcome::NeverSent, &completion, world.now);
+    let failed =
+        machine::settle(&mut world.tx, &ticket, &Outcome::NeverSent, &completion, world.now);
     assert!(failed.unwrap_err().0.contains("onceward verify"));
 }

@@ -51,7 +51,7 @@ fn what_a_name_says_of_its_value() {
         for name in names.split(' ') {
             let written = Written::new(&format!("amount=&customer=&{name}={value}"), START, 1);
             let class = match classify(&written.content.fields[0]) {
-                Class::Reference(subject) => subject.to_string(),
+                Class::Reference(referent) => referent.to_string(),
                 other => format!("{other:?}").to_lowercase(),
             };
             assert_eq!(class, expected, "{name}={value}");

@@ -3,7 +3,7 @@ use crate::testing::{START, Written, check};
 fn references([request, _]: [&str; 2]) -> String {
     let written = Written::new(request, START, 1);
     let all = written.profile().references.into_iter();
-    all.map(|one| format!("{} {}", one.subject, one.value)).collect::<Vec<_>>().join(", ")
+    all.map(|one| format!("{} {}", one.referent, one.value)).collect::<Vec<_>>().join(", ")
 }
 
 #[test]

@@ -39,8 +39,8 @@ fn both_ways(world: &mut World, request: &str, policy: &Duplicates) -> [Option<R
     let profile = written.profile();
     let index = Index::new(world.account(), "", &profile);
     let inquiry = Inquiry { index: &index, identity: None, policy, same_key: None, now: world.now };
-    let all = world.tx.payments.values().filter(|payment| payment.can_match());
-    let by_comparing = all.filter_map(|payment| judge(payment.clone(), &inquiry)).collect();
+    let all = world.tx.claims.values().filter(|claim| claim.can_match());
+    let by_comparing = all.filter_map(|claim| judge(claim.clone(), &inquiry)).collect();
     [findings(&mut world.tx, &inquiry).unwrap(), by_comparing].map(|found: Vec<Finding>| {
         found.iter().map(Finding::in_force).max().filter(|ruling| *ruling >= Ruling::Hold)
     })
@@ -100,9 +100,9 @@ fn a_crowd_costs_a_few_reads_and_hides_nobody() {
         let mut world = World::new(&policy);
         crowd(&mut world, shape, CROWD, Span(100));
         for (number, expected) in [("1001", "same #1"), ("9999", "listed")] {
-            world.tx.payments_read = 0;
+            world.tx.claims_read = 0;
             assert_eq!(world.send(&shape.replace('N', number), ""), expected, "{line}");
-            assert!(world.tx.payments_read <= 12, "{} reads: {line}", world.tx.payments_read);
+            assert!(world.tx.claims_read <= 12, "{} reads: {line}", world.tx.claims_read);
         }
     }
 }
@@ -119,9 +119,9 @@ fn a_crowd_of_equals_is_read_only_as_far_as_it_can_matter() {
         let mut world = World::new("");
         crowd(&mut world, shape, CROWD, Span(100));
         world.wait(wait);
-        world.tx.payments_read = 0;
+        world.tx.claims_read = 0;
         assert_eq!(world.send(request, ""), expected, "{line}");
-        assert!(world.tx.payments_read <= 20, "{} reads: {line}", world.tx.payments_read);
+        assert!(world.tx.claims_read <= 20, "{} reads: {line}", world.tx.claims_read);
     }
 }
 
@@ -129,9 +129,9 @@ fn a_crowd_of_equals_is_read_only_as_far_as_it_can_matter() {
 fn an_order_id_that_every_customer_shares_is_read_only_so_far() {
     let mut world = World::new("");
     crowd(&mut world, "[cart_id]=1&customer=cus_N", 70, Span(100));
-    world.tx.payments_read = 0;
+    world.tx.claims_read = 0;
     assert_eq!(world.send("[cart_id]=1", ""), "new");
-    assert!((64..70).contains(&world.tx.payments_read));
+    assert!((64..70).contains(&world.tx.claims_read));
 }
 
 #[test]
@@ -184,9 +184,9 @@ fn so_is_a_message_that_was_seen_a_little_late() {
 fn one_identity_many_times_over_is_read_only_to_the_first_that_decides() {
     let mut world = World::new(OBSERVE);
     (0..20).for_each(|_| _ = world.send("intent=a", ""));
-    world.tx.payments_read = 0;
+    world.tx.claims_read = 0;
     assert_eq!(world.send("intent=a", ""), "listed");
-    assert!(world.tx.payments_read <= 12);
+    assert!(world.tx.claims_read <= 12);
 }
 
 #[test]
@@ -203,11 +203,11 @@ fn only_the_orders_of_charges_and_intents_are_filed_across_payers() {
 fn a_payment_knows_every_tag_that_it_is_filed_under() {
     let mut world = World::new("");
     world.play("| [order]=1&intent=a&key= | hang up | new \n 1h | [order]=1&intent=a | | same #1");
-    let (payment, account) = (world.payment(1), world.account().clone());
-    let tags = tags_of(&account, &payment);
+    let (claim, account) = (world.claim(1), world.account().clone());
+    let tags = tags_of(&account, &claim);
     // Party, group, what the key names, no key, the field, the order, identity, object, seen late.
     assert_eq!(tags.len(), 9);
     for (tag, at) in tags {
-        assert_eq!(world.tx.filed(tag, Time::EPOCH, 2).unwrap(), [(at, payment.id)]);
+        assert_eq!(world.tx.filed(tag, Time::EPOCH, 2).unwrap(), [(at, claim.id)]);
     }
 }

@@ -10,7 +10,7 @@ use crate::{
         content::Fields,
         currency::money,
         objects::{currency_of, money_in, text},
-        reads::{Stop, Subject},
+        reads::{Locator, Stop},
     },
 };
 
@@ -75,7 +75,7 @@ impl Pricing<'_> {
             return Err(self.plain_write());
         }
         let customer = self.look_up()?;
-        if self.subject.is_some() && customer.is_null() {
+        if self.locator.is_some() && customer.is_null() {
             return Ok(Movement { cost: cost(None, direction(new)), ..Movement::default() });
         }
         let change =
@@ -100,7 +100,7 @@ impl Pricing<'_> {
             [("invoice", "invoices"), ("subscription", "subscriptions"), ("customer", "customers")]
         {
             if let Some(id) = self.params.text(name)? {
-                let object = self.reads.get(Subject::v1(collection, id).path())?;
+                let object = self.reads.get(Locator::v1(collection, id).path())?;
                 return if object.is_null() { Ok(None) } else { self.billing_currency(&object) };
             }
         }

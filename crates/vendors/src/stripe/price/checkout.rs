@@ -12,7 +12,7 @@ use super::{
 use crate::stripe::{
     currency::money,
     objects::number,
-    reads::{Stop, Subject},
+    reads::{Locator, Stop},
 };
 
 /// Stripe's default for `adjustable_quantity[maximum]`.
@@ -78,7 +78,7 @@ impl Pricing<'_> {
         let rates: BTreeSet<&str> =
             self.params.iter().filter(|(name, _)| is_rate(name)).map(|(_, id)| id).collect();
         for id in rates {
-            let rate = self.reads.get(Subject::v1("tax_rates", id).path())?;
+            let rate = self.reads.get(Locator::v1("tax_rates", id).path())?;
             let Some(own) = rate.get("percentage").and_then(|own| rounded_up(&own.to_string()))
             else {
                 return Ok(None);
@@ -103,7 +103,7 @@ impl Pricing<'_> {
                 dearest = dearest.max(self.params.amount(&format!("{fixed}{rest}"))?.unwrap_or(0));
             }
             let Some(id) = self.params.text(&within(&entry, "shipping_rate"))? else { continue };
-            let path = Subject::v1("shipping_rates", id).path()
+            let path = Locator::v1("shipping_rates", id).path()
                 + "?expand[]=fixed_amount.currency_options";
             let rate = self.reads.get(path)?;
             let Some(fixed) = rate.get("fixed_amount") else { return Ok(None) };

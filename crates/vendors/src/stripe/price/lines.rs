@@ -9,7 +9,7 @@ use crate::{
     stripe::{
         objects::{currency_of, text},
         params::whole,
-        reads::{Stop, Subject},
+        reads::{Locator, Stop},
     },
 };
 
@@ -73,7 +73,7 @@ impl<'a> Pricing<'a> {
         let (unit, currency) = match self.one_of(entry, &[UNIT_AMOUNTS, PRICES].concat())? {
             None => return Ok(Line::Unknown("a line has no amount or price")),
             Some((name, id)) if PRICES.contains(&name) => {
-                let path = Subject::v1("prices", id).path() + "?expand[]=currency_options";
+                let path = Locator::v1("prices", id).path() + "?expand[]=currency_options";
                 let price = self.reads.get(path)?;
                 match unit_of(&price, self.params.currency("currency")?) {
                     _ if price.is_null() => return Ok(Line::Unknown(UNREADABLE)),

@@ -24,7 +24,7 @@ use super::{
     objects::{amount_of, text},
     operations::Priced,
     params::Params,
-    reads::{Reads, Stop, Subject},
+    reads::{Locator, Reads, Stop},
 };
 use crate::form::malformed;
 
@@ -39,7 +39,7 @@ pub(super) struct Pricing<'a> {
     pub request: &'a mut Request,
     pub params: &'a Params,
     /// From the path.
-    pub subject: Option<&'a Subject<'a>>,
+    pub locator: Option<&'a Locator<'a>>,
     pub reads: &'a Reads<'a>,
     pub needs: Needs,
 }
@@ -111,12 +111,12 @@ impl<'a> Pricing<'a> {
     }
 
     fn id(&self) -> Option<&'a str> {
-        self.subject.map(|subject| subject.id)
+        self.locator.map(|locator| locator.id)
     }
 
     /// The object that the path names. Null if the account's secret may not read it.
     fn look_up(&self) -> Result<Value, Stop> {
-        self.subject.map_or(Ok(Value::Null), |subject| self.reads.get(subject.path()))
+        self.locator.map_or(Ok(Value::Null), |locator| self.reads.get(locator.path()))
     }
 
     /// A call on the object that the path names.

@@ -11,7 +11,7 @@ use crate::{
         currency::money,
         objects::{amount_of, currency_of, encode, id_of, number},
         params::root,
-        reads::{Stop, Subject},
+        reads::{Locator, Stop},
     },
 };
 
@@ -85,7 +85,7 @@ impl Pricing<'_> {
         let stated = self.params.amount("amount")?;
         let price = match stated {
             Some(minor) => {
-                let invoice = self.reads.get(Subject::v1("invoices", id).path())?;
+                let invoice = self.reads.get(Locator::v1("invoices", id).path())?;
                 currency_of(&invoice)
                     .map_or_else(unreadable, |currency| Price::Known(money(minor, currency)))
             }
@@ -118,13 +118,13 @@ impl Pricing<'_> {
         match (self.id(), charge, intent) {
             (Some(id), None, None) | (None, Some(id), None) => Ok((
                 Some(id.to_owned()),
-                self.reads.get(Subject::v1("charges", id).path())?,
+                self.reads.get(Locator::v1("charges", id).path())?,
                 Value::Null,
             )),
             (None, None, Some(id)) => {
                 let intent = self
                     .reads
-                    .get(Subject::v1("payment_intents", id).path() + "?expand[]=latest_charge")?;
+                    .get(Locator::v1("payment_intents", id).path() + "?expand[]=latest_charge")?;
                 Ok((
                     Some(id.to_owned()),
                     intent.get("latest_charge").cloned().unwrap_or_default(),

@@ -15,8 +15,8 @@ use std::{
 };
 
 use onceward_core::{
-    Account, AccountId, Answer, CallId, Description, Digest, Effect, Headers, KeyId, Needs,
-    Payment, PaymentId, Price, Request, Secret, Span, State, Time,
+    Account, AccountId, Answer, CallId, Claim, ClaimId, Description, Digest, Effect, Headers,
+    KeyId, Needs, Price, Request, Secret, Span, State, Time,
 };
 use serde_json::{Value, json};
 
@@ -87,7 +87,7 @@ fn account() -> Account {
         secret: Secret::new("sk_test_shop"),
         settings: [].into(),
         caps: Vec::new(),
-        identity: Some("acct_own (test)".into()),
+        vendor_id: Some("acct_own (test)".into()),
         vendor_idempotency: true,
         salt: Digest([1; 16]),
         stopped: false,
@@ -146,12 +146,12 @@ fn check(table: &str, actual: impl Fn(&str) -> String) {
 }
 
 /// Sent under a cap, with the upstream key `own`, and not answered.
-fn payment(line: &str) -> Payment {
+fn claim(line: &str) -> Claim {
     let description = describe(line, PRICE);
     let (movement, at) =
         (description.movement().unwrap().clone(), Time::EPOCH + Span::seconds(SENT));
-    Payment {
-        id: PaymentId(1),
+    Claim {
+        id: ClaimId(1),
         account: AccountId(1),
         key: KeyId(1),
         operation: description.operation.unwrap().into(),
@@ -164,7 +164,7 @@ fn payment(line: &str) -> Payment {
         identity: None,
         filing: None,
         upstream_key: "own".into(),
-        subject: PaymentId(1),
+        subject: ClaimId(1),
         arrived_at: at,
         sent_at: at,
         last_sent_at: at,

@@ -1,4 +1,4 @@
-use onceward_core::{Standing, flow::Outcome};
+use onceward_core::{Standing, machine::Outcome};
 
 use super::*;
 use crate::stripe::{outcome::outcome, standing::standing};
@@ -17,7 +17,7 @@ fn only_an_error_that_proves_failure_releases_a_payment() {
         500 - => unknown unknown
         302 - => unknown unknown
     ";
-    let charge = payment("charges amount=1&currency=usd");
+    let charge = claim("charges amount=1&currency=usd");
     check(table, |case| {
         let (status, code) = case.split_once(' ').unwrap();
         let answer = answer(status.parse().unwrap(), &json!({"error": {"code": code}}));
@@ -81,7 +81,7 @@ fn a_success_settles_to_stripes_figure_unless_that_would_hide_money() {
         let fields =
             fields.replace("FIRST", first).replacen('{', r#"{"id":"x_1","currency":"usd","#, 1);
         let answer = answer(200, &serde_json::from_str(&fields).unwrap());
-        let Outcome::Succeeded(success) = outcome(&payment(line), false, &answer) else { panic!() };
+        let Outcome::Succeeded(success) = outcome(&claim(line), false, &answer) else { panic!() };
         let shown = [success.object, success.actual.map(|money| money.to_string())];
         shown.map(|part| part.unwrap_or("-".into())).join(" ")
     });
@@ -93,9 +93,8 @@ fn a_refresh_finds_a_first_invoice_and_a_deleted_item() {
     let stripe = Fake(
         json!({"/v1/subscriptions/x_1": {"id": "x_1", "object": "subscription", "latest_invoice": invoice}}),
     );
-    let refresh = |line| {
-        ready(Stripe.refresh(&Payment { object: Some("x_1".into()), ..payment(line) }, &stripe))
-    };
+    let refresh =
+        |line| ready(Stripe.refresh(&Claim { object: Some("x_1".into()), ..claim(line) }, &stripe));
     let seen = refresh("subscriptions customer=cus_A").unwrap();
     assert_eq!((seen.standing, seen.actual.unwrap().minor), (Standing::Done, 3400));
     assert_eq!(

@@ -207,11 +207,7 @@ fn amounts_have_stripes_scales() {
         kwd => 1.000 KWD
     ";
     check(table, |code| {
-        payment(&format!("charges amount=1000&currency={code}"))
-            .movement
-            .money()
-            .unwrap()
-            .to_string()
+        claim(&format!("charges amount=1000&currency={code}")).movement.money().unwrap().to_string()
     });
     assert_eq!(Stripe.decimals(&"xyz".parse().unwrap()), None);
 }

@@ -74,8 +74,8 @@ proptest! {
         let line = format!("{path} {body}");
         if describe(&line, ALL).movement().is_some() {
             let answer = Answer { body: said.into(), ..answer(200, &Value::Null) };
-            let outcome = outcome(&payment(&line), false, &answer);
-            prop_assert!(matches!(outcome, onceward_core::flow::Outcome::Succeeded(_)));
+            let outcome = outcome(&claim(&line), false, &answer);
+            prop_assert!(matches!(outcome, onceward_core::machine::Outcome::Succeeded(_)));
         }
     }
 

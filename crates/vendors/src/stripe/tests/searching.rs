@@ -1,11 +1,11 @@
-use onceward_core::flow::Conclusion;
+use onceward_core::machine::Conclusion;
 
 use super::*;
 
 const CHARGE: &str = "charges amount=5&currency=usd&customer=cus_A&metadata[order]=1001";
 
 fn search(line: &str, stripe: Value) -> String {
-    match ready(Stripe.search(&payment(line), &Fake(stripe))) {
+    match ready(Stripe.search(&claim(line), &Fake(stripe))) {
         Some(Conclusion::Happened(success)) => format!("made {}", success.object.unwrap()),
         Some(Conclusion::Likely(success)) => format!("likely {}", success.object.unwrap()),
         Some(Conclusion::DidNotHappen) => "failed".into(),
@@ -122,7 +122,7 @@ fn a_call_on_an_object_is_judged_by_what_became_of_it() {
 #[test]
 fn an_operators_object_has_to_fit_the_payment() {
     let stripe = Fake(json!({"/v1/charges/ch_1": object("charge", "ch_1")}));
-    let fits = |line: &str, id| ready(Stripe.fetch(&payment(line), id, &stripe)).is_ok();
+    let fits = |line: &str, id| ready(Stripe.fetch(&claim(line), id, &stripe)).is_ok();
     assert!(fits(CHARGE, "ch_1"));
     assert!(!fits(CHARGE, "ch_none"));
     assert!(!fits(&CHARGE.replace("cus_A", "cus_B"), "ch_1"));

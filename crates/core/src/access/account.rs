@@ -1,0 +1,66 @@
+//! A vendor account, and the secret that only the proxy holds.
+
+use std::{collections::BTreeMap, fmt};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    access::Cap,
+    values::{AccountId, Digest, Time},
+};
+
+/// Stored encrypted as a whole.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Account {
+    pub id: AccountId,
+    pub name: String,
+    pub vendor: String,
+    pub base_url: String,
+    pub secret: Secret,
+    /// What else the vendor needs to know whose call it is, such as `account_sid`.
+    pub settings: BTreeMap<String, String>,
+    /// For all of its keys together.
+    pub caps: Vec<Cap>,
+    /// The vendor's own name for the account, where the secret may read it.
+    #[serde(rename = "identity")]
+    pub vendor_id: Option<String>,
+    /// False where sending one key twice could move money twice.
+    pub vendor_idempotency: bool,
+    /// Salts every index entry, so that a card number cannot be guessed from one.
+    pub salt: Digest,
+    pub stopped: bool,
+    pub created_at: Time,
+}
+
+/// Text that `Debug` does not print.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self(text.into())
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("[secret]")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_shows_only_when_it_is_asked_for() {
+        let secret = Secret::new("sk_1");
+        assert_eq!((format!("{secret:?}").as_str(), secret.expose()), ("[secret]", "sk_1"));
+    }
+}

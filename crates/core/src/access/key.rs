@@ -1,0 +1,37 @@
+//! Scoped keys: what applications hold in place of a vendor's secret.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    access::Policy,
+    values::{AccountId, Digest, KeyId, Time},
+};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Key {
+    pub id: KeyId,
+    pub name: String,
+    pub account: AccountId,
+    /// A child can do nothing that its parent cannot, and counts against its caps.
+    pub parent: Option<KeyId>,
+    pub policy: Policy,
+    pub created_at: Time,
+    pub expires_at: Option<Time>,
+    pub revoked_at: Option<Time>,
+    pub stopped: bool,
+}
+
+/// One secret of a key. Rotation adds another, so the key keeps its spend.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Credential {
+    pub key: KeyId,
+    /// The end of its grace period, once it has been rotated out.
+    pub retires_at: Option<Time>,
+}
+
+impl Credential {
+    /// What is stored in a secret's place. Secrets are long and random, so a quick hash will do.
+    pub fn hash(secret: &str) -> Digest {
+        Digest::of(["credential", secret])
+    }
+}

@@ -1,0 +1,13 @@
+//! Who may do what: accounts, scoped keys and their policies.
+
+mod account;
+mod cap;
+mod key;
+mod policy;
+mod scope;
+
+pub use account::{Account, Secret};
+pub use cap::{Cap, Direction, Limit, Per};
+pub use key::{Credential, Key};
+pub use policy::{Breaker, Duplicates, Mode, Pattern, Policy, Rate, Threshold, Windows};
+pub use scope::{Party, PartyKind, Scope};

@@ -1,0 +1,155 @@
+//! One request to the proxy, as a vendor's module describes it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    access::Party,
+    calls::{Content, Cost, Price, Refusal},
+    values::{Answer, CallId, Digest, KeyId, Money, NodeId, Request, Time},
+};
+
+#[derive(Debug, Clone)]
+pub struct Call {
+    /// Its random bits also make the key that is sent upstream unique.
+    pub id: CallId,
+    pub node: NodeId,
+    pub arrived_at: Time,
+    pub caller: Caller,
+    /// The `Onceward-Intent` header.
+    pub declared_intent: Option<String>,
+    /// The `X-Agent-Run-Id` header.
+    pub run_id: Option<String>,
+    pub description: Description,
+    /// What the description was asked to find out.
+    pub described_for: Needs,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Caller {
+    Anonymous,
+    /// By the hash of the scoped key that it sent.
+    Holder(Digest),
+    /// An operator, acting as this key.
+    Operator(KeyId),
+}
+
+/// What a key's policy has to know of a call. Finding that out may cost a read from the vendor.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Needs {
+    pub price: bool,
+    pub customers: bool,
+    /// Where money or a message goes, and whom a message is from.
+    pub destinations: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Description {
+    /// What is to be sent to the vendor.
+    pub request: Request,
+    /// Absent if the vendor's table has no such operation.
+    pub operation: Option<&'static str>,
+    /// The part of the account that is addressed, such as a connected account. Empty for its root.
+    pub namespace: String,
+    /// The version of the vendor's API that the caller speaks, if it says.
+    pub api_version: Option<String>,
+    pub client_key: Option<ClientKey>,
+    /// Of the endpoint and its decoded parameters.
+    pub digest: Digest,
+    /// Why no wildcard allows it, to follow "This call".
+    pub sensitive: Option<String>,
+    /// Whom it touches or shows, once for each time. Complete for the kinds that were needed.
+    pub parties: Vec<Party>,
+    /// The request has a card's number or code, so it is kept no longer than it must be.
+    pub has_card_details: bool,
+    pub effect: Effect,
+}
+
+/// The application's own idempotency key.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ClientKey {
+    pub text: String,
+    /// It has a shape that an SDK makes up, so it says nothing of the payment.
+    pub generated: bool,
+}
+
+#[derive(Debug, Clone)]
+pub enum Effect {
+    Read,
+    /// Moves no money, though it may change the object that it names.
+    Write {
+        target: Option<String>,
+    },
+    Moves(Arc<Movement>),
+    /// Cannot be described until this has been read from the vendor.
+    NeedsRead(Request),
+    /// The object that it names does not exist. This is the vendor's word on that.
+    Missing(Answer),
+    Refused(Refusal),
+}
+
+/// A call that moves money, commits it, or gives it back.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Movement {
+    pub cost: Option<Cost>,
+    /// Present if the call is matched by content.
+    pub content: Option<Content>,
+    /// The existing object that it acts on and answers with. Calls on one object count once.
+    pub target: Option<String>,
+    /// Money moves when this call succeeds, so the application must hear of it.
+    pub is_immediate: bool,
+    pub aftermath: Aftermath,
+}
+
+/// What a success means for earlier payments.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Aftermath {
+    #[default]
+    Nothing,
+    /// These objects may have changed, so they are read before they next decide anything.
+    Touches(Vec<String>),
+    Undoes(Vec<String>),
+}
+
+impl Movement {
+    pub fn money(&self) -> Option<&Money> {
+        match &self.cost.as_ref()?.price {
+            Price::Known(money) => Some(money),
+            Price::Unknown(_) | Price::Unpriceable(_) => None,
+        }
+    }
+}
+
+impl Description {
+    /// For a request that is turned away before any vendor's module can read it.
+    pub fn refused(request: Request, refusal: Refusal) -> Self {
+        Self {
+            request,
+            operation: None,
+            namespace: String::new(),
+            api_version: None,
+            client_key: None,
+            digest: Digest([0; 16]),
+            sensitive: None,
+            parties: Vec::new(),
+            has_card_details: false,
+            effect: Effect::Refused(refusal),
+        }
+    }
+
+    /// For people to read.
+    pub fn counterparty(&self) -> Option<String> {
+        let named = self.parties.iter().filter(|party| party.is_counterparty()).find_map(Party::id);
+        let content = self.movement().and_then(|movement| movement.content.as_ref());
+        named.map(str::to_owned).or(content.map(|content| content.counterparty.to_string()))
+    }
+
+    pub fn movement(&self) -> Option<&Movement> {
+        match &self.effect {
+            Effect::Moves(movement) => Some(movement),
+            _ => None,
+        }
+    }
+}

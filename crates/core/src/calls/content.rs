@@ -1,0 +1,130 @@
+//! What a request asks for, in the terms that the duplicate rule compares.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::values::{Digest, Money, named_enum};
+
+named_enum!(
+    /// Only calls of one kind can be retries of each other.
+    pub Kind {
+        Charge = "charge",
+        /// Confirmed as it is created, or by a later call.
+        Intent = "intent",
+        Refund = "refund",
+        Transfer = "transfer",
+        Payout = "payout",
+        Subscription = "subscription",
+        InvoiceItem = "invoice_item",
+        InvoicePayment = "invoice_payment",
+        InvoiceFinalisation = "invoice_finalisation",
+        BalanceTransaction = "balance_transaction",
+        CreditNote = "credit_note",
+        Reversal = "reversal",
+        FeeRefund = "fee_refund",
+        TopUp = "top_up",
+        OutboundPayment = "outbound_payment",
+        InboundTransfer = "inbound_transfer",
+        /// A text, a call or an e-mail. People do ask for the same one twice.
+        Message = "message",
+    }
+);
+
+impl Kind {
+    /// A refund or its like, of which two equal ones are ordinary.
+    pub fn gives_back(self) -> bool {
+        matches!(self, Self::Refund | Self::CreditNote | Self::Reversal | Self::FeeRefund)
+    }
+
+    /// The rule's "charges or intents".
+    pub fn collects(self) -> bool {
+        matches!(self, Self::Charge | Self::Intent)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Counterparty {
+    Customer(String),
+    /// A token, a charge or a destination, by its id.
+    Object(String),
+    /// Card or bank details, which are not kept.
+    Details(Digest),
+    /// As for a payout to the account's default bank.
+    Default,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// One entry of the application's metadata.
+    Metadata,
+    /// A sentence for people.
+    Description,
+    /// What is paid with.
+    Instrument,
+    /// Anything else that bears on the payment.
+    Setting,
+    /// Shapes only the answer, or where a browser goes next.
+    Presentation,
+}
+
+impl Role {
+    pub fn is_descriptive(self) -> bool {
+        matches!(self, Self::Metadata | Self::Description)
+    }
+}
+
+/// A decoded parameter, in one spelling whichever SDK sent it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Field {
+    pub name: String,
+    pub value: String,
+    pub role: Role,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Content {
+    pub kind: Kind,
+    pub counterparty: Counterparty,
+    /// Absent where the request leaves it to the vendor, as in "refund the rest".
+    pub amount: Option<Money>,
+    /// Sorted by name.
+    pub fields: Vec<Field>,
+    /// The intent or invoice that it pays, from which the rest was read. It is never replayed
+    /// with the answer about another.
+    pub confirms: Option<String>,
+}
+
+impl Content {
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.iter().find(|field| field.name == name)
+    }
+
+    pub fn is_for_the_same_as(&self, other: &Self) -> bool {
+        (self.kind, &self.counterparty, &self.amount)
+            == (other.kind, &other.counterparty, &other.amount)
+    }
+}
+
+impl Counterparty {
+    /// Tells counterparties apart. Unlike `Display`, it is not for people's eyes.
+    pub fn token(&self) -> String {
+        match self {
+            Self::Customer(id) | Self::Object(id) => id.clone(),
+            Self::Details(digest) => digest.to_string(),
+            Self::Default => String::new(),
+        }
+    }
+}
+
+impl fmt::Display for Counterparty {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Customer(id) | Self::Object(id) => id,
+            Self::Details(_) => "(card or bank details)",
+            Self::Default => "(default)",
+        })
+    }
+}

@@ -1,0 +1,11 @@
+//! A request to the proxy, in terms that no vendor owns, and what it can be told.
+
+mod call;
+mod content;
+mod cost;
+mod refusal;
+
+pub use call::{Aftermath, Call, Caller, ClientKey, Description, Effect, Movement, Needs};
+pub use content::{Content, Counterparty, Field, Kind, Role};
+pub use cost::{Cost, Price};
+pub use refusal::{Code, Refusal, Verdict};

@@ -1,0 +1,151 @@
+//! Who may call at all, what, about whom and how often.
+
+use crate::{
+    access::{Key, Party, Rate},
+    calls::{Code, Description, Refusal},
+    records::{Concern, ReviewKind},
+    storage::{Lineage, Tx, TxResult},
+    values::{ClaimId, Digest, Time},
+};
+
+/// What a breaker counts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Trouble {
+    Refusal,
+    /// A hold, or a replay that the application did not declare.
+    Duplicate,
+}
+
+pub(super) fn unknown_key() -> Refusal {
+    let message = "This is not a key of this Onceward server. Send a scoped key (vault_key_…) \
+                   from `onceward keys create`, in place of the vendor's secret.";
+    Refusal::new(Code::InvalidKey, message)
+}
+
+/// `retires_at` is the end of the grace period of the secret that was sent.
+pub(super) fn check_keys(
+    lineage: &Lineage,
+    retires_at: Option<Time>,
+    now: Time,
+) -> Result<(), Refusal> {
+    let passed = |deadline: Option<Time>| deadline.filter(|at| *at <= now);
+    for Key { name, revoked_at, expires_at, .. } in lineage.keys().map(|key| &**key) {
+        if let Some(at) = revoked_at {
+            return Err(Refusal::new(
+                Code::KeyRevoked,
+                format!("Key `{name}` was revoked at {at}."),
+            ));
+        } else if let Some(at) = passed(*expires_at) {
+            return Err(Refusal::new(Code::KeyExpired, format!("Key `{name}` expired at {at}.")));
+        }
+    }
+    passed(retires_at).map_or(Ok(()), |at| {
+        let message = format!(
+            "Key `{}` was rotated, and this secret expired at {at}. Use the new one.",
+            lineage.key.name
+        );
+        Err(Refusal::new(Code::KeyExpired, message))
+    })
+}
+
+pub(super) fn check_stops(everything: bool, lineage: &Lineage) -> Result<(), Refusal> {
+    let account = &lineage.account;
+    let (what, flag) = if everything {
+        ("All traffic".to_owned(), "--all".to_owned())
+    } else if account.stopped {
+        (format!("Account `{}`", account.name), format!("--account {}", account.id))
+    } else if let Some(key) = lineage.keys().find(|key| key.stopped) {
+        (format!("Key `{}`", key.name), format!("--key {}", key.id))
+    } else {
+        return Ok(());
+    };
+    let message = format!("{what} is stopped. An operator can run `onceward resume {flag}`.");
+    Err(Refusal::new(Code::Stopped, message))
+}
+
+pub(super) fn check_operation(lineage: &Lineage, description: &Description) -> Result<(), Refusal> {
+    let Some(operation) = description.operation else { return Ok(()) };
+    let message = match (
+        lineage.keys().find(|key| !key.policy.allows(operation)),
+        &description.sensitive,
+    ) {
+        (Some(key), _) => {
+            format!("Key `{}` may not call {operation}. Add that to its allow-list.", key.name)
+        }
+        (None, Some(why)) if !lineage.names(operation) => {
+            format!(
+                "This call {why}, so no wildcard allows it. Name {operation} exactly in the key's allow-list."
+            )
+        }
+        (None, _) => return Ok(()),
+    };
+    Err(Refusal::new(Code::OperationNotAllowed, message))
+}
+
+/// The message does not name the party, who may have been read from an object that is out of scope.
+pub(super) fn check_scope(lineage: &Lineage, description: &Description) -> Result<(), Refusal> {
+    let addressed = Party::of_namespace(&description.namespace);
+    for party in description.parties.iter().chain([&addressed]) {
+        if let Some(key) = lineage.keys().find(|key| !key.policy.scope.allows(party)) {
+            let (name, kind) = (&key.name, party.kind());
+            let message = match party {
+                Party::Unbounded(_) => format!(
+                    "Key `{name}` is limited by {kind}, and this call is not tied to one. Name or filter by one."
+                ),
+                _ => format!("This call's {kind} is outside the scope of key `{name}`."),
+            };
+            return Err(Refusal::new(Code::OutOfScope, message));
+        }
+    }
+    Ok(())
+}
+
+/// Counts the call against each limit.
+pub(super) fn check_rate(
+    tx: &mut dyn Tx,
+    lineage: &Lineage,
+    now: Time,
+) -> TxResult<Result<(), Refusal>> {
+    for key in lineage.keys() {
+        if let Some(rate) = key.policy.rate_limit
+            && count(tx, key, "calls", rate, now)? > u64::from(rate.count)
+        {
+            let again = rate.window_start(now) + rate.per;
+            let message =
+                format!("Key `{}` may make {rate}. Nothing was sent. Retry at {again}.", key.name);
+            return Ok(Err(Refusal::new(Code::RateLimited, message)));
+        }
+    }
+    Ok(Ok(()))
+}
+
+/// Stops each key whose breaker this trouble takes past its rate.
+pub(super) fn note_trouble(
+    tx: &mut dyn Tx,
+    lineage: &Lineage,
+    trouble: Trouble,
+    now: Time,
+) -> TxResult<()> {
+    for key in lineage.keys() {
+        let Some(breaker) = key.policy.breaker else { continue };
+        let (what, most) = match trouble {
+            Trouble::Refusal => ("refusals", breaker.refusals),
+            Trouble::Duplicate => ("duplicates", breaker.duplicates),
+        };
+        let Some(rate) = most.map(|count| Rate { count, per: breaker.per }) else { continue };
+        // A key that is resumed within the window has its whole allowance again.
+        if count(tx, key, what, rate, now)? % (u64::from(rate.count) + 1) == 0 {
+            tx.put_key(&Key { stopped: true, ..(**key).clone() })?;
+            let reason = format!(
+                "the breaker stopped key `{}`: more than {} {what} in {}",
+                key.name, rate.count, rate.per
+            );
+            Concern::new(ReviewKind::Breaker, ClaimId(key.id.0), key, &reason, now).raise(tx)?;
+        }
+    }
+    Ok(())
+}
+
+fn count(tx: &mut dyn Tx, key: &Key, what: &str, rate: Rate, now: Time) -> TxResult<u64> {
+    tx.count(Digest::of([what, &key.id.to_string()]), rate.window_start(now))
+}

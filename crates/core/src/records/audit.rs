@@ -1,0 +1,54 @@
+//! The record of each call. It is stored in the clear, so all of its text is redacted.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    calls::{Code, Verdict},
+    values::{AccountId, CallId, ClaimId, KeyId, Money, Time},
+};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct AuditRow {
+    pub id: CallId,
+    pub at: Time,
+    pub account: Option<AccountId>,
+    pub key: Option<KeyId>,
+    pub method: String,
+    pub path: String,
+    pub operation: Option<String>,
+    pub idempotency_key: Option<String>,
+    pub run_id: Option<String>,
+    pub amount: Option<Money>,
+    pub counterparty: Option<String>,
+    pub verdict: Verdict,
+    /// In observe mode, what enforcing would have done instead.
+    pub would_be: Option<Verdict>,
+    pub reason: String,
+    /// The payment that this call made, or was matched with.
+    #[serde(rename = "payment")]
+    pub claim: Option<ClaimId>,
+    /// The earlier payment that the duplicate rule held it against.
+    pub likeness: Option<Likeness>,
+    #[serde(flatten)]
+    pub completion: Completion,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Likeness {
+    #[serde(rename = "payment")]
+    pub claim: ClaimId,
+    /// In words that name fields, and never their values.
+    pub differences: Vec<String>,
+    /// What the application should change.
+    pub fix: String,
+}
+
+/// How a call ended. It is empty while the call is with the vendor, and stays so after a crash.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Completion {
+    pub status: Option<u16>,
+    pub code: Option<Code>,
+    pub object: Option<String>,
+    pub vendor_request_id: Option<String>,
+}

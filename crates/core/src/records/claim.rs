@@ -1,0 +1,183 @@
+//! A claim to move money, from before its first byte is sent until it is forgotten.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    calls::{ClientKey, Movement},
+    records::Reservation,
+    values::{AccountId, CallId, ClaimId, Digest, KeyId, NodeId, Time, named_enum},
+};
+
+/// Stored encrypted as a whole, since its content is the application's data. The order of its fields,
+/// and of theirs, is part of the stored format.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Claim {
+    pub id: ClaimId,
+    pub account: AccountId,
+    pub key: KeyId,
+    pub operation: String,
+    pub namespace: String,
+    pub api_version: Option<String>,
+    pub movement: Arc<Movement>,
+    /// Salted, for caps per counterparty.
+    pub counterparties: Vec<Digest>,
+    pub client_key: Option<ClientKey>,
+    pub identity: Option<Identity>,
+    /// Where the duplicate rule looks for it while it is unseen.
+    pub filing: Option<Filing>,
+    pub upstream_key: String,
+    /// The first claim on the same object. The ledger counts them as one.
+    pub subject: ClaimId,
+    /// The vendor's id for what was made or acted on.
+    pub object: Option<String>,
+    /// When its request reached the proxy, which is what its own clock readings are near.
+    pub arrived_at: Time,
+    pub sent_at: Time,
+    pub last_sent_at: Time,
+    /// The call that sent it last. No other call can declare it failed.
+    pub sender: CallId,
+    pub sends: u32,
+    pub state: State,
+    /// When the background worker should next look at it.
+    pub due_at: Option<Time>,
+    /// After this no rule can replay its answer.
+    pub replayable_until: Time,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    InFlight {
+        node: NodeId,
+    },
+    /// It was sent, and nobody knows what came of it. It keeps its room.
+    Unknown,
+    /// The vendor carried it out. `standing` says whether that has moved money.
+    #[serde(rename = "succeeded")]
+    Executed {
+        standing: Standing,
+        /// When the vendor last vouched for `standing`.
+        checked_at: Time,
+        delivery: Delivery,
+    },
+    Failed {
+        /// The vendor would give the same key this answer again.
+        saved: bool,
+    },
+}
+
+named_enum!(
+    /// What has become of the vendor's object.
+    pub Standing {
+        /// The money has moved, or is on its way.
+        Done = "done",
+        /// Done, at a price that the vendor has yet to state.
+        AwaitingPrice = "awaiting_price",
+        /// The money is set aside, and can still be let go.
+        Authorised = "authorised",
+        AwaitingCustomer = "awaiting_customer",
+        /// An intent that nobody is paying at present.
+        Idle = "idle",
+        /// Refunded, reversed or returned. It still counts against caps.
+        Undone = "undone",
+        /// An intent, or its like, that can never be paid. It gives its room back.
+        Cancelled = "cancelled",
+    }
+);
+
+/// Whether the application has heard of a success.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Delivery {
+    /// This node is writing the answer, and will say how that went.
+    Pending {
+        node: NodeId,
+        since: Time,
+    },
+    Unseen,
+    Seen {
+        at: Time,
+    },
+}
+
+/// What the application declared a payment to be.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub digest: Digest,
+    /// The same identity in the previous period, during a period's first hour.
+    pub just_before: Option<Digest>,
+    pub from_header: bool,
+}
+
+/// A claim's place among the unseen. `slot` and `value` are its most particular reference: two
+/// claims with one slot and different values are distinct.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Filing {
+    pub party: Digest,
+    pub slot: Digest,
+    pub value: Digest,
+}
+
+/// What an application's idempotency key was first used for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Binding {
+    pub request: Digest,
+    /// Absent for a write that moved no money, which the vendor replays by itself.
+    pub claim: Option<ClaimId>,
+    pub at: Time,
+}
+
+impl Standing {
+    pub fn is_paid(self) -> bool {
+        matches!(self, Self::Done | Self::AwaitingPrice | Self::Authorised)
+    }
+
+    /// What it weighs under a cap can still change outside the proxy.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::AwaitingPrice | Self::Authorised | Self::AwaitingCustomer | Self::Idle)
+    }
+}
+
+impl Claim {
+    pub fn is_settled(&self) -> bool {
+        matches!(self.state, State::Executed { .. } | State::Failed { .. })
+    }
+
+    pub fn standing(&self) -> Option<Standing> {
+        match self.state {
+            State::Executed { standing, .. } => Some(standing),
+            State::InFlight { .. } | State::Unknown | State::Failed { .. } => None,
+        }
+    }
+
+    pub fn seen_at(&self) -> Option<Time> {
+        match self.state {
+            State::Executed { delivery: Delivery::Seen { at }, .. } => Some(at),
+            _ => None,
+        }
+    }
+
+    /// A claim that failed or was undone matches nothing. An idle intent may yet be paid.
+    pub fn can_match(&self) -> bool {
+        !matches!(self.state, State::Failed { .. })
+            && !matches!(self.standing(), Some(Standing::Undone | Standing::Cancelled))
+    }
+
+    /// Its filing, while it belongs in the index of unseen claims.
+    pub fn unseen_filing(&self) -> Option<&Filing> {
+        self.filing.as_ref().filter(|_| self.can_match() && self.seen_at().is_none())
+    }
+
+    /// The room that its latest send takes, if it costs anything.
+    pub(crate) fn reservation(&self, key: KeyId, at: Time) -> Option<Reservation> {
+        let (cost, counterparties) = (self.movement.cost.clone()?, self.counterparties.clone());
+        Some(Reservation { claim: self.id, send: self.sends, key, at, cost, counterparties })
+    }
+
+    /// The vendor's id if there is one yet, else the proxy's.
+    pub fn name(&self) -> String {
+        self.object.clone().unwrap_or_else(|| self.id.to_string())
+    }
+}

@@ -1,0 +1,72 @@
+//! The ledger's entries, and what its running totals measure.
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    access::Direction,
+    calls::Cost,
+    values::{AccountId, ClaimId, Currency, Digest, KeyId, Time},
+};
+
+/// The room that one send of one claim takes. The order of its fields is stored.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reservation {
+    pub claim: ClaimId,
+    pub send: u32,
+    pub key: KeyId,
+    pub at: Time,
+    pub cost: Cost,
+    /// Once for each time that they count.
+    pub counterparties: Vec<Digest>,
+}
+
+/// In the order in which they can follow each other.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Reserve,
+    /// The money moved, in the amount that this entry gives.
+    Post,
+    /// The vendor stated its price later.
+    Reprice,
+    Void,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    pub subject: ClaimId,
+    pub action: Action,
+    pub reservation: Reservation,
+}
+
+/// Who has a cap.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Holder {
+    Key(KeyId),
+    Account(AccountId),
+}
+
+/// What one total measures. A cap's size is no part of it, so resizing a cap keeps its total.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Meter {
+    pub holder: Holder,
+    pub from: Time,
+    pub until: Time,
+    /// Absent for a count.
+    pub currency: Option<Currency>,
+    pub direction: Option<Direction>,
+    pub counterparty: Option<Digest>,
+}
+
+pub type Totals = BTreeMap<Meter, u64>;
+
+impl fmt::Display for Holder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Key(id) => id.fmt(f),
+            Self::Account(id) => id.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! What is stored of calls.
+
+mod alert;
+mod audit;
+mod claim;
+mod entry;
+mod review;
+
+pub use alert::Alert;
+pub use audit::{AuditRow, Completion, Likeness};
+pub use claim::{Binding, Claim, Delivery, Filing, Identity, Standing, State};
+pub use entry::{Action, Entry, Holder, Meter, Reservation, Totals};
+pub use review::{Concern, Review, ReviewKind};

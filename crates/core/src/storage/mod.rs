@@ -1,0 +1,9 @@
+//! How decisions reach the records.
+
+mod lineage;
+mod memory;
+mod tx;
+
+pub use lineage::Lineage;
+pub use memory::MemoryTx;
+pub use tx::{Kept, Slot, StoreError, Tx, TxResult};

@@ -1,0 +1,88 @@
+//! What the decisions need from a store.
+
+use std::sync::Arc;
+
+use crate::{
+    access::{Account, Credential, Key},
+    records::{
+        Alert, AuditRow, Binding, Claim, Completion, Concern, Entry, Filing, Meter, ReviewKind,
+    },
+    values::{AccountId, Answer, CallId, ClaimId, Digest, KeyId, NodeId, Request, Time},
+};
+
+/// The transaction did not commit, or it is not known whether it did.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct StoreError(pub String);
+
+pub type TxResult<T> = Result<T, StoreError>;
+
+/// A claim's stored answers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Slot {
+    /// What the vendor first said.
+    First,
+    /// The object as it was once the customer had acted.
+    Latest,
+}
+
+/// A claim's stored requests.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kept {
+    /// Its own, for as long as it may have to be resent.
+    Own,
+    /// The latest that was given its answer on timing alone, which an operator can still send.
+    Swallowed,
+}
+
+/// One transaction, alone on its account until it ends. It loads and writes, and decides nothing.
+pub trait Tx {
+    fn credential(&mut self, hash: Digest) -> TxResult<Option<Credential>>;
+    fn key(&mut self, id: KeyId) -> TxResult<Arc<Key>>;
+    fn put_key(&mut self, key: &Key) -> TxResult<()>;
+    fn account(&mut self, id: AccountId) -> TxResult<Arc<Account>>;
+    fn everything_is_stopped(&mut self) -> TxResult<bool>;
+    fn node_is_alive(&mut self, node: NodeId) -> TxResult<bool>;
+    /// Adds one to a counter, and returns it. It starts again in each new window.
+    fn count(&mut self, counter: Digest, window: Time) -> TxResult<u64>;
+
+    fn binding(&mut self, client_key: Digest) -> TxResult<Option<Binding>>;
+    fn put_binding(&mut self, client_key: Digest, binding: &Binding) -> TxResult<()>;
+
+    fn claim(&mut self, id: ClaimId) -> TxResult<Option<Claim>>;
+    fn put_claim(&mut self, claim: &Claim) -> TxResult<()>;
+    /// Files a claim under each tag. Filing it again changes nothing.
+    fn file(&mut self, tags: &[Digest], at: Time, claim: ClaimId) -> TxResult<()>;
+    /// The newest claims filed under a tag at or after `since`, newest first.
+    fn filed(&mut self, tag: Digest, since: Time, most: usize) -> TxResult<Vec<(Time, ClaimId)>>;
+    /// Claims sent at or after `since` whose [`Claim::unseen_filing`] has this one's party,
+    /// except those that have another value for this one's reference.
+    fn unseen(&mut self, filing: &Filing, since: Time) -> TxResult<Vec<ClaimId>>;
+    /// An account's claims that are due at or before `now`, longest due first.
+    fn due(&mut self, account: AccountId, now: Time, most: usize) -> TxResult<Vec<ClaimId>>;
+
+    fn request(&mut self, claim: ClaimId, which: Kept) -> TxResult<Option<Request>>;
+    fn put_request(&mut self, claim: ClaimId, which: Kept, request: &Request) -> TxResult<()>;
+    fn forget_request(&mut self, claim: ClaimId, which: Kept) -> TxResult<()>;
+    fn answer(&mut self, claim: ClaimId, slot: Slot) -> TxResult<Option<Answer>>;
+    fn put_answer(&mut self, claim: ClaimId, slot: Slot, answer: &Answer) -> TxResult<()>;
+
+    fn entries(&mut self, account: AccountId, subject: ClaimId) -> TxResult<Vec<Entry>>;
+    fn append_entry(&mut self, account: AccountId, entry: &Entry) -> TxResult<()>;
+    /// Zero for a meter that has never run.
+    fn total(&mut self, meter: &Meter) -> TxResult<u64>;
+    fn put_total(&mut self, meter: &Meter, total: u64) -> TxResult<()>;
+
+    /// Replaces the row with the same id, if there is one.
+    fn put_audit_row(&mut self, row: &AuditRow) -> TxResult<()>;
+    fn complete_audit_row(&mut self, call: CallId, completion: &Completion) -> TxResult<()>;
+    /// Adds to the review item of this kind and claim, and says whether that opened it.
+    fn put_concern(&mut self, concern: &Concern) -> TxResult<bool>;
+    /// Whether an operator has said that the next such call may pass.
+    fn is_granted(&mut self, claim: ClaimId, kind: ReviewKind, now: Time) -> TxResult<bool>;
+    fn use_grant(&mut self, claim: ClaimId, kind: ReviewKind) -> TxResult<()>;
+    /// Queues an alert, unless one with its id has been queued before.
+    fn alert(&mut self, alert: &Alert) -> TxResult<()>;
+    /// Closes the item if it is open.
+    fn close_review(&mut self, claim: ClaimId, kind: ReviewKind, how: &str) -> TxResult<()>;
+}

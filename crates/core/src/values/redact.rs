@@ -1,0 +1,109 @@
+//! Makes a caller's text safe to keep in the clear.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use crate::values::constant_regex;
+
+const MOST_CHARS: usize = 1_000;
+
+/// The proxy's own ids and UUIDs are matched first, since a card's digits may stand in one by chance.
+static DIGIT_GROUPS: LazyLock<Regex> = LazyLock::new(|| {
+    constant_regex(concat!(
+        r"((?:pay|call|key|account)_0[0-9a-f]{31}",
+        r"|[0-9a-f]{8}-[0-9a-f]{4}-[1-8][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}(?-u:\b))",
+        r"|[0-9](?:(?:[ .+_-]|%20)?[0-9]){12,}"
+    ))
+});
+static CREDENTIAL: LazyLock<Regex> =
+    LazyLock::new(|| constant_regex(r"(vault_key_|[sr]k_live_|[sr]k_test_|_secret_)[0-9A-Za-z]+"));
+
+/// Masks card numbers and credentials, replaces control characters, and cuts long text short.
+pub fn redact(text: &str) -> String {
+    if is_plainly_safe(text) { text.to_owned() } else { mask(text) }
+}
+
+/// Most text is, and this costs much less than the patterns.
+fn is_plainly_safe(text: &str) -> bool {
+    text.len() <= MOST_CHARS
+        && text.bytes().all(|byte| (b' '..=b'~').contains(&byte))
+        && text.bytes().filter(u8::is_ascii_digit).count() < 13
+        && text.bytes().filter(|byte| *byte == b'_').count() < 2
+}
+
+fn mask(text: &str) -> String {
+    let masked = DIGIT_GROUPS.replace_all(text, |found: &Captures<'_>| {
+        let groups = found.get_match().as_str();
+        if found.get(1).is_none() && holds_a_card(groups) {
+            "[card]".to_owned()
+        } else {
+            groups.to_owned()
+        }
+    });
+    let masked = CREDENTIAL.replace_all(&masked, "${1}…");
+    if masked.len() <= MOST_CHARS && !masked.contains(char::is_control) {
+        return masked.into_owned();
+    }
+    masked.chars().take(MOST_CHARS).map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect()
+}
+
+/// Tries each run of whole groups, since a card number may stand beside other numbers.
+fn holds_a_card(text: &str) -> bool {
+    let spaced = text.replace("%20", " ");
+    let groups: Vec<&str> = spaced.split(|c: char| !c.is_ascii_digit()).collect();
+    (0..groups.len()).any(|first| {
+        let mut digits = String::new();
+        groups.iter().skip(first).take(19).any(|group| {
+            digits.push_str(group);
+            is_card(&digits)
+        })
+    })
+}
+
+fn is_card(digits: &str) -> bool {
+    let luhn = |(place, digit): (usize, u8)| {
+        let value = u32::from(digit - b'0') << (place % 2);
+        value / 10 + value % 10
+    };
+    // Clock readings start with 1, and so do only the 15-digit cards of airlines.
+    (13..=19).contains(&digits.len())
+        && (digits.len() == 15 || !digits.starts_with(['0', '1']))
+        && digits.bytes().rev().enumerate().map(luhn).sum::<u32>() % 10 == 0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cards_and_credentials_are_masked_and_nothing_else() {
+        let table = [
+            ("pay:4242424242424242:1", "pay:[card]:1"),
+            ("4242 4242 4242 4242", "[card]"),
+            ("7-4000-0566-5566-5556-12", "[card]"),
+            ("/v1/x/3782%20822463%2010005", "/v1/x/[card]"),
+            ("135410014004955", "[card]"),
+            ("4222222222222", "[card]"),
+            ("sk_test_a", "sk_test_…"),
+            ("a\u{7f}", "a\u{fffd}"),
+            ("4242424242424241", "4242424242424241"),
+            ("cus_A-1791366067000", "cus_A-1791366067000"),
+            ("pay_01a2b4242424242424242c0123456789", "pay_01a2b4242424242424242c0123456789"),
+            (
+                "7486c65b-c4f6-4725-8e3c-826491218538 0.0 s",
+                "7486c65b-c4f6-4725-8e3c-826491218538 0.0 s",
+            ),
+            ("7486c65b-c4f6-4725-8e3c-4242424242424242", "7486c65b-c4f6-4725-8e3c-[card]"),
+            ("pay_4242424242424242", "pay_[card]"),
+            ("/v1/sk_live_abc123/x", "/v1/sk_live_…/x"),
+            ("a\r\n\u{1b}[2J", "a\u{fffd}\u{fffd}\u{fffd}[2J"),
+        ];
+        for (text, safe) in table {
+            assert_eq!(redact(text), safe);
+        }
+        for long in ["é".repeat(5_000), "a".repeat(MOST_CHARS + 1)] {
+            assert_eq!(redact(&long).chars().count(), MOST_CHARS);
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Once faults have stopped, nothing is left half done, and no payment is a secret.
+
+use super::{Judgement, Property};
+use crate::history::{Booked, ClaimState, Event, History};
+
+pub(super) fn check(history: &History, judgement: &mut Judgement) {
+    for event in history.events() {
+        if let Event::Broke(why) = event {
+            judgement.broke(Property::AtRest, why.clone());
+        }
+    }
+    for claim in &history.books.claims {
+        match claim.state {
+            ClaimState::Succeeded | ClaimState::Failed => {}
+            ClaimState::Unknown if claim.flags.contains(&"unknown") => {
+                judgement.remarks.push("at the end: unknown, reserved and flagged");
+            }
+            ClaimState::Unknown | ClaimState::Busy => {
+                judgement
+                    .broke(Property::AtRest, format!("neither settled nor flagged: {claim:?}"));
+            }
+        }
+    }
+    check_journal(history, judgement);
+}
+
+fn check_journal(history: &History, judgement: &mut Judgement) {
+    for (_, movement) in history.journal().filter(|(_, own)| own.request.action.pays()) {
+        let (request, object) = (&movement.request, movement.object);
+        if history.undoing(object).is_some() {
+            continue;
+        }
+        let key = movement.clearance.as_ref().map(|clearance| &clearance.upstream_key);
+        let is_its = |claim: &&Booked| Some(&claim.upstream_key) == key;
+        let claims = || history.books.claims.iter().filter(is_its);
+        let is_flagged = |kind| claims().any(|claim| claim.flags.contains(&kind));
+        let is_settled =
+            claims().any(|own| (own.state, own.object) == (ClaimState::Succeeded, Some(object)));
+        let is_told = history.deliveries(request.action, object).next().is_some();
+        if !is_settled && (history.plan.has_events || !is_flagged("unknown")) {
+            judgement
+                .broke(Property::AtRest, format!("{request} went through, and is not settled"));
+        } else if is_settled && !is_told && !is_flagged("unseen") {
+            judgement.broke(Property::AtRest, format!("{request} went through, and nobody knows"));
+        } else if is_settled && !is_told {
+            judgement.remarks.push("at the end: paid, unseen and flagged");
+        }
+    }
+}

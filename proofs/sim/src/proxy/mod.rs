@@ -1,0 +1,73 @@
+//! Nodes that drive the real `onceward_core::machine` as the server does, over one shared store.
+
+mod books;
+mod describe;
+mod driver;
+mod node;
+mod recovery;
+mod sending;
+mod store;
+
+use std::{cell::RefCell, rc::Rc};
+
+use onceward_core::{ClaimId, NodeId};
+
+use self::{driver::Driver, node::Node, store::Store};
+use crate::{
+    fault::Bug,
+    history::{Call, Event, Reply},
+    scheduler::Mailbox,
+    world::World,
+};
+
+pub(crate) struct Cluster {
+    pub world: Rc<World>,
+    bug: Option<Bug>,
+    store: Store,
+    /// Dead ones too.
+    nodes: RefCell<Vec<Rc<Node>>>,
+    calls: RefCell<Vec<Rc<Call>>>,
+}
+
+impl Cluster {
+    pub(crate) fn start(world: &Rc<World>, bug: Option<Bug>) -> Rc<Self> {
+        let (nodes, calls) = Default::default();
+        let store = Store::new(world.clone(), bug);
+        let cluster = Rc::new(Self { world: world.clone(), bug, store, nodes, calls });
+        (0..world.plan.nodes).for_each(|_| cluster.add_node(0));
+        cluster
+    }
+
+    fn add_node(self: &Rc<Self>, skew: i64) {
+        let node = Rc::new(Node::new(NodeId(self.nodes.borrow().len() as u128), skew));
+        self.nodes.borrow_mut().push(node.clone());
+        if self.bug != Some(Bug::IdleWorker) {
+            self.world.scheduler.spawn(Some(node.process.clone()), recovery::work(self.on(&node)));
+        }
+    }
+
+    /// Gives a new call the next number.
+    pub(crate) fn number(&self, make: impl FnOnce(usize) -> Call) -> Rc<Call> {
+        let call = Rc::new(make(self.calls.borrow().len()));
+        self.calls.borrow_mut().push(call.clone());
+        call
+    }
+
+    /// Hands a call to any node that is running, frozen or not.
+    pub(crate) fn accept(self: &Rc<Self>, call: Rc<Call>) -> Rc<Mailbox<Reply>> {
+        let (world, line, nodes) = (&self.world, Mailbox::new(), self.nodes.borrow());
+        world.log(Event::Called(call.clone()));
+        let mut running = nodes.iter().filter(|node| !node.process.is_dead.get());
+        if let Some(node) = running.nth(world.dice.below(world.plan.nodes)) {
+            node.has_work.put(&world.scheduler, ());
+            let driver = Driver::new(self.on(node), call, line.clone());
+            world.scheduler.spawn(Some(node.process.clone()), driver.run());
+        }
+        line
+    }
+
+    /// The call that made a payment's claim.
+    fn maker(&self, claim: ClaimId) -> Option<Rc<Call>> {
+        self.calls.borrow().get(describe::call_number(claim)).cloned()
+    }
+}
