@@ -7,8 +7,9 @@ use std::{
 };
 
 use onceward_core::{Span, Tx, TxResult};
+use onceward_host::{explain, now};
 use onceward_server::{Probe, probe_vendors};
-use onceward_store::{CallFilter, Location, MasterKey, Page, Store, explain, now};
+use onceward_store::{CallFilter, Location, MasterKey, Page, Store};
 use onceward_vendors::Identification;
 use serde::Serialize;
 
@@ -59,7 +60,7 @@ pub(crate) async fn examine(
                 Err(error) => all.push(finding(Grade::Problem, "accounts", explain(&error))),
             }
         }
-        Err(error) => all.push(finding(Grade::Problem, "store", error.0)),
+        Err(error) => all.push(finding(Grade::Problem, "store", error.to_string())),
     }
     all
 }

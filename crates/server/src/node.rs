@@ -48,7 +48,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 pub(crate) fn vendor_of(account: &Account) -> TxResult<&'static dyn Vendor> {
-    onceward_vendors::named(&account.vendor).map_err(|unknown| StoreError(unknown.0))
+    onceward_vendors::named(&account.vendor).map_err(|unknown| StoreError::Lasting(unknown.0))
 }
 
 impl Node {

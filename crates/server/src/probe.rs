@@ -3,7 +3,8 @@
 use std::sync::Mutex;
 
 use onceward_core::{Answer, Request, Span};
-use onceward_store::{Store, now};
+use onceward_host::now;
+use onceward_store::Store;
 use onceward_vendors::{Identification, Pending, Reader};
 
 use crate::{

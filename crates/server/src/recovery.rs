@@ -6,7 +6,8 @@ use std::{
 };
 
 use onceward_core::{Account, AccountId, Answer, Claim, ClaimId, Request, Time, TxResult, machine};
-use onceward_store::{Lock, now};
+use onceward_host::now;
+use onceward_store::Lock;
 use onceward_vendors::{Pending, Reader, Vendor};
 use tokio::sync::OnceCell;
 

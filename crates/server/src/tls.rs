@@ -3,8 +3,9 @@
 use std::{path::PathBuf, sync::Arc};
 
 use onceward_core::{StoreError, TxResult};
+use onceward_host::{explain, tls_provider};
 use onceward_redirect::Authority;
-use onceward_store::{Lock, Store, explain, tls_provider};
+use onceward_store::{Lock, Store};
 use rustls::{
     ServerConfig,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
@@ -27,8 +28,9 @@ pub struct TlsFiles {
 
 /// Made when it is first needed. All nodes share it, and its key is encrypted in the store.
 pub(crate) async fn authority(store: &Store) -> TxResult<Authority> {
-    let unusable =
-        |error| StoreError(format!("the certificate authority is unusable: {}", explain(&error)));
+    let unusable = |error| {
+        StoreError::Lasting(format!("the certificate authority is unusable: {}", explain(&error)))
+    };
     let load_or_make = store.write(Lock::Registry, move |tx| match tx.secret(AUTHORITY)? {
         Some(stored) => Authority::import(&stored).map_err(unusable),
         None => {

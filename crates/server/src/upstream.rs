@@ -12,7 +12,7 @@ use hyper_util::{
     rt::{TokioExecutor, TokioTimer},
 };
 use onceward_core::{Account, Answer, Headers, Request};
-use onceward_store::explain;
+use onceward_host::explain;
 use onceward_vendors::Vendor;
 use tokio_util::io::ReaderStream;
 
@@ -55,7 +55,7 @@ where
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
     tcp.set_connect_timeout(Some(CONNECT_WITHIN));
-    let tls = HttpsConnectorBuilder::new().with_tls_config(onceward_store::tls_client()?);
+    let tls = HttpsConnectorBuilder::new().with_tls_config(onceward_host::tls_client()?);
     let connector = tls.https_or_http().enable_http1().wrap_connector(tcp);
     let mut builder = Client::builder(TokioExecutor::new());
     Ok(builder.pool_idle_timeout(IDLE_FOR).pool_timer(TokioTimer::new()).build(connector))

@@ -6,7 +6,8 @@ use onceward_core::{
     AccountId, Span, Tx, TxResult,
     machine::{self, Chore},
 };
-use onceward_store::{Lock, Pruned, now};
+use onceward_host::now;
+use onceward_store::{Lock, Pruned};
 use tokio::{task::JoinHandle, time::sleep};
 
 use crate::{

@@ -24,7 +24,7 @@ pub fn restore(backup: &Path, folder: &Folder, master: &MasterKey) -> TxResult<(
     let _lock = folder.lock()?;
     let wal = folder.database().with_extension("db-wal");
     if wal.exists() && !folder.database().exists() {
-        return Err(StoreError(format!(
+        return Err(StoreError::Lasting(format!(
             "{} is left from another store; move it away",
             wal.display()
         )));
@@ -32,7 +32,10 @@ pub fn restore(backup: &Path, folder: &Folder, master: &MasterKey) -> TxResult<(
     copy(backup, &folder.database(), |draft| {
         let mut db = Sqlite::open(draft, NodeId(0))?;
         if !db.has_table("payments")? {
-            return Err(StoreError(format!("{} is not a backup of Onceward's", backup.display())));
+            return Err(StoreError::Lasting(format!(
+                "{} is not a backup of Onceward's",
+                backup.display()
+            )));
         }
         let vault = prepare(&mut db, master)?;
         Session::new(&mut db, &vault).stop_everything(true)
@@ -41,10 +44,10 @@ pub fn restore(backup: &Path, folder: &Folder, master: &MasterKey) -> TxResult<(
 
 fn copy(from: &Path, to: &Path, finish: impl FnOnce(&Path) -> TxResult<()>) -> TxResult<()> {
     if !from.is_file() {
-        return Err(StoreError(format!("there is no store at {}", from.display())));
+        return Err(StoreError::Lasting(format!("there is no store at {}", from.display())));
     }
     if to.exists() {
-        return Err(StoreError(format!(
+        return Err(StoreError::Lasting(format!(
             "{} exists; move it away, or choose another place",
             to.display()
         )));
@@ -52,8 +55,9 @@ fn copy(from: &Path, to: &Path, finish: impl FnOnce(&Path) -> TxResult<()>) -> T
     let draft = to.with_extension(format!("{}.partial", std::process::id()));
     let doing = format!("{} could not be written", to.display());
     let write = || {
-        let name =
-            draft.to_str().ok_or_else(|| StoreError(format!("{doing}: its name is not UTF-8")))?;
+        let name = draft
+            .to_str()
+            .ok_or_else(|| StoreError::Lasting(format!("{doing}: its name is not UTF-8")))?;
         owner_only().truncate(true).open(&draft).map_err(failed(&doing))?;
         let source = rusqlite::Connection::open_with_flags(from, OpenFlags::SQLITE_OPEN_READ_ONLY);
         source.and_then(|source| source.execute("VACUUM INTO ?1", [name])).map_err(explain)?;

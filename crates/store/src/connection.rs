@@ -50,7 +50,7 @@ impl Row {
 }
 
 pub(crate) fn damaged(what: impl std::fmt::Display) -> StoreError {
-    StoreError(format!("the store is damaged ({what}); restore it from a backup"))
+    StoreError::Lasting(format!("the store is damaged ({what}); restore it from a backup"))
 }
 
 pub(crate) trait FromValue: Sized {

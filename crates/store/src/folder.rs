@@ -57,7 +57,7 @@ impl Folder {
         match file.try_lock() {
             Ok(()) => Ok(file),
             Err(TryLockError::Error(error)) => Err(failed(doing)(error)),
-            Err(TryLockError::WouldBlock) => Err(StoreError(format!(
+            Err(TryLockError::WouldBlock) => Err(StoreError::Lasting(format!(
                 "another Onceward process is using {}. Stop it, or choose another --data-dir. To \
                  run several nodes, set ONCEWARD_DATABASE_URL",
                 self.0.display()

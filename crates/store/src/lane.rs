@@ -119,7 +119,7 @@ impl<T: Send, F: Fn(&mut Session<'_>) -> TxResult<T> + Send> Job for Waiting<T, 
 }
 
 fn closed<T>() -> Failed<T> {
-    Failed { error: StoreError("the store has closed".into()), in_doubt: None }
+    Failed { error: StoreError::Lasting("the store has closed".into()), in_doubt: None }
 }
 
 /// Dropping it finishes the jobs that are waiting.

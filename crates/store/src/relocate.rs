@@ -30,7 +30,7 @@ pub fn move_to_postgres(
         target.execute("SET LOCAL idle_in_transaction_session_timeout = 0", &[])?;
         // A node that has run there holds another data key.
         if !target.query("SELECT 1 FROM settings LIMIT 1", &[])?.is_empty() {
-            return Err(StoreError(
+            return Err(StoreError::Lasting(
                 "that database already has an Onceward store; create an empty one".into(),
             ));
         }
@@ -52,7 +52,7 @@ pub(crate) fn check_is_not_moved(db: &mut dyn Connection) -> TxResult<()> {
     let advice = "this SQLite store has been moved to PostgreSQL, and two copies would not see each \
                   other's payments. Set ONCEWARD_DATABASE_URL";
     let is_live = db.query("SELECT 1 FROM settings WHERE name = ?1", values![MOVED])?.is_empty();
-    if is_live { Ok(()) } else { Err(StoreError(advice.into())) }
+    if is_live { Ok(()) } else { Err(StoreError::Lasting(advice.into())) }
 }
 
 fn names(db: &mut dyn Connection, sql: &str, values: &[Value]) -> TxResult<Vec<String>> {

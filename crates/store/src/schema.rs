@@ -30,7 +30,7 @@ fn runner(spell: fn(&str) -> String) -> TxResult<Runner> {
 
 pub(crate) fn explain(error: refinery::Error) -> StoreError {
     match error.kind() {
-        Kind::MissingVersion(found) => StoreError(format!(
+        Kind::MissingVersion(found) => StoreError::Lasting(format!(
             "the store has schema version {}, from a newer Onceward; this one knows up to {}. \
              Nothing was changed. Run the newer version",
             found.version(),

@@ -55,13 +55,16 @@ impl Sqlite {
 pub(crate) fn explain(error: rusqlite::Error) -> StoreError {
     match error.sqlite_error_code() {
         Some(ErrorCode::DiskFull) => {
-            StoreError("the disk that holds the store is full; free some space".into())
+            StoreError::Passing("the disk that holds the store is full; free some space".into())
         }
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(error),
-        Some(ErrorCode::SystemIoFailure) => StoreError(format!(
+        Some(ErrorCode::SystemIoFailure) => StoreError::Passing(format!(
             "the store could not be read or written ({error}); check its disk's space and health"
         )),
-        _ => StoreError(format!("SQLite: {error}")),
+        Some(ErrorCode::ConstraintViolation | ErrorCode::TooBig | ErrorCode::TypeMismatch) => {
+            StoreError::Lasting(format!("SQLite: {error}"))
+        }
+        _ => StoreError::Passing(format!("SQLite: {error}")),
     }
 }
 

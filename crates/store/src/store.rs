@@ -3,12 +3,12 @@
 use std::{fs::File, sync::Arc};
 
 use onceward_core::{NodeId, Secret, StoreError, TxResult};
+use onceward_host::now;
 
 use crate::{
     Failed, Folder, Lock, MasterKey, Session,
     connection::Connection,
     lane::{Hints, Lane, Purpose},
-    now,
     postgres::{Postgres, Server},
     relocate::check_is_not_moved,
     sqlite::Sqlite,
@@ -67,7 +67,7 @@ impl Location {
             }
             Self::Sqlite(_) | Self::Postgres(_) => return Ok(()),
         };
-        Err(StoreError(problem))
+        Err(StoreError::Lasting(problem))
     }
 
     /// The key that was given, else the folder's. Only a new SQLite store gets one made for it.
@@ -76,7 +76,7 @@ impl Location {
             (Some(key), _) => Ok(key),
             (None, Self::Sqlite(folder)) => match folder.master_key()? {
                 Some(key) => Ok(key),
-                None if folder.database().exists() => Err(StoreError(format!(
+                None if folder.database().exists() => Err(StoreError::Lasting(format!(
                     "the store in {} needs its master key. Set ONCEWARD_MASTER_KEY, or put master.key back",
                     folder.path().display()
                 ))),
@@ -85,7 +85,7 @@ impl Location {
                     folder.put_master_key(&key).map(|()| key)
                 }
             },
-            (None, Self::Postgres(_)) => Err(StoreError(
+            (None, Self::Postgres(_)) => Err(StoreError::Lasting(
                 "PostgreSQL needs ONCEWARD_MASTER_KEY, the same on every node. Make one with \
                  `openssl rand -hex 32`"
                     .into(),
@@ -109,7 +109,7 @@ pub(crate) fn prepare(db: &mut dyn Connection, master: &MasterKey) -> TxResult<V
 /// PostgreSQL's connections block on runtimes of their own, which an async caller's thread forbids.
 pub(crate) fn off_runtime<T: Send>(work: impl FnOnce() -> TxResult<T> + Send) -> TxResult<T> {
     let joined = std::thread::scope(|scope| scope.spawn(work).join());
-    joined.unwrap_or_else(|_| Err(StoreError("a store thread failed".into())))
+    joined.unwrap_or_else(|_| Err(StoreError::Lasting("a store thread failed".into())))
 }
 
 impl Store {

@@ -62,7 +62,7 @@ impl Vault {
         let mut opened =
             sealed.chunks(SEALED_KEY_BYTES).map(|one| opener.open(DATA_KEY.as_bytes(), one));
         let key = opened.find_map(|key| key.ok()?.try_into().ok()).ok_or_else(|| {
-            StoreError(
+            StoreError::Lasting(
                 "the master key does not open this store. Nothing was changed. Give the key that \
                  the store was last sealed with, in ONCEWARD_MASTER_KEY or the file master.key"
                     .into(),
@@ -93,7 +93,8 @@ impl Vault {
     pub(crate) fn seal(&self, place: &[u8], plain: &[u8]) -> TxResult<Vec<u8>> {
         let nonce: [u8; NONCE_BYTES] = rand::random();
         let sealed = self.cipher.encrypt(&nonce.into(), Payload { msg: plain, aad: place });
-        let sealed = sealed.map_err(|_| StoreError("a value is too large to encrypt".into()))?;
+        let sealed =
+            sealed.map_err(|_| StoreError::Lasting("a value is too large to encrypt".into()))?;
         Ok([nonce.as_slice(), &sealed].concat())
     }
 

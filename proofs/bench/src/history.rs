@@ -8,7 +8,8 @@ use onceward_core::{
     Span, StoreError, Time, TxResult,
     machine::{self, Outcome, Progress, Step},
 };
-use onceward_store::{Folder, Lock, Pruned, Session, Store, now};
+use onceward_host::now;
+use onceward_store::{Folder, Lock, Pruned, Session, Store};
 use onceward_vendors::Context as Asked;
 
 use crate::{
@@ -100,7 +101,7 @@ fn pay(
         described_for: needs,
     };
     let Step::Send(ticket) = machine::admit(tx, &call, &Progress::default(), at)? else {
-        return Err(StoreError("a past payment was not admitted".into()));
+        return Err(StoreError::Lasting("a past payment was not admitted".into()));
     };
     let id = new_id();
     let body = format!(r#"{{"id":"{id}","object":"payment_intent","status":"succeeded"}}"#).into();

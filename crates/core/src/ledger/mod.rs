@@ -66,7 +66,9 @@ impl Book {
             let (old, new) = (before.get(meter).unwrap_or(&0), after.get(meter).unwrap_or(&0));
             if old != new {
                 let total = tx.total(meter)?.checked_add(*new).and_then(|t| t.checked_sub(*old));
-                let wrong = || StoreError("a running total is wrong; run `onceward verify`".into());
+                let wrong = || {
+                    StoreError::Lasting("a running total is wrong; run `onceward verify`".into())
+                };
                 tx.put_total(meter, total.ok_or_else(wrong)?)?;
             }
         }

@@ -45,7 +45,7 @@ impl Tx for MemoryTx {
     }
 
     fn key(&mut self, id: KeyId) -> TxResult<Arc<Key>> {
-        self.keys.get(&id).cloned().ok_or_else(|| StoreError(format!("{id} is missing")))
+        self.keys.get(&id).cloned().ok_or_else(|| StoreError::Lasting(format!("{id} is missing")))
     }
 
     fn put_key(&mut self, key: &Key) -> TxResult<()> {
@@ -54,7 +54,10 @@ impl Tx for MemoryTx {
     }
 
     fn account(&mut self, id: AccountId) -> TxResult<Arc<Account>> {
-        self.accounts.get(&id).cloned().ok_or_else(|| StoreError(format!("{id} is missing")))
+        self.accounts
+            .get(&id)
+            .cloned()
+            .ok_or_else(|| StoreError::Lasting(format!("{id} is missing")))
     }
 
     fn everything_is_stopped(&mut self) -> TxResult<bool> {

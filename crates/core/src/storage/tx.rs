@@ -12,8 +12,17 @@ use crate::{
 
 /// The transaction did not commit, or it is not known whether it did.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct StoreError(pub String);
+pub enum StoreError {
+    /// The same work may commit later: the database is away, say, or its disk is full.
+    #[error("{0}")]
+    Passing(String),
+    /// The same work would fail again: a record is damaged, say, or breaks a constraint.
+    #[error("{0}")]
+    Lasting(String),
+    /// It was not tried, since too much was already waiting. Only a new call is turned away so.
+    #[error("too many calls are waiting for the store")]
+    Overloaded,
+}
 
 pub type TxResult<T> = Result<T, StoreError>;
 

@@ -6,8 +6,8 @@ use anyhow::Result;
 use clap::Args;
 use jiff::civil::Date;
 use onceward_core::{CallId, Invalid, Span, Time, Verdict, machine::LONGEST_SEND};
+use onceward_host::now;
 use onceward_server::api::{CallQuery, CallView, List};
-use onceward_store::now;
 
 use crate::{
     admin_client::AdminClient,

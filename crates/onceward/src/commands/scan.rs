@@ -13,6 +13,7 @@ use clap::Args;
 use http::{Request, Response};
 use http_body_util::{BodyExt, Full, Limited};
 use onceward_core::{Span, Time};
+use onceward_host::explain;
 use onceward_scan::{
     History, Report, Since,
     api::Api,
@@ -20,7 +21,6 @@ use onceward_scan::{
     render,
 };
 use onceward_server::{HttpClient, checks, http_client};
-use onceward_store::explain;
 use onceward_vendors::{Vendor, stripe::Stripe};
 
 use crate::{output::note, secrets::SecretSource, settings::Settings};

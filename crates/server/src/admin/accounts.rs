@@ -8,7 +8,8 @@ use axum::{
 };
 use http::StatusCode;
 use onceward_core::{Account, AccountId, Digest, Holder, Secret, Tx};
-use onceward_store::{Lock, NewCaps, Recount, Session, now};
+use onceward_host::now;
+use onceward_store::{Lock, NewCaps, Recount, Session};
 use onceward_vendors::Identification;
 
 use super::{

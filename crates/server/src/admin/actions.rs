@@ -10,7 +10,8 @@ use axum::{
 };
 use http::StatusCode;
 use onceward_core::redact;
-use onceward_store::{AdminAction, Lock, Paged, Session, now};
+use onceward_host::now;
+use onceward_store::{AdminAction, Lock, Paged, Session};
 use serde_json::Value;
 
 use super::{

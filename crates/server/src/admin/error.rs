@@ -51,7 +51,9 @@ impl ApiError {
     /// Lets the store's own errors out, so that they roll their transaction back.
     pub(super) fn split<T>(result: ApiResult<T>) -> TxResult<ApiResult<T>> {
         match result {
-            Err(error) if error.code == STORE_UNAVAILABLE => Err(StoreError(error.message)),
+            Err(error) if error.code == STORE_UNAVAILABLE => {
+                Err(StoreError::Passing(error.message))
+            }
             other => Ok(other),
         }
     }
@@ -59,7 +61,7 @@ impl ApiError {
 
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, STORE_UNAVAILABLE, error.0)
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, STORE_UNAVAILABLE, error.to_string())
     }
 }
 

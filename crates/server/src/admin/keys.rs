@@ -5,7 +5,8 @@ use axum::{
     extract::{Path, State},
 };
 use onceward_core::{Credential, Holder, Key, KeyId, Lineage, Policy, Span, Tx, TxResult};
-use onceward_store::{Lock, NewCaps, Recount, Session, now};
+use onceward_host::now;
+use onceward_store::{Lock, NewCaps, Recount, Session};
 
 use super::{
     Admin, account_named, check_name,

@@ -4,7 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{Json, extract::State};
 use onceward_core::{KeyId, Span, Time, Tx, TxResult};
-use onceward_store::{Grouping, Lock, Session, Tally, TallyFilter, Topic, now};
+use onceward_host::now;
+use onceward_store::{Grouping, Lock, Session, Tally, TallyFilter, Topic};
 use tokio::time::{Instant, sleep};
 
 use super::{

@@ -10,7 +10,8 @@ use onceward_core::{
     Claim, Concern, Kept, ReviewKind, Span, Standing, Tx,
     machine::{self, Conclusion, Success},
 };
-use onceward_store::{Lock, Page, ReviewFilter, Session, now};
+use onceward_host::now;
+use onceward_store::{Lock, Page, ReviewFilter, Session};
 
 use super::{
     Admin,

@@ -6,7 +6,8 @@ use http::{
     header::{CONTENT_TYPE, COOKIE, ORIGIN, SET_COOKIE},
 };
 use onceward_core::{Digest, Secret, Span, TxResult};
-use onceward_store::{AdminAction, Lock, Session, SignIn, Voucher, now};
+use onceward_host::now;
+use onceward_store::{AdminAction, Lock, Session, SignIn, Voucher};
 
 use super::{
     Admin,

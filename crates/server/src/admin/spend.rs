@@ -2,7 +2,8 @@
 
 use axum::{Json, extract::State};
 use onceward_core::{Account, Cap, Currency, Decimal, Holder, Key, Limit, Meter, Time};
-use onceward_store::{Session, now};
+use onceward_host::now;
+use onceward_store::Session;
 
 use super::{
     Admin, account_named,

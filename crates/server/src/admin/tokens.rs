@@ -4,7 +4,8 @@ use axum::{
     Json,
     extract::{Path, State},
 };
-use onceward_store::{Lock, Session, Token, now};
+use onceward_host::now;
+use onceward_store::{Lock, Session, Token};
 
 use super::{
     Admin,

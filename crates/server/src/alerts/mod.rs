@@ -6,7 +6,8 @@ mod message;
 use std::{sync::Arc, time::Duration};
 
 use onceward_core::{Digest, Span, TxResult};
-use onceward_store::{Letter, Lock, Session, Webhook, now};
+use onceward_host::now;
+use onceward_store::{Letter, Lock, Session, Webhook};
 use tokio::{task::JoinSet, time::sleep};
 
 pub(crate) use self::message::{Message, new_signing_secret, post};

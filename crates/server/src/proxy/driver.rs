@@ -6,7 +6,8 @@ use onceward_core::{
     Account, Answer, Call, Caller, ClaimId, Code, Effect, Refusal, StoreError, TxResult, Verdict,
     machine::{self, Progress, Step},
 };
-use onceward_store::{Failed, Lock, now};
+use onceward_host::now;
+use onceward_store::{Failed, Lock};
 use onceward_vendors::{Presentation, Vendor};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 

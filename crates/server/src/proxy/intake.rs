@@ -10,7 +10,7 @@ use onceward_core::{
     AccountId, Call, CallId, Caller, Code, Credential, Description, Digest, Needs, Refusal,
     Request, StoreError,
 };
-use onceward_store::now;
+use onceward_host::now;
 use onceward_vendors::Vendor;
 use tokio::sync::OwnedSemaphorePermit;
 

@@ -13,7 +13,7 @@ use std::{sync::Arc, time::Instant};
 
 use hyper::body::Incoming;
 use onceward_core::{CallId, Code};
-use onceward_store::now;
+use onceward_host::now;
 use onceward_vendors::Vendor;
 use tokio::sync::oneshot;
 

@@ -6,7 +6,7 @@ use onceward_core::{
     Account, Answer, AuditRow, Call, CallId, Caller, KeyId, Needs, Request, TxResult, Verdict,
     machine::{self, Progress, Step},
 };
-use onceward_store::now;
+use onceward_host::now;
 use tokio::sync::oneshot;
 
 use super::{describer::Describer, driver::Driver, intake::Received, reply::Reply};

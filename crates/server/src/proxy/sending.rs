@@ -7,7 +7,8 @@ use onceward_core::{
     machine::{self, Outcome, Ticket},
     redact,
 };
-use onceward_store::{Hints, Session, now};
+use onceward_host::now;
+use onceward_store::{Hints, Session};
 use tokio::time::{Instant, sleep};
 
 use super::{driver::Driver, reply::Reply};

@@ -123,7 +123,7 @@ impl Connection for Watched {
             self.0.commit()?;
             self.1.count.fetch_add(1, Ordering::SeqCst);
         }
-        failure.map_or(Ok(()), |failure| Err(StoreError(format!("{failure:?}"))))
+        failure.map_or(Ok(()), |failure| Err(StoreError::Passing(format!("{failure:?}"))))
     }
 
     fn begin_write(&mut self, locks: &[Lock]) -> TxResult<()> {

@@ -73,7 +73,7 @@ fn a_failing_job_leaves_nothing_and_does_not_harm_its_batch(bench: &Bench) {
     type Ending = fn(&mut Session<'_>) -> TxResult<()>;
     let endings: [Ending; 5] = [
         |_| Ok(()),
-        |_| Err(StoreError("by its own choice".into())),
+        |_| Err(StoreError::Lasting("by its own choice".into())),
         |_| Ok(()),
         // The database refuses this one, which on PostgreSQL spoils the whole transaction.
         |tx| (0..2).try_for_each(|_| tx.add_credential(KEY, digest(1), START)),

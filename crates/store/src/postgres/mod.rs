@@ -12,6 +12,7 @@ use std::{
 };
 
 use onceward_core::{NodeId, Secret, Span, StoreError, TxResult};
+use onceward_host::now;
 use tokio::runtime::Runtime;
 use tokio_postgres::{Config, config::TargetSessionAttrs};
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -23,7 +24,7 @@ use self::{
 use crate::{
     Lock,
     connection::{Connection, Row, Value, values},
-    failed, now, schema,
+    failed, schema,
 };
 
 pub(crate) const BEAT_EVERY: Span = Span::seconds(1);
@@ -69,8 +70,9 @@ impl Server {
             .map_err(failed("the database URL is not of the form postgres://user@host/name"))?;
         config.connect_timeout(CONNECT_WITHIN).target_session_attrs(TargetSessionAttrs::ReadWrite);
         config.application_name("onceward");
-        let tls =
-            MakeRustlsConnect::new(crate::tls_client().map_err(failed("TLS could not be set up"))?);
+        let tls = MakeRustlsConnect::new(
+            onceward_host::tls_client().map_err(failed("TLS could not be set up"))?,
+        );
         Ok(Arc::new(Self { config, tls, node, last_beat: AtomicI64::new(0) }))
     }
 }
@@ -127,7 +129,7 @@ impl Postgres {
 }
 
 fn not_connected() -> StoreError {
-    StoreError("PostgreSQL: not connected".into())
+    StoreError::Passing("PostgreSQL: not connected".into())
 }
 
 fn wait<T>(
@@ -135,11 +137,21 @@ fn wait<T>(
     patience: Duration,
     work: impl Future<Output = Result<T, tokio_postgres::Error>>,
 ) -> TxResult<T> {
-    let silent = |_| StoreError(format!("PostgreSQL: no answer in {} s", patience.as_secs()));
+    let silent =
+        |_| StoreError::Passing(format!("PostgreSQL: no answer in {} s", patience.as_secs()));
     runtime
         .block_on(async { tokio::time::timeout(patience, work).await })
         .map_err(silent)?
-        .map_err(failed("PostgreSQL"))
+        .map_err(explain)
+}
+
+fn explain(error: tokio_postgres::Error) -> StoreError {
+    // The classes of SQLSTATE for a bad value, a broken constraint and a value that is too large.
+    let is_lasting = |code: &str| ["22", "23", "54"].iter().any(|class| code.starts_with(class));
+    match error.code().is_some_and(|state| is_lasting(state.code())) {
+        true => StoreError::Lasting(format!("PostgreSQL: {}", onceward_host::explain(&error))),
+        false => failed("PostgreSQL")(error),
+    }
 }
 
 impl Connection for Postgres {

@@ -34,7 +34,7 @@ pub(super) fn decompress<T: DeserializeOwned>(compressed: &[u8]) -> TxResult<T> 
 }
 
 fn unstorable(error: impl std::fmt::Display) -> StoreError {
-    StoreError(format!("a record cannot be stored: {error}"))
+    StoreError::Lasting(format!("a record cannot be stored: {error}"))
 }
 
 /// The parser's own message may quote the record.

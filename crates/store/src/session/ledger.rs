@@ -91,7 +91,7 @@ impl Session<'_> {
 
     pub(super) fn save_total(&mut self, meter: &Meter, total: u64) -> TxResult<()> {
         i64::try_from(total)
-            .map_err(|_| StoreError("a running total is too large to store".into()))?;
+            .map_err(|_| StoreError::Lasting("a running total is too large to store".into()))?;
         self.totals.insert(meter.clone(), (total, true));
         Ok(())
     }

@@ -103,5 +103,5 @@ fn a_total_that_is_too_low_is_an_error_and_no_panic() {
     let completion = crate::Completion::default();
     let failed =
         machine::settle(&mut world.tx, &ticket, &Outcome::NeverSent, &completion, world.now);
-    assert!(failed.unwrap_err().0.contains("onceward verify"));
+    assert!(failed.unwrap_err().to_string().contains("onceward verify"));
 }

@@ -6,9 +6,9 @@ use http::{Response, Uri};
 use http_body_util::{Either, Full};
 use hyper::body::Incoming;
 use onceward_core::{Code, Refusal};
+use onceward_host::explain;
 use onceward_redirect::VendorCall;
 use onceward_server::{HttpClient, http_client, is_loopback};
-use onceward_store::explain;
 use onceward_vendors::Vendor;
 
 use crate::output::note;

@@ -3,7 +3,7 @@
 use std::{fs, io, path::Path, sync::Arc};
 
 use http::Version;
-use onceward_store::tls_provider;
+use onceward_host::tls_provider;
 use rcgen::{CertifiedKey, KeyPair};
 use rustls::{ClientConfig, RootCertStore, ServerConfig, pki_types::PrivateKeyDer};
 use tokio::net::TcpStream;
