@@ -5,6 +5,7 @@ mod alerts;
 pub mod api;
 mod budget;
 pub mod checks;
+mod credentials;
 mod dashboard;
 mod listener;
 mod metrics;

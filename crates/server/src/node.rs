@@ -1,18 +1,16 @@
 //! What all of one server's tasks share. None of it has to survive the process.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use onceward_core::{Account, Digest, Lineage, Needs, StoreError, Tx, TxResult};
-use onceward_store::{Lock, Store};
+use onceward_core::{Account, Digest, StoreError, TxResult};
+use onceward_store::Store;
 use onceward_vendors::Vendor;
 use tokio::sync::Semaphore;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     budget::Budgets,
+    credentials::{Bearer, Credentials},
     metrics::Metrics,
     proxy::{MOST_LARGE_BODIES, Waiting},
     recovery::{CachedReads, SharedReads},
@@ -20,7 +18,6 @@ use crate::{
 };
 
 pub(crate) const MOST_CALLS: usize = 10_000;
-const MOST_REMEMBERED_CREDENTIALS: usize = 10_000;
 
 pub(crate) struct Node {
     pub store: Store,
@@ -38,8 +35,7 @@ pub(crate) struct Node {
     /// The node takes no more connections.
     pub draining: CancellationToken,
     pub metrics: Metrics,
-    /// Only for describing a call. Admission reads the key and the account afresh.
-    accounts: Mutex<HashMap<Digest, (Arc<Account>, Needs)>>,
+    credentials: Credentials,
 }
 
 /// A panic elsewhere cannot leave any of these maps half changed.
@@ -66,34 +62,16 @@ impl Node {
             leaving: CancellationToken::new(),
             draining: CancellationToken::new(),
             metrics: Metrics::new(),
-            accounts: Mutex::default(),
+            credentials: Credentials::default(),
         }
     }
 
-    /// For when its key's policy has changed.
+    pub(crate) async fn bearer(&self, credential: Digest) -> TxResult<Bearer> {
+        self.credentials.bearer(&self.store, credential).await
+    }
+
+    /// For when admission finds that the key is no longer as [`Self::bearer`] said.
     pub(crate) fn forget(&self, credential: Digest) {
-        lock(&self.accounts).remove(&credential);
-    }
-
-    /// A credential belongs to one account for good, so this can be remembered.
-    pub(crate) async fn account_of(
-        &self,
-        credential: Digest,
-    ) -> TxResult<Option<(Arc<Account>, Needs)>> {
-        if let Some(account) = lock(&self.accounts).get(&credential) {
-            return Ok(Some(account.clone()));
-        }
-        let find = self.store.write(Lock::Nothing, move |tx| {
-            let Some(found) = tx.credential(credential)? else { return Ok(None) };
-            let lineage = Lineage::of(tx, found.key)?;
-            Ok(Some((lineage.account.clone(), lineage.needs())))
-        });
-        let account = find.await?;
-        let mut accounts = lock(&self.accounts);
-        if accounts.len() >= MOST_REMEMBERED_CREDENTIALS {
-            accounts.clear();
-        }
-        accounts.extend(account.clone().map(|account| (credential, account)));
-        Ok(account)
+        self.credentials.forget(credential);
     }
 }

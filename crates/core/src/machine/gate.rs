@@ -16,18 +16,14 @@ pub(super) enum Trouble {
     Duplicate,
 }
 
-pub(super) fn unknown_key() -> Refusal {
+pub fn unknown_key() -> Refusal {
     let message = "This is not a key of this Onceward server. Send a scoped key (vault_key_…) \
                    from `onceward keys create`, in place of the vendor's secret.";
     Refusal::new(Code::InvalidKey, message)
 }
 
 /// `retires_at` is the end of the grace period of the secret that was sent.
-pub(super) fn check_keys(
-    lineage: &Lineage,
-    retires_at: Option<Time>,
-    now: Time,
-) -> Result<(), Refusal> {
+pub fn check_keys(lineage: &Lineage, retires_at: Option<Time>, now: Time) -> Result<(), Refusal> {
     let passed = |deadline: Option<Time>| deadline.filter(|at| *at <= now);
     for Key { name, revoked_at, expires_at, .. } in lineage.keys().map(|key| &**key) {
         if let Some(at) = revoked_at {

@@ -22,6 +22,7 @@ mod update;
 pub use admit::{admit, decide, finish};
 pub use attend::{Chore, attend};
 pub use deliver::{deliver, mark_seen};
+pub use gate::{check_keys, unknown_key};
 pub use settle::{Conclusion, Outcome, Success, conclude, settle};
 pub use step::{Progress, Step, Ticket};
 pub use update::{Reading, update};

@@ -17,6 +17,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::{body, describer::Describer};
 use crate::{
     api::KEY_PREFIX,
+    credentials::Bearer,
     listener::Arrival,
     node::{Node, vendor_of},
     upstream::end_to_end,
@@ -50,15 +51,15 @@ pub(super) async fn receive(
     let (guessed, prefix, target) =
         route(head.uri.path_and_query().map_or("", |target| target.as_str()));
     let credential = credential(&head.headers);
-    let known = match credential {
-        Some(hash) => node.account_of(hash).await.map_err(|error| (guessed, error))?,
-        None => None,
+    let bearer = match credential {
+        Some(hash) => node.bearer(hash).await.map_err(|error| (guessed, error))?,
+        None => Bearer::Unknown,
     };
-    let vendor = known
-        .as_ref()
-        .map_or(Ok(guessed), |(account, _)| vendor_of(account))
+    let account = bearer.lineage().map(|lineage| &lineage.account);
+    let vendor = account
+        .map_or(Ok(guessed), |account| vendor_of(account))
         .map_err(|error| (guessed, error))?;
-    let account = known.as_ref().map(|(account, _)| account.id);
+    let account = account.map(|account| account.id);
     let permit = node.calls.clone().try_acquire_owned().ok();
 
     let mut request = Request {
@@ -69,17 +70,17 @@ pub(super) async fn receive(
     ["authorization", "accept-encoding", RUN_ID]
         .iter()
         .for_each(|name| request.headers.remove(name));
-    let read = match (known, check_head(&head, permit.is_some())) {
-        (None, _) => Err(Refusal::new(Code::InvalidKey, "The key is not known.")),
-        (_, Err(refusal)) => Err(refusal),
-        (Some(known), Ok(())) => {
+    let read = match (bearer.live(), check_head(&head, permit.is_some())) {
+        (Err(refusal), _) | (_, Err(refusal)) => Err(refusal),
+        (Ok(lineage), Ok(())) => {
             body::read(&mut body, vendor.body_limit(target), &node.large_bodies)
                 .await
-                .map(|read| (known, read))
+                .map(|read| (lineage, read))
         }
     };
     let (description, describer) = match read {
-        Ok(((account, needs), (bytes, spool))) => {
+        Ok((lineage, (bytes, spool))) => {
+            let (account, needs) = (lineage.account.clone(), lineage.needs());
             (request.body, request.large_body) = (bytes, spool.as_ref().map(|spool| spool.body));
             let describer = Describer { vendor, account, request, spool, needs, reads: Vec::new() };
             (describer.describe().await, Some(describer))
