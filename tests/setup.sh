@@ -9,4 +9,7 @@ for lock in sdk/*/package-lock.json; do
   (cd "$(dirname "$lock")" && npm ci --no-audit --no-fund --loglevel=error)
 done
 (cd sdk/go && go build -o target/client .)
+stripe_mock=github.com/stripe/stripe-mock@v0.208.0
+GOBIN=$PWD/sdk/go/target go install "$stripe_mock"
+ln -sf "$(go list -m -f '{{.Dir}}' "$stripe_mock")/embedded/openapi/spec3.json" sdk/go/target/
 MAVEN_OPTS="${MAVEN_OPTS:-} -XX:TieredStopAtLevel=1" mvn --batch-mode --quiet package

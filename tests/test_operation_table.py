@@ -12,7 +12,7 @@ import pytest
 import stripe
 from stripe._request_options import RequestOptions
 
-TABLE = Path(__file__).parents[1] / "crates/vendors/src/stripe/operations.txt"
+from harness.stripe_spec import table_lines
 
 
 class Endpoint(NamedTuple):
@@ -88,8 +88,7 @@ def sdk():
 
 @pytest.fixture(scope="module")
 def rows():
-    lines = (line.partition("#")[0].split() for line in TABLE.read_text().splitlines())
-    return [(Endpoint(*line[:3]), line[3:]) for line in lines if line]
+    return [(Endpoint(*line[:3]), line[3:]) for line in table_lines()]
 
 
 def test_the_walk_reaches_every_path_in_the_sdk(sdk):

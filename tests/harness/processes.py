@@ -59,14 +59,16 @@ def free_addresses(count: int) -> list[str]:
 
 
 @contextmanager
-def server(command: Command, ready_url: str, settings: Mapping[str, str]) -> Iterator[int]:
+def server(
+    command: Command, ready_url: str, settings: Mapping[str, str], status: int = 200
+) -> Iterator[int]:
     """Runs a server for the length of the block, which gets its pid once `ready_url` answers."""
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(
             command, env=environment(settings), stdin=subprocess.DEVNULL, stdout=log, stderr=log
         )
         try:
-            _wait_until_ready(process, ready_url)
+            _wait_until_ready(process, ready_url, status)
             yield process.pid
         finally:
             process.kill()
@@ -77,12 +79,12 @@ def server(command: Command, ready_url: str, settings: Mapping[str, str]) -> Ite
                 print(f"--- {' '.join(map(str, command))}\n{output}")
 
 
-def _wait_until_ready(process: subprocess.Popen[bytes], url: str) -> None:
+def _wait_until_ready(process: subprocess.Popen[bytes], url: str, status: int) -> None:
     deadline = time.monotonic() + PATIENCE_SECONDS
     with http() as session:
         while process.poll() is None and time.monotonic() < deadline:
             try:
-                if session.get(url, timeout=PATIENCE_SECONDS).ok:
+                if session.get(url, timeout=PATIENCE_SECONDS).status_code == status:
                     return
             except requests.ConnectionError:
                 pass

@@ -2,7 +2,7 @@
 
 import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,12 +57,15 @@ class Proxy:
 
 
 @contextmanager
-def start_proxy(vendor_url: str, *flags: str) -> Iterator[Proxy]:
+def start_proxy(
+    vendor_url: str, *flags: str, settings: Mapping[str, str] | None = None
+) -> Iterator[Proxy]:
     """A proxy whose one account is at `vendor_url`."""
     listen, admin = free_addresses(2)
     token = secrets.token_hex(24)
     with tempfile.TemporaryDirectory() as folder:
         settings = {
+            **(settings or {}),
             "ONCEWARD_LISTEN": listen,
             "ONCEWARD_ADMIN_LISTEN": admin,
             "ONCEWARD_ADMIN_TOKEN": token,

@@ -1,6 +1,6 @@
 """`onceward sandbox`: the Stripe stand-in, whose journal is the witness of what moved."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -31,15 +31,22 @@ class Sandbox:
     def inject(self, *kinds: str, ms: int = 0) -> None:
         """Queues one fault of each kind for the next requests, in order."""
         faults: list[dict[str, str | int]] = [{"kind": kind, "ms": ms} for kind in kinds]
+        self._control("faults", {"faults": faults})
+
+    def configure(self, **settings: object) -> None:
+        self._control("settings", settings)
+
+    def _control(self, name: str, body: Any) -> None:
         with http() as session:
             session.post(
-                f"{self.url}/_sandbox/faults", json={"faults": faults}, timeout=PATIENCE_SECONDS
+                f"{self.url}/_sandbox/{name}", json=body, timeout=PATIENCE_SECONDS
             ).raise_for_status()
 
 
 @contextmanager
-def start_sandbox() -> Iterator[Sandbox]:
+def start_sandbox(settings: Mapping[str, str] | None = None) -> Iterator[Sandbox]:
     (address,) = free_addresses(1)
     url = f"http://{address}"
-    with server([binary(), "sandbox", "--listen", address], f"{url}/_sandbox/journal", {}):
+    ready = f"{url}/_sandbox/journal"
+    with server([binary(), "sandbox", "--listen", address], ready, settings or {}):
         yield Sandbox(url)

@@ -3,6 +3,7 @@
 mod content;
 mod currency;
 mod describe;
+mod lists;
 mod objects;
 mod operations;
 mod outcome;

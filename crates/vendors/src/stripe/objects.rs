@@ -31,7 +31,8 @@ pub(super) fn money_in(object: &Value, name: &str) -> Option<Money> {
 
 pub(super) fn amount_of(object: &Value) -> Option<Money> {
     let in_v2 = || money_in(object.get("amount")?, "value");
-    money_in(object, "amount").or_else(in_v2)
+    let in_grant = || money_in(object.pointer("/amount/monetary")?, "value");
+    money_in(object, "amount").or_else(in_v2).or_else(in_grant)
 }
 
 pub(super) fn escape(text: &str) -> impl std::fmt::Display {

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::{
     content::Fields,
+    lists,
     objects::{self, amount_of, escape, id_of, number, text},
     outcome::{is_followed, success},
     resource::{self, Read},
@@ -145,26 +146,18 @@ async fn in_lists(
     made_by_others: &BTreeSet<String>,
 ) -> Option<Conclusion> {
     let content = claim.movement.content.as_ref().filter(|content| content.confirms.is_none())?;
-    let filter = match (&content.counterparty, party_field(content)) {
-        (Counterparty::Customer(id) | Counterparty::Object(id), Some(name)) => {
-            format!("{name}={}&", escape(id))
-        }
-        _ => String::new(),
-    };
-    let list = resource::path(claim, None).filter(|path| path.starts_with("/v1/"))?;
-    // A list under a transfer, a fee or a customer takes no filter.
-    let mut pages = if list.contains(&format!("/{}/", content.counterparty.token())) {
-        Pages::new(claim, format!("{list}?"), None)
-    } else {
-        Pages::new(claim, format!("{list}?{filter}"), Some(window))
-    };
-    let since = u64::try_from(window.0.timestamp().as_second()).unwrap_or(0);
+    let list = lists::of(claim, content)?;
+    let mut pages = Pages::new(claim, list.target, list.takes_created.then_some(window));
+    let second = |time: Time| u64::try_from(time.timestamp().as_second()).unwrap_or(0);
+    let (since, until) = (second(window.0), second(window.1) + 1);
     let mut alike = Vec::new();
     while pages.has_more() {
         let page = pages.next(from).await??;
+        // Newest first, so the pages after one that leaves the window cannot hold it.
+        pages.is_complete |= page.last().is_some_and(|oldest| number(oldest, list.time) < since);
         let matching = page
             .iter()
-            .filter(|object| number(object, "created") >= since)
+            .filter(|object| (since..=until).contains(&number(object, list.time)))
             .filter(|object| is_for(content, object) && is_described_as(content, object));
         let made = matching
             .filter(|object| !matches!(standing(object), Standing::Idle | Standing::Undone));
@@ -186,15 +179,20 @@ async fn in_lists(
     }
 }
 
-/// The field of the payment's object that names its counterparty, and that its list is filtered by.
+/// The field of the payment's object that names its counterparty.
 fn party_field(content: &Content) -> Option<&'static str> {
+    let given =
+        |names: [&'static str; 2]| names.into_iter().find(|name| content.field(name).is_some());
     match (content.kind, &content.counterparty) {
-        (_, Counterparty::Customer(_)) => content.field("customer").map(|_| "customer"),
+        (_, Counterparty::Customer(_)) => given(["customer", "customer_account"]),
         (Kind::Refund, Counterparty::Object(id)) if id.starts_with("pi_") => Some("payment_intent"),
         (Kind::Refund, Counterparty::Object(_)) => Some("charge"),
+        (Kind::Reversal, Counterparty::Object(id)) if id.starts_with("po_") => {
+            Some("original_payout")
+        }
         (Kind::CreditNote, Counterparty::Object(_)) => Some("invoice"),
         (Kind::Transfer | Kind::Payout, Counterparty::Object(_)) => {
-            content.field("destination").map(|_| "destination")
+            given(["destination", "destination_payment_method"])
         }
         _ => None,
     }

@@ -78,6 +78,38 @@ fn without_events_only_one_match_with_a_reference_is_likely() {
 }
 
 #[test]
+fn each_list_is_read_in_its_own_terms_and_only_as_far_as_the_window() {
+    let grant = json!({"amount": {"monetary": {"value": 5, "currency": "usd"}}});
+    for (list, asked, own) in [
+        ("invoiceitems", "amount=5&currency=usd&customer=cus_A", json!({"created": null})),
+        (
+            "billing/credit_grants",
+            "amount[monetary][value]=5&amount[monetary][currency]=usd&customer=cus_A",
+            grant,
+        ),
+        (
+            "treasury/outbound_transfers",
+            "amount=5&currency=usd&financial_account=fa_1&destination_payment_method=pm_1",
+            json!({"destination_payment_method": "pm_1"}),
+        ),
+    ] {
+        let made_at = |id, time: i64| {
+            let mut made = object("any", id);
+            (made["created"], made["date"]) = (json!(time), json!(time));
+            made.as_object_mut().unwrap().extend(own.as_object().unwrap().clone());
+            made
+        };
+        let page = [made_at("x_2", SENT + 3600), made_at("x_1", SENT), made_at("x_0", SENT - 3600)];
+        let stripe = json!({
+            format!("/v1/{list}"): {"data": page, "has_more": true},
+            format!("/v1/{list}/x_1"): page[1],
+        });
+        let line = format!("{list} {asked}&metadata[order]=1001");
+        assert_eq!(search(&line, stripe), "likely x_1", "{list}");
+    }
+}
+
+#[test]
 fn a_reversal_and_its_like_are_found_under_their_parent_and_not_among_older_ones() {
     for list in [
         "transfers/tr_1/reversals",
