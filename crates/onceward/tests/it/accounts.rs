@@ -65,3 +65,58 @@ fn a_new_secret_is_used_at_once_and_keeps_the_history() {
     assert_eq!(sent.headers()["authorization"], format!("Bearer {ROLLED}"));
     assert_eq!(world.node.spent(), "10.00");
 }
+
+const OWN_RESTRICTED: &str = "rk_test_of_51TheVendorsOwnSecret";
+const OTHERS_RESTRICTED: &str = "rk_test_of_51AnotherShop";
+
+fn set_secret(world: &World, name: &str, secret: &str) -> Answer {
+    world.node.admin_post(&format!("/accounts/{name}/secret"), json!({"secret": secret}))
+}
+
+#[test]
+fn a_key_that_may_not_read_its_account_is_known_by_the_refusal() {
+    let world = World::start();
+    assert_has(&set_secret(&world, "shop", OTHERS_RESTRICTED).body, "another account");
+    assert_has(&add(&world, "again", OWN_RESTRICTED).body, "already registered as `shop`");
+    assert_eq!(set_secret(&world, "shop", OWN_RESTRICTED).status, 200);
+    assert_eq!(add(&world, "other", OTHERS_RESTRICTED).status, 201);
+    assert_has(&add(&world, "again", "sk_test_51AnotherShop").body, "registered as `other`");
+
+    world.vendor.refuse_reads("/v1/account", 403);
+    assert_has(&set_secret(&world, "shop", ROLLED).body, "does not say whether");
+}
+
+/// As `World::start`, but Stripe was down when the account was added.
+fn with_an_unidentified_account() -> World {
+    let (home, vendor) = (Home::new(), Vendor::start());
+    vendor.refuse_reads("/v1/account", 500);
+    let world = World::around(home.serve(), home, vendor);
+    world.vendor.behave();
+    world
+}
+
+fn answer_the_old_secret_with(world: &World, status: u16) {
+    world.vendor.intercept(move |request| {
+        let is_old = request.headers()["authorization"] == format!("Bearer {SECRET}");
+        is_old.then(|| Response::builder().status(status).body("{}".to_owned()).unwrap())
+    });
+}
+
+#[test]
+fn an_unidentified_account_is_identified_before_a_secret_is_compared_with_it() {
+    let world = with_an_unidentified_account();
+    answer_the_old_secret_with(&world, 500);
+    assert_eq!(set_secret(&world, "shop", ROLLED).status, 502);
+    assert_eq!(add(&world, "again", OWN_RESTRICTED).status, 502);
+    world.vendor.behave();
+    assert_has(&set_secret(&world, "shop", ROLLED).body, "another account");
+    assert_eq!(set_secret(&world, "shop", OWN_RESTRICTED).status, 200);
+}
+
+#[test]
+fn an_unidentified_account_whose_secret_is_revoked_takes_a_new_one() {
+    let world = with_an_unidentified_account();
+    answer_the_old_secret_with(&world, 401);
+    assert_eq!(set_secret(&world, "shop", OWN_RESTRICTED).status, 200);
+    assert_has(&set_secret(&world, "shop", ROLLED).body, "another account");
+}

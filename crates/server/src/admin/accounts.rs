@@ -91,17 +91,7 @@ pub(crate) async fn add_account(node: &Node, new: NewAccount) -> ApiResult<Accou
         }
         Identification::Unreachable | Identification::Withheld | Identification::Rejected => {}
     }
-    for other in others
-        .iter()
-        .filter(|other| other.vendor_id.is_none() && other.base_url == account.base_url)
-    {
-        if let Ok(Identification::Known(vendor_id)) = identify(node, other).await {
-            update(node, other.id, move |_, other| {
-                Ok(Account { vendor_id: Some(vendor_id.clone()), ..other })
-            })
-            .await?;
-        }
-    }
+    identify_the_unknown(node, &account).await?;
     let add = move |tx: &mut Session<'_>| {
         check_is_new(tx, &account)?;
         tx.put_account(&account)?;
@@ -130,33 +120,33 @@ pub(super) async fn set_secret(
     let old = node.account_named(name).await?;
     let (vendor, secret) = (vendor_of(&old)?, Secret::new(new.secret.expose().trim()));
     let settings = settings(old.settings.get("account_sid").cloned(), new.api_key_sid);
-    let vendor_id = match identify(
-        &node,
-        &Account { secret: secret.clone(), settings: settings.clone(), ..(*old).clone() },
-    )
-    .await?
-    {
+    let renewed = Account { secret: secret.clone(), settings: settings.clone(), ..(*old).clone() };
+    let vendor_id = match identify(&node, &renewed).await? {
         Identification::Known(vendor_id) => Some(vendor_id),
         Identification::Unreachable => return Err(unreachable(&old)),
-        Identification::Withheld | Identification::Rejected => old.vendor_id.clone(),
+        Identification::Withheld | Identification::Rejected => None,
     };
-    if vendor.mode(&secret) != vendor.mode(&old.secret)
-        || (old.vendor_id.is_some() && vendor_id != old.vendor_id)
-    {
-        let message = format!(
-            "that secret is for another account or mode than `{}`; add it as an account of its own",
-            old.name
-        );
-        return Err(ApiError::conflict(message));
+    if vendor.mode(&secret) != vendor.mode(&old.secret) {
+        return Err(of_another(&old));
     }
-    let replace = move |tx: &mut Session<'_>, account| {
+    identify_the_unknown(&node, &old).await?;
+    let replace = move |tx: &mut Session<'_>, old: Account| {
         let account = Account {
             secret: secret.clone(),
             settings: settings.clone(),
             vendor_id: vendor_id.clone(),
-            ..account
+            ..old.clone()
         };
-        check_is_new(tx, &account).map(|()| account)
+        match (&old.vendor_id, &account.vendor_id) {
+            // Its old secret is dead or tells nothing, and must still be replaceable.
+            (None, _) => check_is_new(tx, &account).map(|()| account),
+            (Some(known), Some(new)) if known == new => Ok(account),
+            (Some(_), Some(_)) => Err(of_another(&old)),
+            (Some(known), None) => Err(ApiError::conflict(format!(
+                "{} does not say whether that secret is for {known}; let it read its account",
+                old.base_url
+            ))),
+        }
     };
     update(&node, old.id, replace).await.map(Json)
 }
@@ -177,6 +167,35 @@ pub(super) async fn update(
         Ok(Attempt::Done(view(&account)))
     };
     recount::change(node, id, write).await
+}
+
+/// Asks whose each stored secret at this vendor is, where that is not known yet, so that a new
+/// secret can be compared with it.
+async fn identify_the_unknown(node: &Node, like: &Account) -> ApiResult<()> {
+    let is_unknown = |other: &Account| {
+        other.vendor_id.is_none() && other.vendor == like.vendor && other.base_url == like.base_url
+    };
+    for other in node.store.read(|tx| tx.accounts()).await?.iter().filter(|own| is_unknown(own)) {
+        match identify(node, other).await {
+            Ok(Identification::Known(vendor_id)) => {
+                let learn = move |_: &mut Session<'_>, mut other: Account| {
+                    other.vendor_id.get_or_insert_with(|| vendor_id.clone());
+                    Ok(other)
+                };
+                update(node, other.id, learn).await?;
+            }
+            Ok(Identification::Unreachable) => return Err(unreachable(other)),
+            Ok(Identification::Withheld | Identification::Rejected) | Err(_) => {}
+        }
+    }
+    Ok(())
+}
+
+fn of_another(account: &Account) -> ApiError {
+    ApiError::conflict(format!(
+        "that secret is for another account or mode than `{}`; add it as an account of its own",
+        account.name
+    ))
 }
 
 /// A secret that is malformed, or that the vendor rejects, is an error.

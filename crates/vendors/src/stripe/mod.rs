@@ -107,10 +107,10 @@ impl Vendor for Stripe {
             let Some(answer) = from.read(objects::get("/v1/account".into(), "", None)).await else {
                 return Identification::Unreachable;
             };
-            match objects::text(&objects::json(&answer), "id") {
-                Some(id) if answer.is_success() => Identification::Known(format!("{id} ({mode})")),
-                _ if answer.status == 401 => Identification::Rejected,
-                _ => Identification::Withheld,
+            match account_in(&answer) {
+                Some(id) => Identification::Known(format!("{id} ({mode})")),
+                None if answer.status == 401 => Identification::Rejected,
+                None => Identification::Withheld,
             }
         })
     }
@@ -204,6 +204,17 @@ impl Vendor for Stripe {
     ) -> Pending<'a, Result<Success, Invalid>> {
         Box::pin(search::fetch(claim, object, from))
     }
+}
+
+/// Whose key read `/v1/account`. A restricted key gets a 403, which says "on account 'acct_…'".
+fn account_in(answer: &Answer) -> Option<String> {
+    let body = objects::json(answer);
+    if answer.is_success() {
+        return objects::text(&body, "id").map(str::to_owned);
+    }
+    let message = objects::text(body.get("error")?, "message").filter(|_| answer.status == 403)?;
+    let (id, _) = message.split_once("on account 'acct_")?.1.split_once('\'')?;
+    id.bytes().all(|byte| byte.is_ascii_alphanumeric()).then(|| format!("acct_{id}"))
 }
 
 #[cfg(test)]
