@@ -8,6 +8,7 @@ pub mod checks;
 mod credentials;
 mod dashboard;
 mod listener;
+mod mask;
 mod metrics;
 mod node;
 mod probe;

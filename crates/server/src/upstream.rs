@@ -16,7 +16,7 @@ use onceward_host::explain;
 use onceward_vendors::Vendor;
 use tokio_util::io::ReaderStream;
 
-use crate::proxy::Spool;
+use crate::{mask::without_secret, proxy::Spool};
 
 /// As long as Stripe's SDKs wait.
 pub(crate) const SEND_WITHIN: Duration = Duration::from_secs(80);
@@ -102,10 +102,12 @@ impl Upstream {
         outgoing: Outgoing<'_>,
     ) -> Result<Answer, SendError> {
         let within = outgoing.within;
-        let exchange = read_answer(self.0.request(outgoing.into_http(vendor, account)?));
+        let request = outgoing.into_http(vendor, account)?;
+        let authorization = request.headers().get(http::header::AUTHORIZATION).cloned();
+        let exchange = read_answer(self.0.request(request));
         let too_slow = |_| Err(SendError::Lost(format!("no answer in {} s", within.as_secs())));
         let answer = tokio::time::timeout(within, exchange).await.unwrap_or_else(too_slow)?;
-        Ok(without_secret(answer, account.secret.expose()))
+        Ok(without_secret(answer, &account.secret, authorization.as_ref()))
     }
 }
 
@@ -157,17 +159,4 @@ async fn read_answer(response: ResponseFuture) -> Result<Answer, SendError> {
     // A slice of the connection's buffer would hold all of that until the caller is answered.
     let body = if body.len() < SMALL_ANSWER_BYTES { Bytes::copy_from_slice(&body) } else { body };
     Ok(Answer { status, headers, body })
-}
-
-/// An error from the vendor, or from something in front of it, may quote the request.
-fn without_secret(mut answer: Answer, secret: &str) -> Answer {
-    const MASK: &str = "[secret]";
-    if memchr::memmem::find(&answer.body, secret.as_bytes()).is_some() {
-        answer.body = String::from_utf8_lossy(&answer.body).replace(secret, MASK).into();
-    }
-    if answer.headers.iter().any(|(_, value)| value.contains(secret)) {
-        let mask = |(name, value): (&str, &str)| (name.to_owned(), value.replace(secret, MASK));
-        answer.headers = answer.headers.iter().map(mask).collect();
-    }
-    answer
 }

@@ -4,6 +4,7 @@ use std::{fs, os::unix::fs::PermissionsExt};
 
 use http::Response;
 use onceward_sandbox::FaultKind;
+use serde_json::json;
 
 use crate::support::*;
 
@@ -74,6 +75,47 @@ fn an_answer_that_quotes_the_secret_is_masked() {
     for answer in [world.pay(1, 500).send(), read.send()] {
         assert_has(&answer.body, "is wrong");
         assert!(!format!("{answer:?}").contains(SECRET));
+    }
+}
+
+#[test]
+fn a_page_that_quotes_the_headers_shows_no_vendors_secret_in_any_spelling() {
+    let world = World::start();
+    let (token, sid) = ("0123456789abcdef0123456789abcdef", "ACfedcba9876543210fedcba9876543210");
+    let twilio = json!({"vendor": "twilio", "secret": token, "account_sid": sid});
+    let mut keys = vec![(world.key.clone(), "/v1/charges".to_owned())];
+    for (name, mut account, path, operation) in [
+        ("texts", twilio, format!("/2010-04-01/Accounts/{sid}/Messages.json"), "messages.list"),
+        (
+            "mail",
+            json!({"vendor": "resend", "secret": "re_test_mail"}),
+            "/domains".into(),
+            "domains.list",
+        ),
+    ] {
+        (account["name"], account["base_url"]) = (json!(name), json!(world.vendor.url));
+        world.node.admin_post("/accounts", account).ok();
+        let policy = json!({"name": name, "account": name, "allow": [operation], "caps": []});
+        let key = world.node.admin_post("/keys", policy).ok();
+        keys.push((key["secret"].as_str().unwrap().to_owned(), path));
+    }
+    world.vendor.intercept(|request| {
+        let sent = request.headers()["authorization"].to_str().unwrap();
+        let sent = sent.split_once(' ').unwrap().1.trim_end_matches('=');
+        let spelled = |escape: fn(u8) -> String| sent.bytes().map(escape).collect::<String>();
+        let page = [
+            sent.to_owned(),
+            spelled(|byte| format!("%{byte:02X}")),
+            spelled(|byte| format!("\\u{byte:04x}")),
+            spelled(|byte| format!("&#{byte};")),
+        ];
+        let head = Response::builder().status(502).header("x-seen", page.join(" "));
+        Some(head.body(page.join(" ")).unwrap())
+    });
+    for (key, path) in keys {
+        let answer = Call::get(&format!("{}{path}", world.node.url)).bearer(&key).send();
+        let masks = "[secret] [secret] [secret] [secret]";
+        assert_eq!((answer.body.as_str(), answer.header("x-seen")), (masks, masks), "{path}");
     }
 }
 
