@@ -52,12 +52,13 @@ def test_a_verification_always_goes_out(twilio, language):
 
 
 @each_sdk
-def test_a_call_under_a_cap_has_a_time_limit(twilio, language):
+def test_a_call_under_a_cap_reserves_four_hours_and_is_not_cut_short(twilio, language):
     twilio.configure(price_delay_seconds=3600)
-    twilio.sdk(language, twilio.key(caps=CAP, allow=["calls.create"]), "call", US)
+    caps = [{"amount": "5", "currency": "usd", "per": "day"}]
+    twilio.sdk(language, twilio.key(caps=caps, allow=["calls.create"]), "call", US)
 
-    assert [write["params"]["TimeLimit"] for write in twilio.writes()] == ["900"]
-    assert twilio.spent() == ["0.21000"]
+    assert ["TimeLimit" in write["params"] for write in twilio.writes()] == [False]
+    assert twilio.spent() == ["3.36000"]
 
 
 @each_sdk

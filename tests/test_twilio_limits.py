@@ -92,7 +92,8 @@ def test_dear_sends_are_counted_in_full(twilio):
         (SEND, {**TEXT, "Body": "a" * 1599 + "\N{RIGHT SINGLE QUOTATION MARK}"}),
         (SEND, {"To": US, "MessagingServiceSid": "MG1", "Body": "€" * 1600}),
         (SEND, {**TEXT, "To": PAKISTAN, "ScheduleType": "fixed", "SendAt": "2030-01-01T00:00:00Z"}),
-        (DIAL, {**CALL, "TimeLimit": "14400"}),
+        (DIAL, CALL),
+        (DIAL, {**CALL, "TimeLimit": "1200"}),
     ]
     key = twilio.key(caps=CAP, allow=["messages.create", "calls.create"])
     assert_refused(twilio, key, "spend_cap_exceeded", table)

@@ -1,4 +1,4 @@
-//! A request's parameters. They are encoded afresh for Twilio, so it reads what the proxy read.
+//! A request's parameters. Any spelling that Twilio might read differently is refused.
 
 use std::collections::BTreeMap;
 

@@ -1,6 +1,6 @@
 //! The most that a message or call can cost, from the account's own price list.
 
-use onceward_core::{Answer, Currency, Decimal, Money, Refusal, Request};
+use onceward_core::{Answer, Currency, Decimal, Money, Request};
 use serde_json::Value;
 
 use super::{
@@ -8,15 +8,12 @@ use super::{
     phone::Phone,
     segments::{self, Header},
 };
-use crate::{
-    form::malformed,
-    route::{json, text},
-};
+use crate::route::{json, text};
 
 /// Twilio states prices to five places.
 pub(super) const DECIMALS: u8 = 5;
-/// For a call under a cap that sets no `TimeLimit` of its own.
-pub(super) const DEFAULT_CALL_SECONDS: u32 = 900;
+/// Twilio ends a call with no `TimeLimit` after four hours, unless the account has raised that.
+const LONGEST_CALL_SECONDS: u32 = 4 * 3_600;
 /// Added to each segment, since the price list may leave out carriers' fees: 0.01, or ¥2.
 const CARRIER_ALLOWANCE: u64 = 1_000;
 const CARRIER_ALLOWANCE_IN_YEN: u64 = 200_000;
@@ -56,16 +53,15 @@ pub(super) fn message(params: &Params) -> Result<Quote, String> {
     Ok(Quote { list: Request::new("GET", format!("/v1/Messaging/Countries/{country}")), units })
 }
 
-pub(super) fn call(params: &Params, seconds: u32) -> Result<Quote, String> {
+pub(super) fn call(params: &Params) -> Result<Quote, String> {
     let number = plain_recipient(params, PLAIN_CALL)?.number.replace('+', "%2B");
+    let seconds =
+        params.get("TimeLimit").map_or(Some(LONGEST_CALL_SECONDS), |own| own.parse().ok());
+    let seconds = seconds
+        .filter(|seconds| *seconds > 0)
+        .ok_or("`TimeLimit` is not a number of seconds, such as 600")?;
     let list = Request::new("GET", format!("/v2/Voice/Numbers/{number}"));
     Ok(Quote { list, units: seconds.div_ceil(60).into() })
-}
-
-pub(super) fn time_limit(params: &Params) -> Result<u32, Refusal> {
-    let Some(given) = params.get("TimeLimit") else { return Ok(DEFAULT_CALL_SECONDS) };
-    let seconds = given.parse().ok().filter(|seconds| *seconds > 0);
-    seconds.ok_or_else(|| malformed("`TimeLimit` must be a whole number of seconds, such as 600."))
 }
 
 fn plain_recipient(params: &Params, plain: &[&str]) -> Result<Phone, String> {

@@ -48,7 +48,10 @@ fn standing(claim: &Claim, record: &Value) -> (Standing, Option<Money>) {
     match (text(record, "status"), reserved, billed) {
         // The application may want a message that it called off sent after all.
         (Some("canceled"), _, None) => (Standing::Undone, reserved.map(|own| own.with_minor(0))),
-        (Some("busy" | "no-answer"), Some(reserved), None) => {
+        // A call that never connected is free, and its price stays null.
+        (Some("busy" | "no-answer" | "failed"), Some(reserved), None)
+            if claim.operation == "calls.create" =>
+        {
             (Standing::Done, Some(reserved.with_minor(0)))
         }
         (_, Some(_), None) => (Standing::AwaitingPrice, None),

@@ -53,7 +53,7 @@ fn the_worst_case_is_reserved() {
         (SEND, long("a", 304), "0.09000 USD"),
         (SEND, long("%D0%B6", 69), "0.06000 USD"),
         (SEND, long("%E2%80%A6", 68) + "&SmartEncoded=true", "0.06000 USD"),
-        (DIAL, CALL.to_owned(), "0.21000 USD"),
+        (DIAL, CALL.to_owned(), "3.36000 USD"),
         (DIAL, format!("{CALL}&TimeLimit=61"), "0.02800 USD"),
     ];
     for (line, body, reserved) in table {
@@ -73,8 +73,9 @@ fn what_the_price_list_does_not_cover_has_no_price() {
         "NewThing=1",
     ];
     let messages = extras.map(|extra| (SEND, format!("{TEXT}&{extra}")));
-    let calls = ["Record=true", "MachineDetection=Enable", "AsyncAmd=true"]
-        .map(|extra| (DIAL, format!("{CALL}&{extra}")));
+    let calls =
+        ["Record=true", "MachineDetection=Enable", "AsyncAmd=true", "TimeLimit=0", "TimeLimit=1h"]
+            .map(|extra| (DIAL, format!("{CALL}&{extra}")));
     let addresses = [
         "To=whatsapp:%2B14155552671",
         "To=%2B14155552671&From=rcs:shop",
@@ -97,21 +98,63 @@ fn what_the_price_list_does_not_cover_has_no_price() {
 }
 
 #[test]
-fn a_price_is_read_and_a_call_cut_short_only_under_a_cap() {
+fn a_price_is_read_only_under_a_cap() {
     let table = [
-        (SEND, TEXT, EVERYTHING, vec!["/v1/Messaging/Countries/US"], false),
-        (SEND, TEXT, Needs::default(), vec![], false),
-        (DIAL, CALL, EVERYTHING, vec!["/v2/Voice/Numbers/%2B14155552671"], true),
-        (DIAL, CALL, Needs::default(), vec![], false),
+        (SEND, TEXT, EVERYTHING, vec!["/v1/Messaging/Countries/US"]),
+        (SEND, TEXT, Needs::default(), vec![]),
+        (DIAL, CALL, EVERYTHING, vec!["/v2/Voice/Numbers/%2B14155552671"]),
+        (DIAL, CALL, Needs::default(), vec![]),
     ];
-    for (line, body, needs, expected, is_limited) in table {
-        let (description, reads) = described_with(line, body, needs, json!({}));
-        assert_eq!(reads, expected);
-        assert_eq!(
-            str::from_utf8(&description.request.body).unwrap().contains("TimeLimit=900"),
-            is_limited
-        );
+    for (line, body, needs, expected) in table {
+        assert_eq!(described_with(line, body, needs, json!({})).1, expected);
     }
+}
+
+#[test]
+fn a_request_goes_to_twilio_as_it_was_written() {
+    let too_long = format!("{TEXT}{}", "a".repeat(1_599));
+    let table = [
+        (DIAL, CALL),
+        (DIAL, "To=%2B14155552671&TimeLimit=0"),
+        // The numbering library would add a 9 and drop the 15, and drop the 0.
+        (SEND, "To=whatsapp:%2B54111523456789&Body=Hi"),
+        (SEND, "To=%2B44+(0)20+7946+0958&Body=a%20b"),
+        (SEND, &too_long),
+        ("GET ~/Messages.json?To=%2B4402079460958&DateSent%3E=2026-01-01", ""),
+    ];
+    for ((line, body), needs) in
+        table.iter().flat_map(|row| [(row, EVERYTHING), (row, Needs::default())])
+    {
+        let (description, given) =
+            (described_with(line, body, needs, json!({})).0, request(line, body));
+        assert_eq!(refusal(&description), None, "{body:.80}");
+        let sent = description.request;
+        assert_eq!((sent.target, sent.body), (given.target, given.body));
+    }
+}
+
+#[test]
+fn only_a_cap_keeps_a_call_from_being_given_longer() {
+    let lengthen =
+        |needs| described_with("POST ~/Calls/CA1.json", "TimeLimit=14400", needs, json!({})).0;
+    assert_eq!(refusal(&lengthen(Needs::default())), None);
+    assert_eq!(refusal(&lengthen(EVERYTHING)), Some(Code::OperationNotAllowed));
+}
+
+#[test]
+fn a_call_that_never_connected_gives_its_room_back() {
+    let actual = |line, body, status| {
+        let claim = testing::claim(&described(line, body));
+        match records::outcome(&claim, &json_answer(201, &json!({"status": status}))) {
+            Outcome::Succeeded(success) => success.actual.map(|money| money.minor),
+            other => panic!("{other:?}"),
+        }
+    };
+    for status in ["busy", "no-answer", "failed", "canceled"] {
+        assert_eq!(actual(DIAL, CALL, status), Some(0), "{status}");
+    }
+    // Twilio has yet to state these prices. It charges a fee for a message that failed.
+    assert_eq!([actual(DIAL, CALL, "completed"), actual(SEND, TEXT, "failed")], [None; 2]);
 }
 
 #[test]
@@ -168,12 +211,9 @@ fn what_twilio_might_read_differently_is_refused() {
         (SEND, with("to=%2B923012345678"), Code::MalformedRequest),
         (SEND, with("To[]=%2B923012345678"), Code::MalformedRequest),
         (SEND, with("A=1;To=%2B923012345678"), Code::MalformedRequest),
-        (SEND, format!("{TEXT}{}", "a".repeat(1_599)), Code::MalformedRequest),
         (SEND, with(&"MediaUrl=a&".repeat(200)), Code::RequestTooLarge),
         ("POST ~/Messages.json?To=%2B923012345678", TEXT.into(), Code::MalformedRequest),
         ("GET ~/Messages.json?_method=POST", String::new(), Code::MalformedRequest),
-        (DIAL, format!("{CALL}&TimeLimit=0"), Code::MalformedRequest),
-        ("POST ~/Calls/CA1.json", "TimeLimit=14400".into(), Code::OperationNotAllowed),
         ("POST ~/Messages", TEXT.into(), Code::OperationNotAllowed),
         ("POST ~/x/../Messages.json", TEXT.into(), Code::OperationNotAllowed),
         ("GET ~/Messages/..%2FKeys.json", String::new(), Code::OperationNotAllowed),
@@ -293,15 +333,11 @@ proptest! {
     #![proptest_config(testing::seeded())]
 
     #[test]
-    fn no_request_panics_and_what_is_forwarded_reads_the_same(
+    fn no_request_panics_and_none_is_rewritten(
         line in prop::sample::select(vec![SEND, DIAL, "POST /v2/Services/VA1/Verifications"]),
         body in "((To|Body|TimeLimit|MediaUrl|\\PC{0,3})=(%2B[0-9]{0,18}|[0-9]{1,11}|\\PC{0,9})&){0,4}",
     ) {
-        let first = described(line, &body);
-        if refusal(&first).is_none() {
-            let again = described(line, str::from_utf8(&first.request.body).unwrap());
-            prop_assert_eq!((price(&first), first.parties), (price(&again), again.parties));
-        }
+        prop_assert_eq!(described(line, &body).request.body, body);
     }
 
     #[test]
