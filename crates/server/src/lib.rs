@@ -14,8 +14,10 @@ mod node;
 mod probe;
 mod proxy;
 mod recovery;
+mod room;
 mod server;
 mod tls;
+mod turnaways;
 mod upstream;
 mod worker;
 

@@ -32,7 +32,10 @@ const FIRST_REQUEST_WITHIN: Duration = Duration::from_secs(10);
 const IDLE_FOR: Duration = Duration::from_secs(75);
 const CLOSE_WITHIN: Duration = Duration::from_secs(2);
 /// The proxy's own limits are lower, so that it can refuse in the vendor's error shape.
-const MOST_HEAD_BYTES: u32 = 256 << 10;
+/// This is also the most that a connection buffers in each direction.
+const MOST_HEAD_BYTES: u32 = 64 << 10;
+/// How much an HTTP/2 caller may send ahead of what has been read.
+const WINDOW_BYTES: u32 = 128 << 10;
 const MOST_HEADERS: usize = 400;
 
 /// On each request: what kind of connection it came on.
@@ -147,5 +150,10 @@ fn protocols(is_over_limit: bool) -> Builder<TokioExecutor> {
         .keep_alive(!is_over_limit);
     builder.http1().max_buf_size(MOST_HEAD_BYTES as usize).max_headers(MOST_HEADERS);
     builder.http2().timer(TokioTimer::new()).max_header_list_size(MOST_HEAD_BYTES);
+    builder.http2().max_send_buf_size(MOST_HEAD_BYTES as usize);
+    builder
+        .http2()
+        .initial_connection_window_size(WINDOW_BYTES)
+        .initial_stream_window_size(WINDOW_BYTES);
     builder
 }

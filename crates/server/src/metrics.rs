@@ -27,6 +27,7 @@ pub(crate) struct Metrics {
 pub(crate) struct Readings {
     pub calls_under_way: usize,
     pub calls_waiting: usize,
+    pub body_bytes: usize,
     /// Absent while the store is away.
     pub stored: Option<StoredReadings>,
 }
@@ -78,6 +79,11 @@ impl Metrics {
             "calls_waiting",
             "Calls that wait for an earlier one",
             gauge(readings.calls_waiting),
+        );
+        all.register(
+            "body_bytes",
+            "Memory taken by large requests and answers",
+            gauge(readings.body_bytes),
         );
         all.register(
             "store_up",

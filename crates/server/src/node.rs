@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use onceward_core::{Account, Digest, StoreError, TxResult};
-use onceward_store::Store;
+use onceward_store::{Session, Store};
 use onceward_vendors::Vendor;
 use tokio::sync::Semaphore;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -12,12 +12,12 @@ use crate::{
     budget::Budgets,
     credentials::{Bearer, Credentials},
     metrics::Metrics,
-    proxy::{MOST_LARGE_BODIES, Waiting},
+    proxy::{Bodies, Waiting},
     recovery::{CachedReads, SharedReads},
+    room::Room,
+    turnaways::Turnaways,
     upstream::Upstream,
 };
-
-pub(crate) const MOST_CALLS: usize = 10_000;
 
 pub(crate) struct Node {
     pub store: Store,
@@ -26,7 +26,11 @@ pub(crate) struct Node {
     pub shared_reads: SharedReads,
     pub waiting: Waiting,
     pub calls: Arc<Semaphore>,
-    pub large_bodies: Arc<Semaphore>,
+    /// The limit on connections too.
+    pub most_calls: usize,
+    pub room: Room,
+    pub bodies: Bodies,
+    pub turnaways: Turnaways,
     pub cached_reads: CachedReads,
     /// Connections, calls and chores. Shutdown waits for them.
     pub tasks: TaskTracker,
@@ -35,7 +39,7 @@ pub(crate) struct Node {
     /// The node takes no more connections.
     pub draining: CancellationToken,
     pub metrics: Metrics,
-    credentials: Credentials,
+    pub credentials: Credentials,
 }
 
 /// A panic elsewhere cannot leave any of these maps half changed.
@@ -47,23 +51,42 @@ pub(crate) fn vendor_of(account: &Account) -> TxResult<&'static dyn Vendor> {
     onceward_vendors::named(&account.vendor).map_err(|unknown| StoreError::Lasting(unknown.0))
 }
 
+/// Makes a read that is skipped if `awaited` has been dropped by the time that its turn comes.
+pub(crate) fn while_awaited<T, F>(
+    awaited: &Arc<()>,
+    read: F,
+) -> impl Fn(&mut Session<'_>) -> TxResult<T> + use<T, F>
+where
+    F: Fn(&mut Session<'_>) -> TxResult<T>,
+{
+    let awaited = Arc::downgrade(awaited);
+    move |tx| match awaited.strong_count() {
+        0 => Err(StoreError::Passing("the caller has gone".into())),
+        _ => read(tx),
+    }
+}
+
 impl Node {
-    pub(crate) fn new(store: Store, upstream: Upstream) -> Self {
-        Self {
+    pub(crate) fn new(store: Store, most_calls: usize) -> Result<Self, rustls::Error> {
+        let room = Room::default();
+        Ok(Self {
             store,
-            upstream,
+            upstream: Upstream::new(room.clone())?,
             budgets: Budgets::default(),
             shared_reads: SharedReads::default(),
             waiting: Waiting::new(),
-            calls: Arc::new(Semaphore::new(MOST_CALLS)),
-            large_bodies: Arc::new(Semaphore::new(MOST_LARGE_BODIES)),
+            calls: Arc::new(Semaphore::new(most_calls)),
+            most_calls,
+            bodies: Bodies::new(room.clone()),
+            room,
+            turnaways: Turnaways::default(),
             cached_reads: CachedReads::default(),
             tasks: TaskTracker::new(),
             leaving: CancellationToken::new(),
             draining: CancellationToken::new(),
             metrics: Metrics::new(),
             credentials: Credentials::default(),
-        }
+        })
     }
 
     pub(crate) async fn bearer(&self, credential: Digest) -> TxResult<Bearer> {
@@ -73,5 +96,32 @@ impl Node {
     /// For when admission finds that the key is no longer as [`Self::bearer`] said.
     pub(crate) fn forget(&self, credential: Digest) {
         self.credentials.forget(credential);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use futures_util::FutureExt;
+    use onceward_store::{Folder, Location};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_read_is_skipped_if_its_caller_leaves_before_its_turn() {
+        let folder = tempfile::tempdir().unwrap();
+        let store =
+            Store::open(&Location::Sqlite(Folder::new(folder.path().join("data"))), None).unwrap();
+        let ((unblock, blocked), (ran, runs)) = (mpsc::channel::<()>(), mpsc::channel());
+        assert!(store.read(move |_| Ok(blocked.recv())).now_or_never().is_none());
+        let read = async |name| {
+            let (awaited, ran) = (Arc::new(()), ran.clone());
+            store.read(while_awaited(&awaited, move |_| Ok(ran.send(name)))).await
+        };
+        assert!(read("abandoned").now_or_never().is_none());
+        drop(unblock);
+        read("awaited").await.unwrap().unwrap();
+        assert_eq!(Vec::from_iter(runs.try_iter()), ["awaited"]);
     }
 }

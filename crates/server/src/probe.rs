@@ -8,10 +8,9 @@ use onceward_store::Store;
 use onceward_vendors::{Identification, Pending, Reader};
 
 use crate::{
-    StartError, http_client,
+    StartError,
     node::{Node, lock, vendor_of},
     recovery::{AccountReader, Pace},
-    upstream::Upstream,
 };
 
 pub struct Probe {
@@ -39,7 +38,7 @@ impl Reader for Watching<'_> {
 }
 
 pub async fn probe_vendors(store: Store) -> Result<Vec<Probe>, StartError> {
-    let (node, mut probes) = (Node::new(store, Upstream(http_client()?)), Vec::new());
+    let (node, mut probes) = (Node::new(store, 1)?, Vec::new());
     for account in node.store.read(|tx| tx.accounts()).await? {
         let vendor = vendor_of(&account)?;
         let reader = Watching(

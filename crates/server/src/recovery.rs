@@ -57,7 +57,13 @@ impl Reader for AccountReader<'_> {
                 .send(
                     self.vendor,
                     account,
-                    Outgoing { request, spool: None, upstream_key: None, within: READ_WITHIN },
+                    Outgoing {
+                        request,
+                        spool: None,
+                        upstream_key: None,
+                        within: READ_WITHIN,
+                        is_own_read: true,
+                    },
                 )
                 .await;
             let failed = |error: &_| tracing::warn!(account = account.name, %error, "a read from the vendor failed");

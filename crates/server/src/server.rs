@@ -11,15 +11,14 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 
 use crate::{
-    TlsFiles, admin, api, http_client,
+    TlsFiles, admin, api,
     listener::{Listener, SPARE_CONNECTIONS},
-    node::{MOST_CALLS, Node},
+    node::Node,
     proxy::Proxy,
-    tls,
-    upstream::Upstream,
-    worker,
+    tls, turnaways, worker,
 };
 
+const DEFAULT_MOST_CONNECTIONS: usize = 10_000;
 const MOST_ADMIN_CONNECTIONS: usize = 128;
 /// For the store, the admin listener and the spare connections.
 const OTHER_FILES: u64 = 400;
@@ -38,6 +37,7 @@ pub struct Config {
     pub admin: AdminConfig,
     /// How long payments are matched, and audit rows kept.
     pub retention: Span,
+    /// And as many calls under way, since one HTTP/2 connection can carry many.
     pub most_connections: usize,
     /// How long the node still serves after saying that it is not ready.
     pub drain_delay: Duration,
@@ -124,7 +124,7 @@ impl Config {
             },
             drain_delay: Duration::ZERO,
             retention: Span::days(400),
-            most_connections: MOST_CALLS,
+            most_connections: DEFAULT_MOST_CONNECTIONS,
         }
     }
 }
@@ -183,7 +183,7 @@ impl Server {
         Ok(Self {
             admin_url: url(admin_tls.is_some(), admin_address),
             drain_delay: config.drain_delay,
-            node: Arc::new(Node::new(store, Upstream(http_client()?))),
+            node: Arc::new(Node::new(store, connection_limit(config.most_connections))?),
             unstarted: Some(Unstarted {
                 config,
                 for_vendors: for_vendors.collect(),
@@ -207,12 +207,13 @@ impl Server {
             tasks: self.node.tasks.clone(),
             draining: self.node.draining.clone(),
         };
-        let shared = listener(connection_limit(config.most_connections));
+        let shared = listener(self.node.most_calls);
         for (socket, tls) in for_vendors {
             Listener { tls, ..shared.clone() }.start(socket, Proxy(self.node.clone()));
         }
         let router = admin::router(self.node.clone(), &config.admin, self.proxy_url.clone());
         Listener { tls: admin_tls, ..listener(MOST_ADMIN_CONNECTIONS) }.start(admin_socket, router);
+        self.node.tasks.spawn(turnaways::keep_recording(self.node.clone()));
         worker::start(&self.node, config.retention);
         self
     }

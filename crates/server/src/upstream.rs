@@ -6,9 +6,10 @@ use axum::body::Body;
 use bytes::Bytes;
 use http::{HeaderMap, Uri};
 use http_body_util::{BodyExt, Full, Limited};
+use hyper::body::Body as _;
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::{
-    client::legacy::{Client, ResponseFuture, connect::HttpConnector},
+    client::legacy::{Builder, Client, ResponseFuture, connect::HttpConnector},
     rt::{TokioExecutor, TokioTimer},
 };
 use onceward_core::{Account, Answer, Headers, Request};
@@ -16,16 +17,24 @@ use onceward_host::explain;
 use onceward_vendors::Vendor;
 use tokio_util::io::ReaderStream;
 
-use crate::{mask::without_secret, proxy::Spool};
+use crate::{
+    mask::without_secret,
+    proxy::Spool,
+    room::{IfFull, NoRoom, Room},
+};
 
 /// As long as Stripe's SDKs wait.
 pub(crate) const SEND_WITHIN: Duration = Duration::from_secs(80);
 /// For the proxy's own reads, behind which a call may be waiting.
 pub(crate) const READ_WITHIN: Duration = Duration::from_secs(10);
 const CONNECT_WITHIN: Duration = Duration::from_secs(10);
-/// A payment sent just as the vendor closes an idle connection has an unknown outcome.
+/// Well under the time after which vendors close an idle connection. A payment that is sent just as
+/// they do has an unknown outcome.
 const IDLE_FOR: Duration = Duration::from_secs(20);
-const SMALL_ANSWER_BYTES: usize = 8 << 10;
+/// A quiet connection is probed this often, and given up after so many probes with no reply. A vendor
+/// that is merely slow is not affected, since its kernel replies.
+const PROBE_EVERY: Duration = Duration::from_secs(2);
+const PROBES: u32 = 3;
 const MOST_ANSWER_BYTES: usize = 32 << 20;
 /// They describe one connection, or an encoding that the proxy redoes.
 const HOP_HEADERS: &[&str] = &[
@@ -51,14 +60,28 @@ pub fn http_client<B>() -> Result<HttpClient<B>, rustls::Error>
 where
     B: hyper::body::Body<Data: Send> + Send,
 {
+    Ok(pooled().build(connector()?))
+}
+
+fn pooled() -> Builder {
+    let mut builder = Client::builder(TokioExecutor::new());
+    builder.pool_idle_timeout(IDLE_FOR).pool_timer(TokioTimer::new());
+    builder
+}
+
+fn connector() -> Result<HttpsConnector<HttpConnector>, rustls::Error> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
     tcp.set_connect_timeout(Some(CONNECT_WITHIN));
+    tcp.set_keepalive(Some(PROBE_EVERY));
+    tcp.set_keepalive_interval(Some(PROBE_EVERY));
+    tcp.set_keepalive_retries(Some(PROBES));
+    // No probe is sent while data waits to be acknowledged.
+    #[cfg(target_os = "linux")]
+    tcp.set_tcp_user_timeout(Some(PROBE_EVERY * (PROBES + 1)));
     let tls = HttpsConnectorBuilder::new().with_tls_config(onceward_host::tls_client()?);
-    let connector = tls.https_or_http().enable_http1().wrap_connector(tcp);
-    let mut builder = Client::builder(TokioExecutor::new());
-    Ok(builder.pool_idle_timeout(IDLE_FOR).pool_timer(TokioTimer::new()).build(connector))
+    Ok(tls.https_or_http().enable_http1().wrap_connector(tcp))
 }
 
 pub fn is_loopback(url: &Uri) -> bool {
@@ -84,7 +107,12 @@ pub(crate) enum SendError {
     Lost(String),
 }
 
-pub(crate) struct Upstream(pub HttpClient<Body>);
+pub(crate) struct Upstream {
+    pub pooled: HttpClient<Body>,
+    /// Opens a connection for each request.
+    unpooled: HttpClient<Body>,
+    room: Room,
+}
 
 pub(crate) struct Outgoing<'a> {
     pub request: Request,
@@ -92,21 +120,37 @@ pub(crate) struct Outgoing<'a> {
     pub spool: Option<&'a Spool>,
     pub upstream_key: Option<&'a str>,
     pub within: Duration,
+    /// The proxy reads this for itself, and not for a caller.
+    pub is_own_read: bool,
 }
 
 impl Upstream {
+    pub(crate) fn new(room: Room) -> Result<Self, rustls::Error> {
+        let connector = connector()?;
+        let unpooled = pooled().pool_max_idle_per_host(0).build(connector.clone());
+        Ok(Self { pooled: pooled().build(connector), unpooled, room })
+    }
+
     pub(crate) async fn send(
         &self,
         vendor: &dyn Vendor,
         account: &Account,
         outgoing: Outgoing<'_>,
     ) -> Result<Answer, SendError> {
-        let within = outgoing.within;
+        let (within, is_read) = (outgoing.within, outgoing.request.method == "GET");
+        // A kept connection may have died unnoticed. A write that is lost on one has an unknown
+        // outcome, which only a resend can settle for certain.
+        let client =
+            if is_read || account.vendor_idempotency { &self.pooled } else { &self.unpooled };
+        // A caller can repeat its own read. Payments depend on every other answer.
+        let if_full =
+            if is_read && !outgoing.is_own_read { IfFull::Refuse } else { IfFull::Overdraw };
         let request = outgoing.into_http(vendor, account)?;
         let authorization = request.headers().get(http::header::AUTHORIZATION).cloned();
-        let exchange = read_answer(self.0.request(request));
+        let exchange = read_answer(client.request(request), &self.room, if_full);
         let too_slow = |_| Err(SendError::Lost(format!("no answer in {} s", within.as_secs())));
         let answer = tokio::time::timeout(within, exchange).await.unwrap_or_else(too_slow)?;
+        let answer = answer.unwrap_or_else(|no_room| vendor.refusal(&no_room.into()));
         Ok(without_secret(answer, &account.secret, authorization.as_ref()))
     }
 }
@@ -148,15 +192,24 @@ impl Outgoing<'_> {
     }
 }
 
-async fn read_answer(response: ResponseFuture) -> Result<Answer, SendError> {
+async fn read_answer(
+    response: ResponseFuture,
+    room: &Room,
+    if_full: IfFull,
+) -> Result<Result<Answer, NoRoom>, SendError> {
     let response = response.await.map_err(|error| match error.is_connect() {
         true => SendError::NeverSent(explain(&error)),
         false => SendError::Lost(explain(&error)),
     })?;
     let (status, headers) = (response.status().as_u16(), end_to_end(response.headers()));
-    let body = Limited::new(response.into_body(), MOST_ANSWER_BYTES).collect().await;
-    let body = body.map_err(|error| SendError::Lost(explain(&*error)))?.to_bytes();
-    // A slice of the connection's buffer would hold all of that until the caller is answered.
-    let body = if body.len() < SMALL_ANSWER_BYTES { Bytes::copy_from_slice(&body) } else { body };
-    Ok(Answer { status, headers, body })
+    let mut body = Limited::new(response.into_body(), MOST_ANSWER_BYTES);
+    let stated = usize::try_from(body.size_hint().lower()).unwrap_or(MOST_ANSWER_BYTES);
+    let Ok(mut buffer) = room.buffer(stated, if_full) else { return Ok(Err(NoRoom)) };
+    while let Some(frame) = body.frame().await {
+        let frame = frame.map_err(|error| SendError::Lost(explain(&*error)))?;
+        if buffer.push(&frame.into_data().unwrap_or_default()).is_err() {
+            return Ok(Err(NoRoom));
+        }
+    }
+    Ok(Ok(Answer { status, headers, body: buffer.freeze() }))
 }

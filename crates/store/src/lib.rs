@@ -24,7 +24,7 @@ pub use folder::Folder;
 pub use lane::{Failed, Hints, Lock};
 pub use relocate::move_to_postgres;
 pub use session::{
-    AdminAction, CallFilter, Drift, Grouping, Letter, Measure, NewCaps, Page, Paged, Pruned,
+    AdminAction, CallFilter, Drift, Grouping, Letter, Measure, NewCaps, Page, Paged, Peak, Pruned,
     Recount, ReviewFilter, Role, Round, Session, SignIn, Tally, TallyFilter, Token, Topic, Voucher,
     Webhook,
 };

@@ -21,6 +21,7 @@ mod resending;
 mod run;
 mod secrets;
 mod store;
+mod strain;
 mod stripe;
 mod support;
 mod upgrading;

@@ -49,8 +49,10 @@ pub(super) async fn list(
     State(admin): State<Admin>,
     Filter(page): Filter<PageQuery>,
 ) -> ApiResult<Json<List<AccountView>>> {
-    let accounts = admin.node.store.read(|tx| tx.accounts()).await?;
-    part_of(accounts.iter().map(|account| view(account)), page).map(Json)
+    let load = move |tx: &mut Session<'_>| {
+        part_of(page, |skip, most| Ok(tx.some_accounts(skip, most)?.iter().map(view).collect()))
+    };
+    admin.node.look(load).await.map(Json)
 }
 
 pub(super) async fn create(

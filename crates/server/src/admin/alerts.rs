@@ -48,12 +48,11 @@ pub(super) async fn list(
     State(admin): State<Admin>,
     Filter(page): Filter<PageQuery>,
 ) -> ApiResult<Json<List<WebhookView>>> {
-    let (webhooks, outbox) = admin
-        .node
-        .store
-        .read(|tx| Ok((tx.webhooks()?, tx.letters_due(Time::NEVER, usize::MAX)?)))
-        .await?;
-    part_of(webhooks.iter().map(|webhook| view(webhook, &outbox)), page).map(Json)
+    let load = |tx: &mut Session<'_>, skip, most| {
+        let (webhooks, outbox) = (tx.webhooks()?, tx.letters_due(Time::NEVER, usize::MAX)?);
+        Ok(webhooks.iter().skip(skip).take(most).map(|webhook| view(webhook, &outbox)).collect())
+    };
+    admin.node.look(move |tx| part_of(page, |skip, most| load(tx, skip, most))).await.map(Json)
 }
 
 pub(super) async fn create(
@@ -109,7 +108,8 @@ pub(super) async fn test(
 ) -> ApiResult<Json<WebhookView>> {
     let webhook = node.look(move |tx| named(tx, &name)).await?;
     let sent =
-        alerts::post(&node.upstream.0, &webhook, &alerts::letter(&Message::test(), &webhook)).await;
+        alerts::post(&node.upstream.pooled, &webhook, &alerts::letter(&Message::test(), &webhook))
+            .await;
     let failed = |why| {
         ApiError::new(
             StatusCode::BAD_GATEWAY,

@@ -93,9 +93,10 @@ async fn stream_of(
             let Some((after, opening)) = place else { return Ok(None) };
             let page = Page { before: Some(end), after: Some(after), limit: LARGEST_PAGE };
             let load = move |tx: &mut Session<'_>| {
-                tx.calls(&filter, page)?.into_iter().map(|row| calls::view(tx, row)).collect()
+                tx.calls(&filter, page)?.into_iter().map(|row| Ok(calls::view(tx, row)?)).collect()
             };
-            let rows: Vec<CallView> = node.store.read(load).await.map_err(io::Error::other)?;
+            let rows: Vec<CallView> =
+                node.look(load).await.map_err(|error| io::Error::other(error.message))?;
             let mut text = opening.as_bytes().to_vec();
             write(&rows, &mut text)?;
             let next = rows.last().filter(|_| rows.len() == LARGEST_PAGE);

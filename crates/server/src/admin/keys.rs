@@ -1,5 +1,7 @@
 //! Scoped keys.
 
+use std::{collections::BTreeMap, sync::Arc};
+
 use axum::{
     Json,
     extract::{Path, State},
@@ -30,6 +32,10 @@ pub(super) fn has_ended(key: &Key) -> bool {
 
 fn view(tx: &mut Session<'_>, key: &Key) -> TxResult<KeyView> {
     let lineage = Lineage::of(tx, key.id)?;
+    view_of(tx, &lineage)
+}
+
+fn view_of(tx: &mut Session<'_>, lineage: &Lineage) -> TxResult<KeyView> {
     let status = if lineage.keys().any(|key| key.revoked_at.is_some()) {
         KeyStatus::Revoked
     } else if lineage.keys().any(|key| has_ended(key)) {
@@ -42,7 +48,7 @@ fn view(tx: &mut Session<'_>, key: &Key) -> TxResult<KeyView> {
     } else {
         KeyStatus::Active
     };
-    let Key { id, name, policy, created_at, expires_at, .. } = key.clone();
+    let Key { id, name, policy, created_at, expires_at, .. } = Key::clone(&lineage.key);
     let (account, parent) =
         (lineage.account.name.clone(), lineage.ancestors.first().map(|parent| parent.name.clone()));
     let policy = Policy { duplicates: lineage.duplicates().clone(), ..policy };
@@ -53,9 +59,23 @@ pub(super) async fn list(
     State(admin): State<Admin>,
     Filter(page): Filter<PageQuery>,
 ) -> ApiResult<Json<List<KeyView>>> {
-    let load =
-        move |tx: &mut Session<'_>| Ok(part_of(tx.keys()?, page)?.try_map(|key| view(tx, &key))?);
-    admin.node.look(load).await.map(Json)
+    admin.node.look(move |tx| part_of(page, |skip, most| views(tx, skip, most))).await.map(Json)
+}
+
+/// Only an ancestor that is not among these keys takes a query of its own.
+fn views(tx: &mut Session<'_>, skip: usize, most: usize) -> TxResult<Vec<KeyView>> {
+    let keys = tx.some_keys(skip, most)?.into_iter();
+    let keys: BTreeMap<KeyId, Arc<Key>> = keys.map(|key| (key.id, Arc::new(key))).collect();
+    let mut views = Vec::new();
+    for key in keys.values() {
+        let mut ancestors = Vec::new();
+        while let Some(parent) = ancestors.last().unwrap_or(key).parent {
+            ancestors.push(keys.get(&parent).cloned().map_or_else(|| tx.key(parent), Ok)?);
+        }
+        let lineage = Lineage { key: key.clone(), ancestors, account: tx.account(key.account)? };
+        views.push(view_of(tx, &lineage)?);
+    }
+    Ok(views)
 }
 
 pub(super) async fn show(

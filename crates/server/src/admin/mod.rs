@@ -37,7 +37,7 @@ use crate::{
     AdminConfig, api,
     dashboard::{self, Hosts},
     listener::Handler,
-    node::Node,
+    node::{Node, while_awaited},
     tls,
 };
 
@@ -90,7 +90,7 @@ impl Handler for Router {
 }
 
 async fn status(State(admin): State<Admin>) -> ApiResult<Json<api::Status>> {
-    let everything_is_stopped = admin.node.store.read(|tx| tx.everything_is_stopped()).await?;
+    let everything_is_stopped = admin.node.look(|tx| Ok(tx.everything_is_stopped()?)).await?;
     let (version, proxy_url) = (env!("CARGO_PKG_VERSION").to_owned(), admin.proxy_url.to_string());
     Ok(Json(api::Status { version, proxy_url, everything_is_stopped }))
 }
@@ -113,11 +113,24 @@ impl Node {
             .map_err(|failed| failed.error)?
     }
 
+    /// Reads on a snapshot, unless the caller has hung up by then.
     async fn look<T: Send + 'static>(
         &self,
         work: impl Fn(&mut Session<'_>) -> ApiResult<T> + Send + 'static,
     ) -> ApiResult<T> {
-        self.store.read(move |tx| ApiError::split(work(tx))).await?
+        let awaited = Arc::new(());
+        self.store.read(while_awaited(&awaited, move |tx| ApiError::split(work(tx)))).await?
+    }
+
+    /// As [`Self::look`], for work that can take seconds.
+    async fn look_at_length<T: Send + 'static>(
+        &self,
+        work: impl Fn(&mut Session<'_>) -> ApiResult<T> + Send + 'static,
+    ) -> ApiResult<T> {
+        let awaited = Arc::new(());
+        self.store
+            .read_at_length(while_awaited(&awaited, move |tx| ApiError::split(work(tx))))
+            .await?
     }
 
     /// Not on the reader, where a long report could hold up a stop or a revocation.

@@ -1,5 +1,6 @@
 //! Every list takes `limit` and `cursor`, and gives `next_cursor` while there is more.
 
+use onceward_core::TxResult;
 use onceward_store::{Page, Paged};
 
 use super::error::{ApiError, ApiResult};
@@ -8,13 +9,18 @@ use crate::api::{List, PageQuery};
 const DEFAULT_PAGE: usize = 50;
 pub(super) const LARGEST_PAGE: usize = 1_000;
 
-fn checked(limit: Option<usize>) -> ApiResult<Option<usize>> {
+pub(super) fn checked(limit: Option<usize>) -> ApiResult<Option<usize>> {
     match limit {
         Some(limit) if !(1..=LARGEST_PAGE).contains(&limit) => Err(ApiError::invalid(format!(
             "`limit` is from 1 to {LARGEST_PAGE}; page with `cursor`"
         ))),
         limit => Ok(limit),
     }
+}
+
+pub(super) fn place(cursor: Option<i64>) -> ApiResult<usize> {
+    usize::try_from(cursor.unwrap_or(0))
+        .map_err(|_| ApiError::invalid("`cursor` is a page's `next_cursor`"))
 }
 
 /// For rows that carry their own cursors. They come newest first, unless `after` is given.
@@ -41,8 +47,7 @@ pub(super) fn by_place<T>(
     load: impl FnOnce(usize, usize) -> ApiResult<Vec<T>>,
 ) -> ApiResult<List<T>> {
     let limit = checked(limit)?.unwrap_or(default_limit);
-    let skip = usize::try_from(cursor.unwrap_or(0))
-        .map_err(|_| ApiError::invalid("`cursor` is a page's `next_cursor`"))?;
+    let skip = place(cursor)?;
     let mut data = load(skip, limit.saturating_add(1))?;
     let has_more = data.len() > limit;
     data.truncate(limit);
@@ -51,6 +56,9 @@ pub(super) fn by_place<T>(
 }
 
 /// For what an operator made, which comes whole unless there is a `limit`.
-pub(super) fn part_of<T>(all: impl IntoIterator<Item = T>, page: PageQuery) -> ApiResult<List<T>> {
-    by_place(page, usize::MAX, |skip, most| Ok(all.into_iter().skip(skip).take(most).collect()))
+pub(super) fn part_of<T>(
+    page: PageQuery,
+    load: impl FnOnce(usize, usize) -> TxResult<Vec<T>>,
+) -> ApiResult<List<T>> {
+    by_place(page, usize::MAX, |skip, most| Ok(load(skip, most)?))
 }

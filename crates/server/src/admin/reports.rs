@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep};
 
 use super::{
     Admin, account_named,
-    error::{ApiError, ApiResult, Filter},
+    error::{ApiResult, Filter},
     paging::{LARGEST_PAGE, by_place},
 };
 use crate::{
@@ -71,9 +71,7 @@ async fn report(node: &Node, topic: Topic, query: ReportQuery) -> ApiResult<Repo
     };
     match by {
         // These cost in proportion to the number of names in their period.
-        Grouping::Run | Grouping::Counterparty => {
-            node.store.read_at_length(move |tx| ApiError::split(load(tx))).await?
-        }
+        Grouping::Run | Grouping::Counterparty => node.look_at_length(load).await,
         Grouping::Key | Grouping::Day | Grouping::Minute => node.look(load).await,
     }
 }

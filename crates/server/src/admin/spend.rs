@@ -1,71 +1,114 @@
 //! What each key has spent, read from the running totals.
 
+use std::collections::BTreeSet;
+
 use axum::{Json, extract::State};
 use onceward_core::{Account, Cap, Currency, Decimal, Holder, Key, Limit, Meter, Time};
 use onceward_host::now;
-use onceward_store::Session;
+use onceward_store::{Peak, Session};
 
 use super::{
     Admin, account_named,
     error::{ApiResult, Filter},
     key_named,
     keys::has_ended,
-    paging::part_of,
+    paging::{LARGEST_PAGE, checked, place},
 };
 use crate::{
-    api::{List, PageQuery, Spend, SpendQuery},
+    api::{List, Spend, SpendQuery},
     node::vendor_of,
 };
+
+/// A cursor is the place of an account or a key among all of them, times this, plus the place of
+/// a row among its own. So a page starts in the store, and not by working out the rows before it.
+const ROWS_OF_ONE: usize = 1 << 20;
+
+/// An account, or one of its keys.
+#[derive(Clone, Copy)]
+struct Spender<'a> {
+    account: &'a Account,
+    key: Option<&'a Key>,
+}
+
+impl Spender<'_> {
+    fn holder(&self) -> Holder {
+        self.key.map_or(Holder::Account(self.account.id), |key| Holder::Key(key.id))
+    }
+}
 
 pub(super) async fn list(
     State(admin): State<Admin>,
     Filter(query): Filter<SpendQuery>,
 ) -> ApiResult<Json<List<Spend>>> {
-    let page = PageQuery { cursor: query.cursor, limit: query.limit };
-    part_of(admin.node.look(move |tx| rows(tx, &query)).await?, page).map(Json)
+    admin.node.look(move |tx| page(tx, &query)).await.map(Json)
 }
 
-pub(super) fn rows(tx: &mut Session<'_>, query: &SpendQuery) -> ApiResult<Vec<Spend>> {
+/// Accounts' own caps come first, and then keys, oldest first.
+pub(super) fn page(tx: &mut Session<'_>, query: &SpendQuery) -> ApiResult<List<Spend>> {
+    let (limit, start) = (checked(query.limit)?.unwrap_or(usize::MAX), place(query.cursor)?);
     let account = query.account.as_deref().map(|name| account_named(tx, name)).transpose()?;
-    let keys = match &query.key {
-        Some(name) => vec![(*key_named(tx, name)?).clone()],
-        None => tx.keys()?.into_iter().filter(|key| !has_ended(key)).collect(),
-    };
-    let mut rows = Vec::new();
-    for own in
-        tx.accounts()?.iter().filter(|own| account.as_ref().is_none_or(|asked| asked.id == own.id))
-    {
-        let keys: Vec<&Key> = keys.iter().filter(|key| key.account == own.id).collect();
-        let whole_account = (query.key.is_none() || !keys.is_empty()).then_some(None);
-        for key in whole_account.into_iter().chain(keys.into_iter().map(Some)) {
-            rows.extend(spend_of(tx, own, key)?);
-        }
+    let key = query.key.as_deref().map(|name| key_named(tx, name)).transpose()?;
+    let mut accounts = tx.some_accounts(0, usize::MAX)?;
+    accounts.retain(|own| {
+        account.as_ref().is_none_or(|asked| asked.id == own.id)
+            && key.as_ref().is_none_or(|key| key.account == own.id)
+    });
+    let wholes = accounts.iter().map(|account| Spender { account, key: None });
+    let mut rows = rows_of(tx, &wholes.enumerate().collect::<Vec<_>>(), start)?;
+
+    let mut skip = (start / ROWS_OF_ONE).saturating_sub(accounts.len());
+    let (at_once, mut has_more_keys) = (limit.max(LARGEST_PAGE), true);
+    while has_more_keys && rows.len() <= limit {
+        let keys = match &key {
+            Some(key) => Vec::from_iter((skip == 0).then(|| Key::clone(key))),
+            None => tx.some_keys(skip, at_once)?,
+        };
+        let spenders = keys.iter().zip(accounts.len() + skip..).filter_map(|(own, place)| {
+            let account = accounts.iter().find(|account| account.id == own.account)?;
+            (key.is_some() || !has_ended(own))
+                .then_some((place, Spender { account, key: Some(own) }))
+        });
+        rows.extend(rows_of(tx, &spenders.collect::<Vec<_>>(), start)?);
+        (skip, has_more_keys) = (skip + keys.len(), keys.len() == at_once);
+    }
+    let next_cursor = rows.get(limit).and_then(|(cursor, _)| i64::try_from(*cursor).ok());
+    let data = rows.into_iter().take(limit).map(|(_, row)| row).collect();
+    Ok(List { data, has_more: next_cursor.is_some(), next_cursor })
+}
+
+/// Each with its cursor, from `start` on.
+fn rows_of(
+    tx: &mut Session<'_>,
+    spenders: &[(usize, Spender<'_>)],
+    start: usize,
+) -> ApiResult<Vec<(usize, Spend)>> {
+    let holders: Vec<Holder> = spenders.iter().map(|(_, spender)| spender.holder()).collect();
+    let (now, mut rows) = (now(), Vec::new());
+    let mut peaks = tx.peaks(&holders, now)?;
+    for (place, spender) in spenders {
+        let own = spend_of(spender, &peaks.remove(&spender.holder()).unwrap_or_default(), now)?;
+        let numbered = own
+            .into_iter()
+            .enumerate()
+            .map(|(row, spend)| (place.saturating_mul(ROWS_OF_ONE).saturating_add(row), spend));
+        rows.extend(numbered.filter(|(cursor, _)| *cursor >= start));
     }
     Ok(rows)
 }
 
-/// Of one key, or else of the account's own caps.
-fn spend_of(tx: &mut Session<'_>, account: &Account, key: Option<&Key>) -> ApiResult<Vec<Spend>> {
-    let (now, vendor) = (now(), vendor_of(account)?);
-    let (holder, caps) = key.map_or((Holder::Account(account.id), &account.caps), |key| {
-        (Holder::Key(key.id), &key.policy.caps)
-    });
-    let born = key.map_or(account.created_at, |key| key.created_at);
-    let totals = tx.totals_of(holder, now)?;
+/// A row for each cap, and then this month's spend in each currency that has no cap.
+fn spend_of(spender: &Spender<'_>, peaks: &[Peak], now: Time) -> ApiResult<Vec<Spend>> {
+    let (Spender { account, key }, holder) = (*spender, spender.holder());
+    let vendor = vendor_of(account)?;
+    let (caps, born) =
+        key.map_or((&account.caps, account.created_at), |key| (&key.policy.caps, key.created_at));
     let row = |meter: &Meter, cap: Option<&Cap>| {
         let decimals =
             meter.currency.as_ref().and_then(|currency| vendor.decimals(currency)).unwrap_or(0);
         let is_by_party = cap.is_some_and(|cap| cap.per_counterparty);
-        let is_meant = |own: &Meter| {
-            own.counterparty.is_some() == is_by_party
-                && *meter == Meter { counterparty: None, ..own.clone() }
-        };
-        let spent = totals
-            .iter()
-            .filter(|(own, _)| is_meant(own))
-            .map(|(_, total)| *total)
-            .max()
-            .unwrap_or(0);
+        let is_meant =
+            |peak: &&Peak| peak.is_by_counterparty == is_by_party && peak.meter == *meter;
+        let spent = peaks.iter().find(is_meant).map_or(0, |peak| peak.total);
         let size = cap.and_then(|cap| match &cap.limit {
             Limit::Money(amount, _) => amount.to_minor(decimals),
             Limit::Count(count) => Some((*count).into()),
@@ -93,9 +136,9 @@ fn spend_of(tx: &mut Session<'_>, account: &Account, key: Option<&Key>) -> ApiRe
         let unshown = meter.currency.as_ref().filter(|currency| !is_shown(currency));
         unshown.and_then(|currency| Meter::of_month(holder, currency, now)).as_ref() == Some(*meter)
     };
-    let uncapped: Vec<Spend> =
-        totals.keys().filter(is_this_month).map(|meter| row(meter, None)).collect();
-    rows.extend(uncapped);
+    let wholes = peaks.iter().filter(|peak| !peak.is_by_counterparty).map(|peak| &peak.meter);
+    let uncapped: BTreeSet<&Meter> = wholes.filter(is_this_month).collect();
+    rows.extend(uncapped.into_iter().map(|meter| row(meter, None)));
     Ok(rows)
 }
 

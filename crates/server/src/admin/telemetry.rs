@@ -2,14 +2,13 @@
 
 use axum::{extract::State, response::IntoResponse};
 use http::{StatusCode, header::CONTENT_TYPE};
-use onceward_core::{Decimal, ReviewKind, Time, Tx};
+use onceward_core::{Decimal, ReviewKind, Tx};
 use onceward_store::{Lock, Session};
 
 use super::{Admin, error::ApiResult, spend};
 use crate::{
     api::SpendQuery,
     metrics::{Readings, StoredReadings},
-    node::MOST_CALLS,
 };
 
 /// A restart would not bring a database back, so this does not ask the store.
@@ -32,7 +31,8 @@ pub(super) async fn readiness(
 
 pub(super) async fn metrics(State(Admin { node, .. }): State<Admin>) -> impl IntoResponse {
     let readings = Readings {
-        calls_under_way: MOST_CALLS - node.calls.available_permits(),
+        calls_under_way: node.most_calls - node.calls.available_permits(),
+        body_bytes: node.room.taken(),
         calls_waiting: node.waiting.count(),
         stored: node.look(stored_readings).await.ok(),
     };
@@ -48,7 +48,7 @@ fn stored_readings(tx: &mut Session<'_>) -> ApiResult<StoredReadings> {
         (kind, counts.iter().find(|(own, _)| own == kind).map_or(0, |(_, count)| *count))
     };
     let as_float = |amount: Decimal| amount.to_string().parse::<f64>().unwrap_or(0.0);
-    let spend = spend::rows(tx, &SpendQuery::default())?;
+    let spend = spend::page(tx, &SpendQuery::default())?.data;
     let shares = spend
         .iter()
         .filter_map(|row| Some(as_float(row.spent) / (as_float(row.spent) + as_float(row.left?))));
@@ -56,6 +56,6 @@ fn stored_readings(tx: &mut Session<'_>) -> ApiResult<StoredReadings> {
         open_reviews: ReviewKind::ALL.iter().map(|kind| count_of(kind.as_str())).collect(),
         fullest_cap: shares.fold(0.0, f64::max),
         everything_is_stopped: tx.everything_is_stopped()?,
-        alerts_waiting: tx.letters_due(Time::NEVER, usize::MAX)?.len(),
+        alerts_waiting: tx.count_letters()?,
     })
 }

@@ -27,8 +27,10 @@ pub(super) async fn list(
     State(admin): State<Admin>,
     Filter(page): Filter<PageQuery>,
 ) -> ApiResult<Json<List<TokenView>>> {
-    let tokens = admin.node.store.read(|tx| tx.tokens()).await?;
-    part_of(tokens.into_iter().map(view), page).map(Json)
+    let load = move |tx: &mut Session<'_>| {
+        part_of(page, |skip, most| Ok(tx.some_tokens(skip, most)?.into_iter().map(view).collect()))
+    };
+    admin.node.look(load).await.map(Json)
 }
 
 pub(super) async fn create(

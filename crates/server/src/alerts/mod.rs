@@ -93,7 +93,7 @@ async fn deliver(node: &Arc<Node>) -> TxResult<()> {
 
 async fn attempt(node: Arc<Node>, to: Option<Webhook>, letter: Letter) -> TxResult<()> {
     let last_error = match to {
-        Some(to) => post(&node.upstream.0, &to, &letter).await.err(),
+        Some(to) => post(&node.upstream.pooled, &to, &letter).await.err(),
         None => None,
     };
     let age = now().since(letter.written_at);

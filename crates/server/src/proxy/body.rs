@@ -7,20 +7,33 @@ use std::{
     time::Duration,
 };
 
-use bytes::{Bytes, BytesMut};
-use http_body_util::BodyExt;
+use bytes::Bytes;
+use http::HeaderMap;
+use http_body_util::{BodyExt, Limited};
 use hyper::body::{Body, Incoming};
 use onceward_core::{Code, Digest, LargeBody, Refusal};
 use tokio::{
     io::AsyncWriteExt,
     sync::{OwnedSemaphorePermit, Semaphore},
-    time::{Instant, timeout_at},
+    time::{Instant, timeout, timeout_at},
 };
 
-pub(crate) const MOST_LARGE_BODIES: usize = 32;
+use crate::room::{IfFull, Room, SMALL_BYTES};
+
+const MOST_LARGE_BODIES: usize = 32;
 const IN_MEMORY: usize = 1 << 20;
 const SMALL_WITHIN: Duration = Duration::from_secs(30);
 const LARGE_WITHIN: Duration = Duration::from_secs(300);
+const MOST_DISCARDS: usize = 256;
+const MOST_DISCARDED_BYTES: usize = 16 << 20;
+const DISCARD_WITHIN: Duration = Duration::from_secs(2);
+
+/// Reads requests' bodies, within the node's limits.
+pub(crate) struct Bodies {
+    room: Room,
+    spools: Arc<Semaphore>,
+    discards: Arc<Semaphore>,
+}
 
 /// A file that has no name, and is gone when this is dropped.
 pub(crate) struct Spool {
@@ -50,34 +63,57 @@ struct Reading<'a> {
     began: Instant,
 }
 
-/// The bytes are empty if there is a spool.
-pub(super) async fn read(
-    body: &mut Incoming,
-    limit: usize,
-    seats: &Arc<Semaphore>,
-) -> Result<(Bytes, Option<Arc<Spool>>), Refusal> {
-    if body.size_hint().lower() > limit as u64 {
-        return Err(too_large(limit));
+/// False if its length is not stated.
+pub(super) fn is_small(body: &Incoming) -> bool {
+    body.size_hint().upper().is_some_and(|length| length <= SMALL_BYTES as u64)
+}
+
+impl Bodies {
+    pub(crate) fn new(room: Room) -> Self {
+        let seats = |count| Arc::new(Semaphore::new(count));
+        Self { room, spools: seats(MOST_LARGE_BODIES), discards: seats(MOST_DISCARDS) }
     }
-    let (mut reading, mut start) =
-        (Reading { body, length: 0, limit, began: Instant::now() }, BytesMut::new());
-    while let Some(chunk) = reading.next(SMALL_WITHIN).await? {
-        start.extend_from_slice(&chunk);
-        if start.len() > IN_MEMORY {
-            let busy = |_| {
-                Refusal::new(
-                    Code::RateLimited,
-                    format!("{MOST_LARGE_BODIES} large requests are under way. Retry shortly."),
-                )
+
+    /// The bytes are empty if there is a spool.
+    pub(super) async fn read(
+        &self,
+        body: &mut Incoming,
+        limit: usize,
+    ) -> Result<(Bytes, Option<Arc<Spool>>), Refusal> {
+        let stated = usize::try_from(body.size_hint().lower()).ok().filter(|own| *own <= limit);
+        let stated = stated.ok_or_else(|| too_large(limit))?;
+        let mut reading = Reading { body, length: 0, limit, began: Instant::now() };
+        let is_large = stated > IN_MEMORY;
+        let mut start = self.room.buffer(if is_large { 0 } else { stated }, IfFull::Refuse)?;
+        while !is_large && reading.length <= IN_MEMORY {
+            let Some(chunk) = reading.next(SMALL_WITHIN).await? else {
+                return Ok((start.freeze(), None));
             };
-            let seat = seats.clone().try_acquire_owned().map_err(busy)?;
-            return Ok((
-                Bytes::new(),
-                Some(Arc::new(Box::pin(reading.spool(start.freeze(), seat)).await?)),
-            ));
+            start.push(&chunk)?;
         }
+        let seat = self.spools.clone().try_acquire_owned().map_err(|_| {
+            let message =
+                format!("{MOST_LARGE_BODIES} large requests are under way. Retry shortly.");
+            Refusal::new(Code::RateLimited, message)
+        })?;
+        let spool = Box::pin(reading.spool(start.freeze(), seat)).await?;
+        Ok((Bytes::new(), Some(Arc::new(spool))))
     }
-    Ok((start.freeze(), None))
+
+    /// Closing a connection on a client that is still writing shows it a reset in place of its
+    /// refusal. So while the refusal goes out, the rest of the body is read and dropped.
+    pub(super) fn discard(&self, body: Incoming, headers: &HeaderMap) {
+        // A client that asks first has sent nothing yet, and reading would tell it to go on.
+        if body.is_end_stream() || headers.contains_key(http::header::EXPECT) {
+            return;
+        }
+        let Ok(seat) = self.discards.clone().try_acquire_owned() else { return };
+        let mut body = Limited::new(body, MOST_DISCARDED_BYTES);
+        tokio::spawn(timeout(DISCARD_WITHIN, async move {
+            while let Some(Ok(_)) = body.frame().await {}
+            drop(seat);
+        }));
+    }
 }
 
 impl Reading<'_> {

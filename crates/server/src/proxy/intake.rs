@@ -1,34 +1,35 @@
 //! Turns an HTTP request into a call, within the limits on its size and on how long it may take.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, header::AUTHORIZATION, request::Parts};
-use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
 use onceward_core::{
-    AccountId, Call, CallId, Caller, Code, Credential, Description, Digest, Needs, Refusal,
-    Request, StoreError,
+    AccountId, Call, CallId, Caller, Code, Credential, Description, Digest, Lineage, Needs,
+    Refusal, Request, TxResult, redact,
 };
 use onceward_host::now;
 use onceward_vendors::Vendor;
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::{sync::OwnedSemaphorePermit, time::timeout};
 
-use super::{body, describer::Describer};
+use super::{body, describer::Describer, reply::Reply};
 use crate::{
     api::KEY_PREFIX,
     credentials::Bearer,
     listener::Arrival,
     node::{Node, vendor_of},
+    turnaways::Turnaway,
     upstream::end_to_end,
 };
 
 const RUN_ID: &str = "x-agent-run-id";
 const MOST_HEADERS: usize = 100;
 const MOST_HEAD_BYTES: usize = 32 << 10;
-/// A client that is still writing sees a reset in place of its refusal, so some is read and dropped.
-const MOST_DISCARDED_BYTES: usize = 16 << 20;
-const DISCARD_WITHIN: Duration = Duration::from_secs(2);
+/// A call keeps its place for a moment after its answer, so its caller's next one may have to wait.
+const PLACE_WITHIN: Duration = Duration::from_millis(500);
+/// Of each text in the audit row of a call that was turned away.
+const MOST_SAMPLED_CHARS: usize = 200;
 
 pub(super) struct Received {
     pub call: Call,
@@ -42,25 +43,22 @@ pub(super) struct Received {
     pub permit: Option<OwnedSemaphorePermit>,
 }
 
+/// An error is the answer to a call that goes no further.
 pub(super) async fn receive(
     node: &Node,
     id: CallId,
+    credential: Option<Digest>,
     request: http::Request<Incoming>,
-) -> Result<Received, (&'static dyn Vendor, StoreError)> {
+) -> Result<Received, (&'static dyn Vendor, Reply)> {
     let (head, mut body) = request.into_parts();
     let (guessed, prefix, target) =
         route(head.uri.path_and_query().map_or("", |target| target.as_str()));
-    let credential = credential(&head.headers);
-    let bearer = match credential {
-        Some(hash) => node.bearer(hash).await.map_err(|error| (guessed, error))?,
-        None => Bearer::Unknown,
-    };
-    let account = bearer.lineage().map(|lineage| &lineage.account);
-    let vendor = account
-        .map_or(Ok(guessed), |account| vendor_of(account))
-        .map_err(|error| (guessed, error))?;
-    let account = account.map(|account| account.id);
-    let permit = node.calls.clone().try_acquire_owned().ok();
+    let unavailable = |error| (guessed, Reply::store_unavailable(guessed, &error));
+    let bearer = identify(node, credential, &body).await.map_err(unavailable)?;
+    let known = bearer.lineage().cloned();
+    let vendor =
+        known.as_ref().map_or(Ok(guessed), |own| vendor_of(&own.account)).map_err(unavailable)?;
+    let account = known.as_ref().map(|lineage| lineage.account.id);
 
     let mut request = Request {
         headers: end_to_end(&head.headers),
@@ -70,12 +68,24 @@ pub(super) async fn receive(
     ["authorization", "accept-encoding", RUN_ID]
         .iter()
         .for_each(|name| request.headers.remove(name));
-    let read = match (bearer.live(), check_head(&head, permit.is_some())) {
-        (Err(refusal), _) | (_, Err(refusal)) => Err(refusal),
-        (Ok(lineage), Ok(())) => {
-            body::read(&mut body, vendor.body_limit(target), &node.large_bodies)
-                .await
-                .map(|read| (lineage, read))
+    let mut run_id = header(&head, RUN_ID).map(str::to_owned);
+    let (permit, read) = match let_in(node, bearer, &head).await {
+        Ok((lineage, permit)) => {
+            let read = async {
+                check_head(&head)?;
+                Ok((lineage, node.bodies.read(&mut body, vendor.body_limit(target)).await?))
+            };
+            (Some(permit), read.await)
+        }
+        Err(refusal) => {
+            let key = known.as_ref().map(|lineage| &*lineage.key);
+            if node.turnaways.note(key, refusal.code) == Turnaway::Counted {
+                node.bodies.discard(body, &head.headers);
+                return Err((vendor, Reply::refusal(vendor, &refusal)));
+            }
+            request = Request::new(&sampled(&request.method), sampled(request.path()));
+            run_id = run_id.as_deref().map(sampled);
+            (None, Err(refusal))
         }
     };
     let (description, describer) = match read {
@@ -86,7 +96,7 @@ pub(super) async fn receive(
             (describer.describe().await, Some(describer))
         }
         Err(refusal) => {
-            discard(body, &head.headers).await;
+            node.bodies.discard(body, &head.headers);
             (Description::refused(request, refusal), None)
         }
     };
@@ -96,11 +106,44 @@ pub(super) async fn receive(
         arrived_at: now(),
         caller: credential.map_or(Caller::Anonymous, Caller::Holder),
         declared_intent: header(&head, "onceward-intent").map(str::to_owned),
-        run_id: header(&head, RUN_ID).map(str::to_owned),
+        run_id,
         description,
         described_for: describer.as_ref().map_or(Needs::default(), |describer| describer.needs),
     };
     Ok(Received { call, vendor, account, describer, origin: origin(&head, vendor, prefix), permit })
+}
+
+/// A key that was revoked since it was last read must not get to fill memory, so it is read again
+/// before a body that could.
+async fn identify(node: &Node, credential: Option<Digest>, body: &Incoming) -> TxResult<Bearer> {
+    let Some(credential) = credential else { return Ok(Bearer::Unknown) };
+    if !body::is_small(body) {
+        node.credentials.forget_if_live(credential);
+    }
+    node.bearer(credential).await
+}
+
+/// A call needs a live key, and a place among the calls under way.
+async fn let_in(
+    node: &Node,
+    bearer: Bearer,
+    head: &Parts,
+) -> Result<(Arc<Lineage>, OwnedSemaphorePermit), Refusal> {
+    let lineage = bearer.live()?;
+    let is_over_limit = head.extensions.get::<Arrival>().is_some_and(|own| own.is_over_limit);
+    if !is_over_limit
+        && let Ok(Ok(permit)) = timeout(PLACE_WITHIN, node.calls.clone().acquire_owned()).await
+    {
+        return Ok((lineage, permit));
+    }
+    let message = "This Onceward server has as many connections and calls as it takes. Nothing \
+                   was sent. Retry shortly, or add a node.";
+    Err(Refusal::new(Code::RateLimited, message))
+}
+
+/// Redacted before it is cut, since half of a secret would not be recognised.
+fn sampled(text: &str) -> String {
+    redact(text).chars().take(MOST_SAMPLED_CHARS).collect()
 }
 
 fn header<'a>(head: &'a Parts, name: &str) -> Option<&'a str> {
@@ -140,7 +183,7 @@ fn origin(head: &Parts, vendor: &dyn Vendor, prefix: &str) -> String {
 }
 
 /// A scoped key comes as a Bearer token, as either half of Basic, or bare after `Basic`.
-fn credential(headers: &HeaderMap) -> Option<Digest> {
+pub(super) fn credential(headers: &HeaderMap) -> Option<Digest> {
     let (scheme, given) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     let decoded = match scheme.to_ascii_lowercase().as_str() {
         "bearer" => None,
@@ -153,15 +196,11 @@ fn credential(headers: &HeaderMap) -> Option<Digest> {
     parts.find(|part| part.starts_with(KEY_PREFIX)).map(Credential::hash)
 }
 
-fn check_head(head: &Parts, has_room: bool) -> Result<(), Refusal> {
+fn check_head(head: &Parts) -> Result<(), Refusal> {
     let target = head.uri.path_and_query().map_or("", |target| target.as_str());
     let bytes: usize =
         head.headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
-    if !has_room || head.extensions.get::<Arrival>().is_some_and(|arrival| arrival.is_over_limit) {
-        let message = "This Onceward server has as many connections and calls as it takes. Nothing \
-                       was sent. Retry shortly, or add a node.";
-        Err(Refusal::new(Code::RateLimited, message))
-    } else if head.headers.len() > MOST_HEADERS || bytes + target.len() > MOST_HEAD_BYTES {
+    if head.headers.len() > MOST_HEADERS || bytes + target.len() > MOST_HEAD_BYTES {
         let message = format!(
             "A request may have {MOST_HEADERS} headers, of {MOST_HEAD_BYTES} bytes with its URL."
         );
@@ -175,16 +214,5 @@ fn check_head(head: &Parts, has_room: bool) -> Result<(), Refusal> {
         Err(Refusal::new(Code::MalformedRequest, "A header is not UTF-8. Keep headers to ASCII."))
     } else {
         Ok(())
-    }
-}
-
-async fn discard(body: Incoming, headers: &HeaderMap) {
-    // A client that asks first has sent nothing yet, and reading would tell it to go on.
-    if !headers.contains_key(http::header::EXPECT) {
-        let mut body = Limited::new(body, MOST_DISCARDED_BYTES);
-        _ = tokio::time::timeout(DISCARD_WITHIN, async {
-            while let Some(Ok(_)) = body.frame().await {}
-        })
-        .await;
     }
 }

@@ -1,17 +1,12 @@
 //! The answer to a caller, and whether it was taken.
 
-use std::{
-    convert::Infallible,
-    pin::Pin,
-    task::{Context, Poll},
-};
-
-use bytes::Bytes;
 use http::{HeaderName, HeaderValue, StatusCode};
-use hyper::body::{Body, Frame, SizeHint};
 use onceward_core::{Answer, CallId, Code, Refusal, StoreError, Verdict};
 use onceward_vendors::Vendor;
 use tokio::sync::oneshot;
+
+use super::outflow::Outflow;
+use crate::room::Room;
 
 pub(super) struct Reply {
     pub answer: Answer,
@@ -20,11 +15,6 @@ pub(super) struct Reply {
     pub code: Option<Code>,
     /// Fired when the connection takes the body. Dropped unfired if the caller has gone.
     pub taken: Option<oneshot::Sender<()>>,
-}
-
-pub(crate) struct ReplyBody {
-    bytes: Option<Bytes>,
-    taken: Option<oneshot::Sender<()>>,
 }
 
 impl Reply {
@@ -49,9 +39,9 @@ impl Reply {
         Self::refusal(vendor, &Refusal::new(Code::OutcomeUnknown, message))
     }
 
-    pub(super) fn into_response(self, call: CallId) -> http::Response<ReplyBody> {
+    pub(super) fn into_response(self, call: CallId, room: &Room) -> http::Response<Outflow> {
         let Answer { status, headers, body } = self.answer;
-        let mut response = http::Response::new(ReplyBody { bytes: Some(body), taken: self.taken });
+        let mut response = http::Response::new(Outflow::new(body, self.taken, room));
         *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY);
         let call = call.to_string();
         let own =
@@ -63,28 +53,5 @@ impl Reply {
             response.headers_mut().append(name, value);
         }
         response
-    }
-}
-
-impl Body for ReplyBody {
-    type Data = Bytes;
-    type Error = Infallible;
-
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        _: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        if let Some(taken) = self.taken.take() {
-            _ = taken.send(());
-        }
-        Poll::Ready(self.bytes.take().map(|bytes| Ok(Frame::data(bytes))))
-    }
-
-    fn is_end_stream(&self) -> bool {
-        self.bytes.is_none()
-    }
-
-    fn size_hint(&self) -> SizeHint {
-        SizeHint::with_exact(self.bytes.as_ref().map_or(0, |bytes| bytes.len() as u64))
     }
 }

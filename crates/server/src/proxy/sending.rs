@@ -71,7 +71,8 @@ impl Driver {
         upstream_key: Option<&str>,
     ) -> Result<Answer, SendError> {
         let spool = self.describer.as_ref().and_then(|describer| describer.spool.as_deref());
-        let outgoing = Outgoing { request, spool, upstream_key, within: SEND_WITHIN };
+        let outgoing =
+            Outgoing { request, spool, upstream_key, within: SEND_WITHIN, is_own_read: false };
         self.node.upstream.send(self.vendor, account, outgoing).await
     }
 

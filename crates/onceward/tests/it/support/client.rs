@@ -121,8 +121,34 @@ async fn over(
         tokio::spawn(connection);
         sender.send_request(request).await?
     };
+    whole(response).await
+}
+
+async fn whole(response: Response<hyper::body::Incoming>) -> Result<Response<Bytes>, Failure> {
     let (head, body) = response.into_parts();
     Ok(Response::from_parts(head, body.collect().await?.to_bytes()))
+}
+
+/// One connection, on which calls go side by side.
+pub(crate) struct Http2(http2::SendRequest<Full<Bytes>>);
+
+impl Http2 {
+    pub(crate) fn to(url: &str) -> Self {
+        RUNTIME.block_on(async {
+            let stream = TcpStream::connect(url.trim_start_matches("http://")).await.unwrap();
+            let (sender, connection) =
+                http2::handshake(TokioExecutor::new(), TokioIo::new(stream)).await.unwrap();
+            tokio::spawn(connection);
+            Self(sender)
+        })
+    }
+
+    pub(crate) fn start(&self, call: Call) -> Pending {
+        let response = self.0.clone().send_request(call.http2().request.map(Full::new));
+        Pending(
+            RUNTIME.spawn(async { whole(tokio::time::timeout(PATIENCE, response).await??).await }),
+        )
+    }
 }
 
 /// Each call is retried until it has a final answer.

@@ -16,7 +16,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub(crate) use client::{Answer, Call, all_at_once};
+pub(crate) use client::{Answer, Call, Http2, all_at_once};
 pub(crate) use node::{ADMIN_TOKEN, Home, Node};
 pub(crate) use postgres::Postgres;
 pub(crate) use relay::{AtCommit, Relay};

@@ -26,6 +26,7 @@ pub(crate) struct Vendor {
 #[derive(Default)]
 struct Front {
     received: Vec<Request<Bytes>>,
+    connections: usize,
     rule: Option<Rule>,
     stall: Option<(mpsc::Sender<()>, oneshot::Receiver<()>)>,
 }
@@ -57,6 +58,11 @@ impl Vendor {
     /// Every request that the proxy has made, oldest first.
     pub(crate) fn received(&self) -> Vec<Request<Bytes>> {
         self.front.lock().unwrap().received.clone()
+    }
+
+    /// How many the proxy has opened.
+    pub(crate) fn connections(&self) -> usize {
+        self.front.lock().unwrap().connections
     }
 
     pub(crate) fn writes(&self) -> usize {
@@ -122,6 +128,7 @@ async fn serve(
 ) {
     loop {
         let (stream, _) = socket.accept().await.unwrap();
+        front.lock().unwrap().connections += 1;
         let (tls, front, to) = (tls.clone(), front.clone(), to.clone());
         let service = service_fn(move |request| answer(request, front.clone(), to.clone()));
         tokio::spawn(async move {

@@ -1,0 +1,82 @@
+//! Stretches of what operators have made. Each takes one query, however many rows it has.
+
+use std::collections::BTreeMap;
+
+use onceward_core::{Account, AccountId, Holder, Key, KeyId, Meter, Time, TxResult};
+
+use super::{Session, Token, from_json};
+use crate::connection::{damaged, values};
+
+/// A running total. Of one that is kept for each counterparty, the highest.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Peak {
+    /// It names no counterparty.
+    pub meter: Meter,
+    pub is_by_counterparty: bool,
+    pub total: u64,
+}
+
+impl Session<'_> {
+    /// Oldest first.
+    pub fn some_keys(&mut self, skip: usize, most: usize) -> TxResult<Vec<Key>> {
+        let sql = "SELECT record FROM scoped_keys ORDER BY id LIMIT ?1 OFFSET ?2";
+        self.column::<String>(sql, values![most, skip])?.iter().map(from_json).collect()
+    }
+
+    /// Oldest first.
+    pub fn some_tokens(&mut self, skip: usize, most: usize) -> TxResult<Vec<Token>> {
+        let sql = "SELECT record FROM tokens ORDER BY seq LIMIT ?1 OFFSET ?2";
+        self.column::<String>(sql, values![most, skip])?.iter().map(from_json).collect()
+    }
+
+    /// Oldest first.
+    pub fn some_accounts(&mut self, skip: usize, most: usize) -> TxResult<Vec<Account>> {
+        let sql = "SELECT id, sealed FROM accounts ORDER BY id LIMIT ?1 OFFSET ?2";
+        let rows = self.db.query(sql, values![most, skip])?.into_iter();
+        rows.map(|mut row| self.unseal(row.take::<AccountId>()?.0, &row.take::<Vec<u8>>()?))
+            .collect()
+    }
+
+    /// Of periods that end after `after`. It reads all that lies between the lowest of the ids and
+    /// the highest, so it is meant for neighbours in a list.
+    pub fn peaks(
+        &mut self,
+        holders: &[Holder],
+        after: Time,
+    ) -> TxResult<BTreeMap<Holder, Vec<Peak>>> {
+        let id = |holder: &Holder| match *holder {
+            Holder::Key(KeyId(id)) | Holder::Account(AccountId(id)) => id,
+        };
+        let by_id: BTreeMap<u128, Holder> = holders.iter().map(|own| (id(own), *own)).collect();
+        let mut peaks = BTreeMap::<Holder, Vec<Peak>>::new();
+        let (Some(first), Some(last)) = (by_id.values().next(), by_id.values().next_back()) else {
+            return Ok(peaks);
+        };
+        let sql = "SELECT holder, starts_at, ends_at, currency, direction,
+                          CAST(length(counterparty) AS BIGINT), max(total)
+                   FROM totals WHERE holder >= ?1 AND holder <= ?2 AND ends_at > ?3
+                   GROUP BY 1, 2, 3, 4, 5, 6";
+        self.flush()?;
+        for mut row in self.db.query(sql, values![*first, *last, after])? {
+            let Some(&holder) = by_id.get(&row.take::<KeyId>()?.0) else { continue };
+            let meter = Meter {
+                holder,
+                from: row.take()?,
+                until: row.take()?,
+                currency: row.take::<String>()?.parse().ok(),
+                direction: row.take::<String>()?.parse().ok(),
+                counterparty: None,
+            };
+            let is_by_counterparty = row.take::<i64>()? > 0;
+            let total = u64::try_from(row.take::<i64>()?).map_err(damaged)?;
+            peaks.entry(holder).or_default().push(Peak { meter, is_by_counterparty, total });
+        }
+        Ok(peaks)
+    }
+
+    /// How many messages have yet to reach their webhook.
+    pub fn count_letters(&mut self) -> TxResult<usize> {
+        let count: Option<i64> = self.one("SELECT count(*) FROM outbox", &[])?;
+        usize::try_from(count.unwrap_or(0)).map_err(damaged)
+    }
+}
