@@ -6,6 +6,7 @@ mod demo;
 mod doctor;
 mod output;
 mod policy_file;
+mod policy_text;
 mod secrets;
 mod settings;
 mod signals;

@@ -2,48 +2,24 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use anyhow::{Result, anyhow, ensure};
-use onceward_core::{Breaker, Cap, Duplicates, Invalid, Pattern, Policy, Rate, Scope, Threshold};
+use anyhow::{Result, ensure};
+use onceward_core::{Cap, Duplicates, Policy};
 use onceward_server::{
-    api::{AccountView, KeyStatus, KeyView},
+    api::{AccountChange, AccountView, KeyStatus, KeyView},
     checks,
 };
 use onceward_vendors::Vendor;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::Serialize;
 use serde_json::{Value, json};
 use toml::Spanned;
 
-/// Of a list. It is read by itself, so that a mistake in it has its own line and not the list's.
-type Entry = Spanned<toml::Value>;
+use crate::policy_text::{Section, Text};
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Written {
-    #[serde(default)]
-    accounts: BTreeMap<Spanned<String>, WrittenAccount>,
-    #[serde(default)]
-    keys: BTreeMap<Spanned<String>, WrittenKey>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct WrittenAccount {
-    caps: Vec<Entry>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct WrittenKey {
+struct WrittenKey<'a> {
     account: Option<Spanned<String>>,
     parent: Option<Spanned<String>>,
-    allow: Option<Vec<Entry>>,
-    caps: Vec<Entry>,
-    duplicates: Option<Spanned<Duplicates>>,
-    scope: Option<Spanned<Scope>>,
-    #[serde(default)]
-    approval_above: Vec<Threshold>,
-    rate_limit: Option<Rate>,
-    breaker: Option<Breaker>,
+    /// With only the policy left in it.
+    section: Section<'a>,
 }
 
 /// One thing to do, in an order in which parents come before their children.
@@ -78,7 +54,7 @@ pub(crate) struct Difference {
 }
 
 struct Planner<'a> {
-    text: &'a str,
+    text: Text<'a>,
     accounts: &'a [AccountView],
     /// The server's live keys, as the changes so far leave them.
     keys: BTreeMap<String, Wanted>,
@@ -86,7 +62,7 @@ struct Planner<'a> {
 
 /// An error names the line of the mistake. What the file does not name is left alone.
 pub(crate) fn plan(text: &str, accounts: &[AccountView], keys: &[KeyView]) -> Result<Vec<Change>> {
-    let text = text.trim_start_matches('\u{feff}');
+    let text = Text(text.trim_start_matches('\u{feff}'));
     let live = keys
         .iter()
         .filter(|key| matches!(key.status, KeyStatus::Active | KeyStatus::Stopped))
@@ -95,21 +71,24 @@ pub(crate) fn plan(text: &str, accounts: &[AccountView], keys: &[KeyView]) -> Re
         (name, Wanted { account, parent, policy })
     });
     let mut planner = Planner { text, accounts, keys: keys.collect() };
-    let written: Written = toml::from_str(text)
-        .map_err(|error| planner.at(error.span().unwrap_or_default(), error.message()))?;
+    let [written_accounts, key_sections] = text.sections()?;
     ensure!(
-        !(written.accounts.is_empty() && written.keys.is_empty()),
+        !(written_accounts.is_empty() && key_sections.is_empty()),
         "it names no key or account; add a `[keys.NAME]` or an `[accounts.NAME]` table"
     );
-    let mut changes = Vec::new();
-    for (name, account) in &written.accounts {
-        changes.push(planner.account(name, account)?);
+    let mut changes =
+        written_accounts.iter().map(|own| planner.account(own)).collect::<Result<Vec<_>>>()?;
+    let mut written = BTreeMap::new();
+    for mut section in key_sections {
+        let [account, parent] = text.owners(&mut section)?;
+        written.insert(section.name.clone(), WrittenKey { account, parent, section });
     }
-    let ancestors = |key: &WrittenKey| {
-        let parent_of = |key: &&WrittenKey| written.keys.get(key.parent.as_ref()?);
-        std::iter::successors(Some(key), parent_of).take(written.keys.len() + 1).count()
+    let ancestors = |key: &WrittenKey<'_>| {
+        let parents =
+            std::iter::successors(key.parent.as_ref(), |name| written.get(*name)?.parent.as_ref());
+        parents.take(written.len()).count()
     };
-    let mut in_order: Vec<_> = written.keys.iter().collect();
+    let mut in_order: Vec<_> = written.iter().collect();
     in_order.sort_by_key(|(_, key)| ancestors(key));
     for (name, key) in in_order {
         changes.push(planner.key(name, key)?);
@@ -118,54 +97,14 @@ pub(crate) fn plan(text: &str, accounts: &[AccountView], keys: &[KeyView]) -> Re
     Ok(changes)
 }
 
-impl Planner<'_> {
-    fn at(&self, span: Range<usize>, problem: impl std::fmt::Display) -> anyhow::Error {
-        let number = self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count();
-        anyhow!(
-            "line {}: {problem}\n  {}",
-            number + 1,
-            self.text.lines().nth(number).unwrap_or_default().trim()
-        )
-    }
-
-    fn checked<T: Clone>(
-        &self,
-        all: &[Spanned<T>],
-        check: impl Fn(&T) -> Result<(), Invalid>,
-    ) -> Result<Vec<T>> {
-        let one = |item: &Spanned<T>| {
-            check(item.get_ref())
-                .map(|()| item.get_ref().clone())
-                .map_err(|why| self.at(item.span(), why))
-        };
-        all.iter().map(one).collect()
-    }
-
-    fn entries<T: Clone + DeserializeOwned>(
-        &self,
-        all: &[Entry],
-        check: impl Fn(&T) -> Result<(), Invalid>,
-    ) -> Result<Vec<T>> {
-        let read = |entry: &Entry| {
-            let value = entry.get_ref().clone().try_into();
-            let value =
-                value.map_err(|why: toml::de::Error| self.at(entry.span(), why.message()))?;
-            Ok(Spanned::new(entry.span(), value))
-        };
-        self.checked(&all.iter().map(read).collect::<Result<Vec<_>>>()?, check)
-    }
-
-    fn caps(&self, caps: &[Entry], vendor: &dyn Vendor) -> Result<Vec<Cap>> {
-        self.entries(caps, |cap| checks::caps(std::slice::from_ref(cap), vendor))
-    }
-
+impl<'a> Planner<'a> {
     fn account_named(
         &self,
         name: &str,
         span: Range<usize>,
     ) -> Result<(&AccountView, &'static dyn Vendor)> {
         let missing = || {
-            self.at(
+            self.text.at(
                 span,
                 format!("there is no account `{name}`; add it with `onceward accounts add`"),
             )
@@ -175,14 +114,15 @@ impl Planner<'_> {
         Ok((account, onceward_vendors::named(&account.vendor)?))
     }
 
-    fn account(&self, name: &Spanned<String>, written: &WrittenAccount) -> Result<Change> {
-        let (old, vendor) = self.account_named(name.get_ref(), name.span())?;
-        let caps = self.caps(&written.caps, vendor)?;
+    fn account(&self, section: &Section<'a>) -> Result<Change> {
+        let (old, vendor) = self.account_named(section.name.get_ref(), section.name.span())?;
+        let AccountChange { caps } = self.text.read(section.whole())?;
+        self.text.patch(section, |policy| checks::policy(policy, vendor))?;
         let differences = differences("", &json!({"caps": old.caps}), &json!({"caps": caps}));
         Ok(Change { name: old.name.clone(), action: Action::SetAccountCaps { caps }, differences })
     }
 
-    fn key(&mut self, name: &Spanned<String>, written: &WrittenKey) -> Result<Change> {
+    fn key(&mut self, name: &Spanned<String>, written: &WrittenKey<'a>) -> Result<Change> {
         let wanted = self.wanted(name, written)?;
         let shown = |Wanted { policy, parent, .. }: &Wanted| match parent {
             Some(_) => json!(Policy { duplicates: Duplicates::default(), ..policy.clone() }),
@@ -190,7 +130,7 @@ impl Planner<'_> {
         };
         let (differences, action) = match self.keys.insert(name.get_ref().clone(), wanted.clone()) {
             Some(old) if (&old.account, &old.parent) != (&wanted.account, &wanted.parent) => {
-                return Err(self.at(
+                return Err(self.text.at(
                     name.span(),
                     "a key keeps its account and its parent; revoke it, or use another name",
                 ));
@@ -208,10 +148,10 @@ impl Planner<'_> {
         Ok(Change { name: name.get_ref().clone(), action, differences })
     }
 
-    fn wanted(&self, name: &Spanned<String>, written: &WrittenKey) -> Result<Wanted> {
+    fn wanted(&self, name: &Spanned<String>, written: &WrittenKey<'a>) -> Result<Wanted> {
         let find = |parent: &Spanned<String>| {
             let missing = || {
-                self.at(
+                self.text.at(
                     parent.span(),
                     format!("there is no key `{parent}`, or it is its own ancestor"),
                 )
@@ -222,54 +162,32 @@ impl Planner<'_> {
                 .ok_or_else(missing)
         };
         let parent = written.parent.as_ref().map(find).transpose()?;
-        let (account, vendor) = match (&written.account, parent, &written.duplicates) {
-            (Some(account), None, _) => self.account_named(account.get_ref(), account.span())?,
-            (None, Some((_, parent)), None) => self.account_named(&parent.account, name.span())?,
-            (None, Some(_), Some(own)) => {
-                return Err(self.at(own.span(), "a child judges duplicates as its parent does"));
-            }
-            _ => {
-                return Err(
-                    self.at(name.span(), "a key has an `account` or a `parent`, and not both")
-                );
-            }
-        };
-        let check = |pattern: &Pattern| {
-            let narrows = |(name, parent): (&String, &Wanted)| {
-                checks::narrows(std::slice::from_ref(pattern), &parent.policy.allow, name)
+        let (account, vendor) =
+            match (&written.account, parent, written.section.place_of("duplicates")) {
+                (Some(account), None, _) => {
+                    self.account_named(account.get_ref(), account.span())?
+                }
+                (None, Some((_, parent)), None) => {
+                    self.account_named(&parent.account, name.span())?
+                }
+                (None, Some(_), Some(span)) => {
+                    return Err(self.text.at(span, "a child judges duplicates as its parent does"));
+                }
+                _ => {
+                    return Err(self
+                        .text
+                        .at(name.span(), "a key has an `account` or a `parent`, and not both"));
+                }
             };
-            checks::pattern(pattern, vendor).and(parent.map_or(Ok(()), narrows))
+        let check = |policy: &Policy| {
+            checks::policy(policy, vendor)?;
+            parent.map_or(Ok(()), |(name, own)| {
+                checks::narrows(&policy.allow, &own.policy.allow, name)
+            })
         };
-        let allow = match (&written.allow, parent) {
-            (Some(allow), _) => self.entries(allow, check)?,
-            (None, Some((_, parent))) => parent.policy.allow.clone(),
-            (None, None) => vendor
-                .default_allow()
-                .iter()
-                .map(|pattern| pattern.parse())
-                .collect::<Result<_, _>>()?,
-        };
-        let only = |policy: Policy| checks::policy(&policy, vendor);
-        let policy = Policy {
-            allow,
-            caps: self.caps(&written.caps, vendor)?,
-            duplicates: self
-                .checked(written.duplicates.as_slice(), |own| {
-                    only(Policy { duplicates: own.clone(), ..Policy::default() })
-                })?
-                .pop()
-                .unwrap_or_default(),
-            scope: self
-                .checked(written.scope.as_slice(), |own| {
-                    only(Policy { scope: own.clone(), ..Policy::default() })
-                })?
-                .pop()
-                .unwrap_or_default(),
-            approval_above: written.approval_above.clone(),
-            rate_limit: written.rate_limit,
-            breaker: written.breaker,
-        };
-        checks::policy(&policy, vendor).map_err(|why| self.at(name.span(), why))?;
+        let start = checks::starting_policy(vendor, parent.map(|(_, own)| &own.policy))?;
+        let policy = self.text.patch(&written.section, check)?.onto(start);
+        check(&policy).map_err(|why| self.text.at(name.span(), why))?;
         Ok(Wanted {
             account: account.name.clone(),
             parent: parent.map(|(name, _)| name.clone()),

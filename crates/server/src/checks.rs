@@ -9,6 +9,15 @@ use crate::is_loopback;
 const MOST_CAPS: usize = 100;
 const MOST_PATTERNS: usize = 1_000;
 
+/// What a new key has wherever it is given nothing else.
+pub fn starting_policy(vendor: &dyn Vendor, parent: Option<&Policy>) -> Result<Policy, Invalid> {
+    let allow = match parent {
+        Some(parent) => parent.allow.clone(),
+        None => vendor.default_allow().iter().map(|own| own.parse()).collect::<Result<_, _>>()?,
+    };
+    Ok(Policy { allow, ..Policy::default() })
+}
+
 pub fn policy(policy: &Policy, vendor: &dyn Vendor) -> Result<(), Invalid> {
     policy.check()?;
     caps(&policy.caps, vendor)?;

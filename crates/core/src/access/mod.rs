@@ -3,11 +3,13 @@
 mod account;
 mod cap;
 mod key;
+mod patch;
 mod policy;
 mod scope;
 
 pub use account::{Account, Secret};
 pub use cap::{Cap, Direction, Limit, Per};
 pub use key::{Credential, Key};
+pub use patch::{PolicyPatch, given};
 pub use policy::{Breaker, Duplicates, Mode, Pattern, Policy, Rate, Threshold, Windows};
 pub use scope::{Party, PartyKind, Scope};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use onceward_core::{Policy, Secret};
+use onceward_core::{PolicyPatch, Secret};
 use onceward_server::api::{AccountChange, AccountView, KeyChange, KeyView, List, NewKey};
 use serde_json::{Value, json};
 
@@ -122,38 +122,13 @@ async fn make(admin: &AdminClient, Change { name, action, .. }: &Change) -> Resu
                 .map(|_| None);
         }
     };
-    let Policy { allow, caps, duplicates, scope, approval_above, rate_limit, breaker } = policy;
-    let (allow, caps, scope, approval_above) =
-        (Some(allow), Some(caps), Some(scope), Some(approval_above));
-    let duplicates = parent.is_none().then_some(duplicates);
+    let mut policy = PolicyPatch::from(policy);
+    policy.duplicates.take_if(|_| parent.is_some());
     let key: KeyView = if matches!(action, Action::CreateKey(_)) {
         let (name, account) = (name.clone(), Some(account));
-        let new = NewKey {
-            name,
-            account,
-            parent,
-            allow,
-            caps,
-            expires_in: None,
-            duplicates,
-            scope,
-            approval_above,
-            rate_limit,
-            breaker,
-        };
-        admin.post("/keys", &new).await?
+        admin.post("/keys", &NewKey { name, account, parent, expires_in: None, policy }).await?
     } else {
-        let (rate_limit, breaker) = (Some(rate_limit), Some(breaker));
-        let change = KeyChange {
-            allow,
-            caps,
-            expires_in: None,
-            duplicates,
-            scope,
-            approval_above,
-            rate_limit,
-            breaker,
-        };
+        let change = KeyChange { expires_in: None, policy };
         admin.patch(&format!("/keys/{}", segment(name)), &change).await?
     };
     Ok(key.secret)

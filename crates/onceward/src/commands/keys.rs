@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use clap::Subcommand;
 use http::Uri;
-use onceward_core::{Duplicates, Policy, Secret, Span};
+use onceward_core::{Duplicates, Policy, PolicyPatch, Secret, Span};
 use onceward_server::api::{KeyChange, KeyView, List, NewKey, Rotation, Status};
 use serde_json::{Value, json};
 
@@ -68,10 +68,11 @@ impl Keys {
                 let old: KeyView = admin.get(&path(&key, ""), &()).await?;
                 ensure!(policy.parent.is_none(), "a key keeps the parent that it was made with");
                 let (_, vendor) = accounts::find(admin, Some(&old.account)).await?;
-                let change = KeyChange {
+                let patch = PolicyPatch {
                     caps: policy.caps.given(vendor)?,
                     ..policy.change_to(&old.policy)?
                 };
+                let change = KeyChange { expires_in: policy.expires.map(Some), policy: patch };
                 settings.show(&admin.patch(&path(&key, ""), &change).await?, described)
             }
             Self::Rotate { key, grace } => settings
@@ -102,14 +103,8 @@ pub(super) async fn create(
         name,
         account: Some(account.name),
         parent: policy.parent.clone(),
-        allow: given.allow,
-        caps: Some(policy.caps.required(vendor)?),
         expires_in: policy.expires,
-        duplicates: given.duplicates,
-        scope: given.scope,
-        approval_above: given.approval_above,
-        rate_limit: given.rate_limit.flatten(),
-        breaker: given.breaker.flatten(),
+        policy: PolicyPatch { caps: Some(policy.caps.required(vendor)?), ..given },
     };
     admin.post("/keys", &new).await
 }

@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use onceward_core::{
-    Breaker, Duplicates, Invalid, Mode, Pattern, Per, Policy, Rate, Scope, Span, Threshold,
+    Breaker, Duplicates, Invalid, Mode, Pattern, Per, Policy, PolicyPatch, Rate, Scope, Span,
+    Threshold,
 };
-use onceward_server::api::KeyChange;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
@@ -59,17 +59,16 @@ pub(crate) struct PolicyFlags {
 
 impl PolicyFlags {
     /// What the flags change of `old`, caps aside.
-    pub(crate) fn change_to(&self, old: &Policy) -> Result<KeyChange> {
+    pub(crate) fn change_to(&self, old: &Policy) -> Result<PolicyPatch> {
         let threshold =
             |text: &String| money(text).map(|(amount, currency)| Threshold { amount, currency });
         let thresholds = self
             .approval_above
             .as_ref()
             .map(|all| all.iter().filter(|text| *text != NONE).map(threshold).collect());
-        Ok(KeyChange {
+        Ok(PolicyPatch {
             allow: self.allow.clone(),
             caps: None,
-            expires_in: self.expires.map(Some),
             duplicates: Some(self.duplicates(&old.duplicates)?)
                 .filter(|new| *new != old.duplicates),
             scope: Some(self.scope(&old.scope).context("a --scope is wrong")?),

@@ -229,6 +229,13 @@ fn every_list_in_the_openapi_document_can_be_paged() {
         }
     }
     assert_eq!(lists, 10);
+    for (path, item) in document["paths"].as_object().unwrap() {
+        assert_eq!(item["parameters"][0]["name"].as_str(), path.split(['{', '}']).nth(1));
+        for operation in item.as_object().unwrap().values().filter(|own| own.is_object()) {
+            let statuses = Vec::from_iter(operation["responses"].as_object().unwrap().keys());
+            assert!(statuses == ["200", "default"] || statuses == ["201", "default"], "{path}");
+        }
+    }
     for reference in document.to_string().split("\"$ref\":\"#").skip(1) {
         assert!(document.pointer(reference.split('"').next().unwrap()).is_some(), "{reference}");
     }

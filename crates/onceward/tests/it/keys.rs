@@ -131,3 +131,19 @@ fn the_admin_api_takes_only_its_own_token() {
     }
     world.pay(1, 500).bearer(ADMIN_TOKEN).send().assert_error(401, "invalid_key");
 }
+
+#[test]
+fn a_mistake_in_a_new_key_or_a_change_names_its_field() {
+    let world = World::start();
+    for (mut body, expected) in [
+        (json!({"expires": "1h"}), "`expires_in`, `allow`"),
+        (json!({"caps": [{"amount": 5, "currency": "usd", "per": "day"}]}), "caps[0].amount"),
+    ] {
+        let changed = world.node.admin(Method::PATCH, "/keys/billing", &body);
+        (body["name"], body["account"]) = (json!("new"), json!("shop"));
+        for answer in [changed, world.node.admin_post("/keys", body)] {
+            assert_eq!(answer.status, 400);
+            assert_has(&answer.body, expected);
+        }
+    }
+}

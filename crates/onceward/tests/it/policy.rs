@@ -192,6 +192,7 @@ fn apply_names_the_line_of_a_mistake_and_changes_nothing() {
         ("parent = \"billing\"", "parent = \"support-agent\""),
         ("customers = [\"cus_1\"]", "countries = [\"US\"]"),
         ("account = \"shop\"", "account = \"shp\""),
+        ("account = \"shop\"", "acount = \"shop\""),
     ] {
         let line = documented_policy().lines().position(|line| line.contains(right)).unwrap() + 1;
         fs::write(&file, documented_policy().replace(right, wrong)).unwrap();

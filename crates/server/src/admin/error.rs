@@ -1,5 +1,10 @@
 //! The admin API's errors, and extractors that give them.
 
+use aide::{
+    OperationInput, OperationOutput,
+    generate::GenContext,
+    openapi::{self, Operation},
+};
 use axum::{
     Json,
     body::Bytes,
@@ -8,6 +13,7 @@ use axum::{
 };
 use http::{StatusCode, request::Parts};
 use onceward_core::{Invalid, StoreError, TxResult, redact};
+use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::api::{ErrorBody, Problem};
@@ -120,5 +126,54 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Filter<T> {
     async fn from_request_parts(parts: &mut Parts, _: &S) -> ApiResult<Self> {
         let parsed = Query::try_from_uri(&parts.uri);
         parsed.map(|Query(filter)| Self(filter)).map_err(|why| ApiError::invalid(why.body_text()))
+    }
+}
+
+/// What an answer's type adds to the OpenAPI document, by status.
+pub(super) type Responses = Vec<(Option<openapi::StatusCode>, openapi::Response)>;
+
+impl OperationOutput for ApiError {
+    type Inner = ErrorBody;
+
+    fn operation_response(
+        context: &mut GenContext,
+        to: &mut Operation,
+    ) -> Option<openapi::Response> {
+        let description = "An error, with its cause and its cure".into();
+        Some(openapi::Response {
+            description,
+            ..Json::<ErrorBody>::operation_response(context, to)?
+        })
+    }
+}
+
+impl<T: JsonSchema> OperationOutput for Created<T> {
+    type Inner = T;
+
+    fn operation_response(
+        context: &mut GenContext,
+        to: &mut Operation,
+    ) -> Option<openapi::Response> {
+        Json::<T>::operation_response(context, to)
+    }
+
+    fn inferred_responses(context: &mut GenContext, to: &mut Operation) -> Responses {
+        let created = Some(openapi::StatusCode::Code(201));
+        Vec::from_iter(Self::operation_response(context, to).map(|response| (created, response)))
+    }
+}
+
+impl<T: JsonSchema> OperationInput for Input<T> {
+    fn operation_input(context: &mut GenContext, to: &mut Operation) {
+        Json::<T>::operation_input(context, to);
+        if let Some(body) = to.request_body.as_mut().and_then(|body| body.as_item_mut()) {
+            body.required = false;
+        }
+    }
+}
+
+impl<T: JsonSchema> OperationInput for Filter<T> {
+    fn operation_input(context: &mut GenContext, to: &mut Operation) {
+        Query::<T>::operation_input(context, to);
     }
 }

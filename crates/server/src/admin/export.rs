@@ -2,6 +2,7 @@
 
 use std::{io, sync::Arc};
 
+use aide::{OperationOutput, generate::GenContext, openapi};
 use axum::{
     body::Body,
     extract::State,
@@ -11,12 +12,10 @@ use futures_util::stream;
 use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use onceward_core::{AuditRow, Completion};
 use onceward_store::{CallFilter, Page, Session};
-use serde_json::json;
 
 use super::{
     Admin, calls,
-    error::{ApiError, ApiResult, Filter},
-    openapi::{Described, Operation},
+    error::{ApiError, ApiResult, Filter, Responses},
     paging::LARGEST_PAGE,
 };
 use crate::{
@@ -38,13 +37,19 @@ macro_rules! download {
         impl IntoResponse for $name {
             fn into_response(self) -> Response {
                 let disposition = concat!("attachment; filename=", $file);
-                ([(CONTENT_TYPE, $media_type), (CONTENT_DISPOSITION, disposition)], self.0).into_response()
+                ([(CONTENT_TYPE, $media_type), (CONTENT_DISPOSITION, disposition)], self.0)
+                    .into_response()
             }
         }
 
-        impl Described for $name {
-            fn describe(operation: &mut Operation<'_>) {
-                operation.answers("200", "One call a line", &json!({ $media_type: {} }));
+        impl OperationOutput for $name {
+            type Inner = ();
+
+            fn inferred_responses(_: &mut GenContext, _: &mut openapi::Operation) -> Responses {
+                let mut response = openapi::Response::default();
+                response.description = "One call a line".into();
+                response.content.insert($media_type.into(), Default::default());
+                vec![(Some(openapi::StatusCode::Code(200)), response)]
             }
         }
     };

@@ -21,6 +21,7 @@ use super::{
 };
 use crate::{
     api::{KEY_PREFIX, KeyChange, KeyStatus, KeyView, List, NewKey, PageQuery, Rotation},
+    checks::starting_policy,
     node::{Node, vendor_of},
 };
 
@@ -93,7 +94,7 @@ pub(super) async fn create(
     let secret = random_secret(KEY_PREFIX);
     let add = move |tx: &mut Session<'_>| {
         let key = new_key(tx, new.clone())?;
-        check_key(tx, &key, new.duplicates.as_ref())?;
+        check_key(tx, &key, new.policy.duplicates.as_ref())?;
         if tx.find_key(&key.name)?.is_some_and(|other| !has_ended(&other)) {
             let message = format!(
                 "there is already a key `{}`; choose another name, or rotate that one",
@@ -116,25 +117,16 @@ fn new_key(tx: &mut Session<'_>, new: NewKey) -> ApiResult<Key> {
         (None, None) => return Err(ApiError::invalid("a key needs an `account`, or a `parent`")),
     };
     parent.iter().try_for_each(|parent| check_is_live(parent))?;
-    let defaults = vendor_of(&account)?.default_allow().iter().map(|pattern| pattern.parse());
-    let allow = new.allow.or(parent.as_ref().map(|parent| parent.policy.allow.clone()));
-    let policy = Policy {
-        allow: allow.map_or_else(|| defaults.collect(), Ok)?,
-        caps: new.caps.ok_or_else(|| {
-            ApiError::invalid("`caps` is required; give `[]` for a key with no cap")
-        })?,
-        duplicates: new.duplicates.unwrap_or_default(),
-        scope: new.scope.unwrap_or_default(),
-        approval_above: new.approval_above.unwrap_or_default(),
-        rate_limit: new.rate_limit,
-        breaker: new.breaker,
-    };
+    if new.policy.caps.is_none() {
+        return Err(ApiError::invalid("`caps` is required; give `[]` for a key with no cap"));
+    }
+    let start = starting_policy(vendor_of(&account)?, parent.as_ref().map(|own| &own.policy))?;
     Ok(Key {
         id: KeyId::new(now(), rand::random()),
         name: new.name,
         account: account.id,
         parent: parent.map(|parent| parent.id),
-        policy,
+        policy: new.policy.onto(start),
         created_at: now(),
         expires_at: new.expires_in.map(|span| now() + span),
         revoked_at: None,
@@ -149,19 +141,10 @@ pub(super) async fn change(
 ) -> ApiResult<Json<KeyView>> {
     let apply = move |tx: &mut Session<'_>, key: &mut Key| {
         check_is_live(key)?;
-        let (new, old) = (change.clone(), key.policy.clone());
         key.expires_at =
-            new.expires_in.map_or(key.expires_at, |span| span.map(|span| now() + span));
-        key.policy = Policy {
-            allow: new.allow.unwrap_or(old.allow),
-            caps: new.caps.unwrap_or(old.caps),
-            duplicates: new.duplicates.unwrap_or(old.duplicates),
-            scope: new.scope.unwrap_or(old.scope),
-            approval_above: new.approval_above.unwrap_or(old.approval_above),
-            rate_limit: new.rate_limit.unwrap_or(old.rate_limit),
-            breaker: new.breaker.unwrap_or(old.breaker),
-        };
-        check_key(tx, key, change.duplicates.as_ref())
+            change.expires_in.map_or(key.expires_at, |span| span.map(|span| now() + span));
+        key.policy = change.policy.clone().onto(key.policy.clone());
+        check_key(tx, key, change.policy.duplicates.as_ref())
     };
     update(&admin.node, name, apply).await.map(Json)
 }

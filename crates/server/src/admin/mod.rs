@@ -9,7 +9,6 @@ mod error;
 mod explain;
 mod export;
 mod keys;
-mod openapi;
 mod paging;
 mod policy;
 mod recount;
@@ -59,15 +58,12 @@ pub(crate) fn router(node: Arc<Node>, config: &AdminConfig, proxy_url: String) -
     let hosts = Arc::new(Hosts::new(config.listen.ip(), &config.hosts));
     let admin = Admin { node, tokens, hosts, proxy_url: proxy_url.into() };
     let guard = middleware::from_fn_with_state(admin.clone(), auth::guard);
-    let (api, document) = routes::guarded()
-        .wrap(|router| router.route_layer(guard.clone()))
-        .add_open("/sign-in", sessions::sign_in, "Sign in")
-        .finish();
+    let (api, document) = routes::api(&admin);
     let nothing = async || ApiError::not_found("there is no such route; the API is under /api/v1");
     Router::new()
         .route("/metrics", get(telemetry::metrics))
         .route_layer(guard)
-        .nest(openapi::PREFIX, api.route("/openapi.json", get(Json(Arc::new(document)))))
+        .nest(routes::PREFIX, api.route("/openapi.json", get(Json(Arc::new(document)))))
         .route("/healthz", get(telemetry::readiness))
         .route("/livez", get(telemetry::liveness))
         .merge(dashboard::router(&admin.hosts))

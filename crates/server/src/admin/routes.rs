@@ -1,54 +1,118 @@
-//! The routes that need a token or a session.
+//! The API's routes, and the OpenAPI document that `aide` makes from their handlers' signatures.
 
-use http::Method;
+use aide::{
+    axum::{
+        ApiRouter,
+        routing::{delete_with as delete, get_with as get, patch_with as patch, post_with as post},
+    },
+    openapi::{OpenApi, SecurityScheme, Server},
+    operation::{ParamLocation, parameters_from_schema},
+    transform::{TransformOpenApi, TransformOperation},
+};
+use axum::{Json, Router, middleware};
+use schemars::{generate::SchemaSettings, json_schema};
 
 use super::{
-    accounts, actions, alerts, authority, calls, explain, export, keys, openapi::Routes, reports,
-    reviews, sessions, spend, status, stops, tokens,
+    Admin, accounts, actions, alerts, auth, authority, calls,
+    error::{ApiError, Created},
+    explain, export, keys, reports, reviews, sessions, spend, status, stops, tokens,
 };
+use crate::api::SessionView;
 
-pub(super) fn guarded() -> Routes {
-    Routes::new()
-        .add(Method::GET, "/status", status, "Show the status")
-        .add(Method::GET, "/overview", reviews::overview, "Show what needs attention")
-        .add(Method::GET, "/authority", authority, "Show the root certificate")
-        .add(Method::GET, "/accounts", accounts::list, "List accounts")
-        .add(Method::POST, "/accounts", accounts::create, "Add an account")
-        .add(
-            Method::PATCH,
-            "/accounts/{account}",
-            accounts::change,
-            "Change the caps of an account",
-        )
-        .add(Method::POST, "/accounts/{account}/secret", accounts::set_secret, "Replace a secret")
-        .add(Method::GET, "/keys", keys::list, "List keys")
-        .add(Method::POST, "/keys", keys::create, "Create a key")
-        .add(Method::GET, "/keys/{key}", keys::show, "Show a key")
-        .add(Method::PATCH, "/keys/{key}", keys::change, "Change a key")
-        .add(Method::POST, "/keys/{key}/revoke", keys::revoke, "Revoke a key")
-        .add(Method::POST, "/keys/{key}/rotate", keys::rotate, "Rotate a key")
-        .add(Method::POST, "/stop", stops::stop, "Stop traffic")
-        .add(Method::POST, "/resume", stops::resume, "Resume traffic")
-        .add(Method::POST, "/explain", explain::explain, "Explain a request")
-        .add(Method::GET, "/spend", spend::list, "List spend against caps")
-        .add(Method::GET, "/reports/spend", reports::spend, "Report spend")
-        .add(Method::GET, "/reports/duplicates", reports::duplicates, "Report duplicates")
-        .add(Method::GET, "/calls", calls::list, "List calls")
-        .add(Method::GET, "/exports/calls.csv", export::csv, "Export calls as CSV")
-        .add(Method::GET, "/exports/calls.jsonl", export::json_lines, "Export calls as JSON Lines")
-        .add(Method::GET, "/payments/{payment}", calls::payment, "Show a payment")
-        .add(Method::GET, "/reviews", reviews::list, "List review items")
-        .add(Method::POST, "/reviews", reviews::act_on_many, "Act on review items")
-        .add(Method::POST, "/reviews/{number}", reviews::act_on_one, "Act on a review item")
-        .add(Method::GET, "/webhooks", alerts::list, "List webhooks")
-        .add(Method::POST, "/webhooks", alerts::create, "Add a webhook")
-        .add(Method::DELETE, "/webhooks/{webhook}", alerts::remove, "Remove a webhook")
-        .add(Method::POST, "/webhooks/{webhook}/test", alerts::test, "Test a webhook")
-        .add(Method::GET, "/tokens", tokens::list, "List tokens")
-        .add(Method::POST, "/tokens", tokens::create, "Create a token")
-        .add(Method::POST, "/tokens/{token}/revoke", tokens::revoke, "Revoke a token")
-        .add(Method::GET, "/actions", actions::list, "List admin actions")
-        .add(Method::GET, "/session", sessions::show, "Show who is calling")
-        .add(Method::DELETE, "/session", sessions::sign_out, "Sign out")
-        .add(Method::POST, "/sign-in-links", sessions::create_link, "Create a sign-in link")
+pub(super) const PREFIX: &str = "/api/v1";
+
+/// Those that need a token or a session.
+#[rustfmt::skip]
+fn guarded() -> ApiRouter<Admin> {
+    let routes = [
+        ("/status",                    get(status, named("Show the status"))),
+        ("/overview",                  get(reviews::overview, named("Show what needs attention"))),
+        ("/authority",                 get(authority, named("Show the root certificate"))),
+        ("/accounts",                  get(accounts::list, named("List accounts"))),
+        ("/accounts",                  post(accounts::create, named("Add an account"))),
+        ("/accounts/{account}",        patch(accounts::change, named("Change the caps of an account"))),
+        ("/accounts/{account}/secret", post(accounts::set_secret, named("Replace a secret"))),
+        ("/keys",                      get(keys::list, named("List keys"))),
+        ("/keys",                      post(keys::create, named("Create a key"))),
+        ("/keys/{key}",                get(keys::show, named("Show a key"))),
+        ("/keys/{key}",                patch(keys::change, named("Change a key"))),
+        ("/keys/{key}/revoke",         post(keys::revoke, named("Revoke a key"))),
+        ("/keys/{key}/rotate",         post(keys::rotate, named("Rotate a key"))),
+        ("/stop",                      post(stops::stop, named("Stop traffic"))),
+        ("/resume",                    post(stops::resume, named("Resume traffic"))),
+        ("/explain",                   post(explain::explain, named("Explain a request"))),
+        ("/spend",                     get(spend::list, named("List spend against caps"))),
+        ("/reports/spend",             get(reports::spend, named("Report spend"))),
+        ("/reports/duplicates",        get(reports::duplicates, named("Report duplicates"))),
+        ("/calls",                     get(calls::list, named("List calls"))),
+        ("/exports/calls.csv",         get(export::csv, named("Export calls as CSV"))),
+        ("/exports/calls.jsonl",       get(export::json_lines, named("Export calls as JSON Lines"))),
+        ("/payments/{payment}",        get(calls::payment, named("Show a payment"))),
+        ("/reviews",                   get(reviews::list, named("List review items"))),
+        ("/reviews",                   post(reviews::act_on_many, named("Act on review items"))),
+        ("/reviews/{number}",          post(reviews::act_on_one, named("Act on a review item"))),
+        ("/webhooks",                  get(alerts::list, named("List webhooks"))),
+        ("/webhooks",                  post(alerts::create, named("Add a webhook"))),
+        ("/webhooks/{webhook}",        delete(alerts::remove, named("Remove a webhook"))),
+        ("/webhooks/{webhook}/test",   post(alerts::test, named("Test a webhook"))),
+        ("/tokens",                    get(tokens::list, named("List tokens"))),
+        ("/tokens",                    post(tokens::create, named("Create a token"))),
+        ("/tokens/{token}/revoke",     post(tokens::revoke, named("Revoke a token"))),
+        ("/actions",                   get(actions::list, named("List admin actions"))),
+        ("/session",                   get(sessions::show, named("Show who is calling"))),
+        ("/session",                   delete(sessions::sign_out, |op| named("Sign out")(op).response::<200, Json<SessionView>>())),
+        ("/sign-in-links",             post(sessions::create_link, named("Create a sign-in link"))),
+    ];
+    routes.into_iter().fold(ApiRouter::new(), |router, (path, route)| router.api_route(path, route))
+}
+
+pub(super) fn api(admin: &Admin) -> (Router<Admin>, OpenApi) {
+    // OpenAPI 3.1's own dialect of JSON Schema. `aide` would use an older one.
+    let settings = SchemaSettings::draft2020_12()
+        .with(|settings| settings.definitions_path = "/components/schemas".into());
+    aide::generate::in_context(|context| context.schema = settings.into_generator());
+    let sign_in = post(sessions::sign_in, |operation| {
+        let mut operation = named("Sign in")(operation).response::<201, Created<SessionView>>();
+        // An empty requirement lifts the document's own.
+        operation.inner_mut().security = vec![Default::default()];
+        operation
+    });
+    let mut document = OpenApi::default();
+    let router = guarded()
+        .route_layer(middleware::from_fn_with_state(admin.clone(), auth::guard))
+        .api_route("/sign-in", sign_in)
+        .finish_api_with(&mut document, describe);
+    (router, document)
+}
+
+/// The summary also makes the operation's id.
+fn named(summary: &'static str) -> impl FnOnce(TransformOperation<'_>) -> TransformOperation<'_> {
+    move |operation| operation.summary(summary).id(&summary.to_lowercase().replace([' ', '-'], "_"))
+}
+
+fn describe(document: TransformOpenApi<'_>) -> TransformOpenApi<'_> {
+    let bearer = SecurityScheme::Http {
+        scheme: "bearer".into(),
+        bearer_format: None,
+        description: None,
+        extensions: Default::default(),
+    };
+    let mut document = document
+        .title("Onceward admin API")
+        .version(env!("CARGO_PKG_VERSION"))
+        .server(Server { url: PREFIX.into(), ..Server::default() })
+        .security_scheme("token", bearer)
+        .security_requirement("token")
+        .default_response::<ApiError>();
+    // A handler's `Path<String>` has no name for `aide` to find, so it is taken from the route.
+    for (path, item) in document.inner_mut().paths.iter_mut().flat_map(|all| &mut all.paths) {
+        let name = path.split(['{', '}']).nth(1);
+        let (Some(name), Some(item)) = (name, item.as_item_mut()) else { continue };
+        let schema = json_schema!({"properties": {name: {"type": "string"}}, "required": [name]});
+        let parameters = aide::generate::in_context(|context| {
+            parameters_from_schema(context, schema, ParamLocation::Path)
+        });
+        item.parameters.extend(parameters.into_iter().map(aide::openapi::ReferenceOr::Item));
+    }
+    document
 }

@@ -13,8 +13,8 @@ use super::{
     Admin,
     auth::{Operator, forbidden, hash, header, unauthorised},
     error::{ApiError, ApiResult, Created, Input},
-    openapi::PREFIX,
     random_secret,
+    routes::PREFIX,
 };
 use crate::api::{Credentials, SessionView, SignInLink};
 

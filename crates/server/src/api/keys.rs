@@ -1,53 +1,61 @@
 //! Scoped keys, and the stop switches.
 
-use onceward_core::{
-    Breaker, Cap, Duplicates, KeyId, Pattern, Policy, Rate, Scope, Secret, Span, Threshold, Time,
-};
+use std::fmt;
+
+use onceward_core::{KeyId, Policy, PolicyPatch, Secret, Span, Time, given};
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{Error, MapAccess, Visitor, value::MapAccessDeserializer},
+};
 
 pub const KEY_PREFIX: &str = "vault_key_";
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[schemars(deny_unknown_fields)]
 pub struct NewKey {
     pub name: String,
     /// A child has its parent's.
     pub account: Option<String>,
     pub parent: Option<String>,
-    /// The parent's if absent, or else the vendor's default.
-    pub allow: Option<Vec<Pattern>>,
-    /// Required, so that having none is a choice.
-    pub caps: Option<Vec<Cap>>,
     pub expires_in: Option<Span>,
-    /// A child has its parent's.
-    pub duplicates: Option<Duplicates>,
-    pub scope: Option<Scope>,
-    pub approval_above: Option<Vec<Threshold>>,
-    pub rate_limit: Option<Rate>,
-    pub breaker: Option<Breaker>,
+    #[serde(flatten, deserialize_with = "rest_of_new_key")]
+    pub policy: PolicyPatch,
 }
 
 /// What is left out stays as it is, and `null` removes an expiry, a rate limit or a breaker.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[schemars(deny_unknown_fields)]
 pub struct KeyChange {
-    pub allow: Option<Vec<Pattern>>,
-    pub caps: Option<Vec<Cap>>,
-    #[serde(deserialize_with = "given", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")]
     pub expires_in: Option<Option<Span>>,
-    pub duplicates: Option<Duplicates>,
-    pub scope: Option<Scope>,
-    pub approval_above: Option<Vec<Threshold>>,
-    #[serde(deserialize_with = "given", skip_serializing_if = "Option::is_none")]
-    pub rate_limit: Option<Option<Rate>>,
-    #[serde(deserialize_with = "given", skip_serializing_if = "Option::is_none")]
-    pub breaker: Option<Option<Breaker>>,
+    #[serde(flatten, deserialize_with = "rest_of_change")]
+    pub policy: PolicyPatch,
 }
 
-/// Tells a `null` from a field that was left out.
-fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(from: D) -> Result<Option<T>, D::Error> {
-    T::deserialize(from).map(Some)
+fn rest_of_new_key<'de, D: Deserializer<'de>>(from: D) -> Result<PolicyPatch, D::Error> {
+    from.deserialize_map(Besides(&["name", "account", "parent", "expires_in"]))
+}
+
+fn rest_of_change<'de, D: Deserializer<'de>>(from: D) -> Result<PolicyPatch, D::Error> {
+    from.deserialize_map(Besides(&["expires_in"]))
+}
+
+/// Reads all the fields besides these as a patch. `flatten` alone would pass over a misspelt
+/// field, and would not say in which field a mistake is.
+struct Besides(&'static [&'static str]);
+
+impl<'de> Visitor<'de> for Besides {
+    type Value = PolicyPatch;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a JSON object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<PolicyPatch, A::Error> {
+        serde_path_to_error::deserialize(MapAccessDeserializer::new(fields))
+            .map_err(|error| Error::custom(PolicyPatch::also_expecting(&error.to_string(), self.0)))
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
