@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::Range};
 use anyhow::{Result, ensure};
 use onceward_core::{Cap, Duplicates, Policy};
 use onceward_server::{
-    api::{AccountChange, AccountView, KeyStatus, KeyView},
+    api::{AccountView, KeyStatus, KeyView},
     checks,
 };
 use onceward_vendors::Vendor;
@@ -116,8 +116,7 @@ impl<'a> Planner<'a> {
 
     fn account(&self, section: &Section<'a>) -> Result<Change> {
         let (old, vendor) = self.account_named(section.name.get_ref(), section.name.span())?;
-        let AccountChange { caps } = self.text.read(section.whole())?;
-        self.text.patch(section, |policy| checks::policy(policy, vendor))?;
+        let caps = self.text.caps(section, |policy| checks::policy(policy, vendor))?;
         let differences = differences("", &json!({"caps": old.caps}), &json!({"caps": caps}));
         Ok(Change { name: old.name.clone(), action: Action::SetAccountCaps { caps }, differences })
     }

@@ -3,14 +3,14 @@
 use std::{fmt::Display, ops::Range};
 
 use anyhow::{Result, anyhow};
-use onceward_core::{Invalid, Policy, PolicyPatch};
+use onceward_core::{Cap, Invalid, Policy, PolicyPatch};
 use serde::de::DeserializeOwned;
 use toml::{
     Spanned,
     de::{DeTable, DeValue, ValueDeserializer},
 };
 
-pub(crate) type Part<'a> = Spanned<DeValue<'a>>;
+type Part<'a> = Spanned<DeValue<'a>>;
 
 /// What a key's table has beside its policy.
 const OWNERS: [&str; 2] = ["account", "parent"];
@@ -36,7 +36,7 @@ impl<'a> Text<'a> {
         self.at(error.span().unwrap_or(span), problem)
     }
 
-    pub(crate) fn read<T: DeserializeOwned>(self, part: Part<'a>) -> Result<T> {
+    fn read<T: DeserializeOwned>(self, part: Part<'a>) -> Result<T> {
         let span = part.span();
         T::deserialize(ValueDeserializer::from(part)).map_err(|error| self.error(span, &error))
     }
@@ -74,8 +74,22 @@ impl<'a> Text<'a> {
         let [account, parent] =
             OWNERS.map(|name| section.fields.remove(name).map(|own| self.read(own)));
         // So that a misspelt `account` is reported as that, and not as a key that has none.
-        self.read::<PolicyPatch>(section.whole())?;
+        self.patch(section, |_| Ok(()))?;
         Ok([account.transpose()?, parent.transpose()?])
+    }
+
+    /// An account's section has nothing else.
+    pub(crate) fn caps(
+        self,
+        section: &Section<'a>,
+        check: impl Fn(&Policy) -> Result<(), Invalid>,
+    ) -> Result<Vec<Cap>> {
+        match section.fields.keys().find(|name| name.get_ref() != "caps") {
+            Some(name) => {
+                Err(self.at(name.span(), format!("unknown field `{name}`, expected `caps`")))
+            }
+            None => Ok(self.patch(section, check)?.onto(Policy::default()).caps),
+        }
     }
 
     /// `check` is first given each field by itself, and each entry of a list by itself.
@@ -101,7 +115,7 @@ impl<'a> Text<'a> {
 }
 
 impl<'a> Section<'a> {
-    pub(crate) fn whole(&self) -> Part<'a> {
+    fn whole(&self) -> Part<'a> {
         Spanned::new(self.name.span(), DeValue::Table(self.fields.clone()))
     }
 
