@@ -111,7 +111,7 @@ impl Relay {
             let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH)?;
             let arrived_at = Time(since_epoch.as_millis().try_into()?);
             return Ok(content.zip(description.operation).map(|(content, operation)| {
-                let (namespace, key) = (description.namespace, description.client_key);
+                let (namespace, key) = (description.history, description.client_key);
                 payments::Request { operation, namespace, content, key, arrived_at }
             }));
         }

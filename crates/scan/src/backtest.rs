@@ -6,7 +6,7 @@
 use std::{cell::LazyCell, collections::BTreeMap};
 
 use onceward_core::{
-    Content, Span, Windows,
+    Content, Windows,
     rule::{Comparison, Earlier, Profile, Ruling, compare, ruling},
 };
 
@@ -68,14 +68,14 @@ fn strongest<'a>(
             for (place, first) in list.filter_map(|place| Some((place, run.get(place)?))) {
                 let age = payment.at.since(first.at);
                 let to_beat = best.as_ref().map_or(Ruling::Suspect, |best| best.ruling);
-                if age >= within || ruling_after(age, &copy, windows) <= to_beat {
+                if age >= within || ruling(&copy, Earlier::seen(age), windows) <= to_beat {
                     break;
                 }
                 if !candidates.admits(place) {
                     continue;
                 }
                 let pair = compare(&profile(&first.content(), first.at), later, false);
-                let ruling = ruling_after(age, &pair, windows);
+                let ruling = ruling(&pair, Earlier::seen(age), windows);
                 if ruling > to_beat {
                     best = Some(Stopped { payment, first, ruling, pair });
                 }
@@ -83,15 +83,6 @@ fn strongest<'a>(
         }
     }
     best
-}
-
-fn ruling_after(age: Span, pair: &Comparison, windows: &Windows) -> Ruling {
-    ruling(
-        pair,
-        Earlier { since_sent: age, since_seen: Some(age), is_unknown: false },
-        true,
-        windows,
-    )
 }
 
 /// The rule's answers to whether it reads a date in a field of some name as a billing period.
@@ -163,7 +154,7 @@ mod tests {
             let against = |first: &&Payment| {
                 let (old, new) = (first.content(), later.content());
                 let pair = compare(&profile(&old, first.at), &profile(&new, later.at), false);
-                ruling_after(later.at.since(first.at), &pair, &Windows::default())
+                ruling(&pair, Earlier::seen(later.at.since(first.at)), &Windows::default())
             };
             match sent.iter().map(against).max().filter(|ruling| *ruling >= Ruling::Hold) {
                 Some(ruling) => stopped.push((&*later.id, ruling)),

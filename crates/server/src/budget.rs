@@ -1,48 +1,61 @@
 //! How fast one node may read from one account on its own initiative.
 
-use std::{collections::HashMap, sync::Mutex, time::Duration};
+use std::{num::NonZeroU32, time::Duration};
 
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use onceward_core::AccountId;
-use tokio::time::Instant;
+use quick_cache::sync::Cache;
+use tokio::time::{Instant, sleep};
 
-use crate::node::lock;
+const fn per_second(rate: u32, burst: u32) -> Quota {
+    let at_least_one = NonZeroU32::MIN;
+    Quota::per_second(at_least_one.saturating_add(rate - 1))
+        .allow_burst(at_least_one.saturating_add(burst - 1))
+}
 
-/// Ten a second: Stripe allows an endpoint 25, and the application needs its share.
-const INTERVAL: Duration = Duration::from_millis(100);
-const BURST: Duration = Duration::from_secs(2);
-/// Background work stops sooner, which leaves the rest to calls that are waiting.
-const BACKGROUND_BURST: Duration = Duration::from_millis(500);
+/// Stripe allows an endpoint 25 a second, and the application needs its share.
+const ALL_READS: Quota = per_second(10, 20);
+/// This leaves some to calls that are waiting.
+const BACKGROUND_READS: Quota = per_second(8, 5);
+const ASK_AGAIN_AFTER: Duration = Duration::from_millis(50);
 const PAUSE_WHEN_LIMITED: Duration = Duration::from_secs(2);
+const MOST_PAUSED: usize = 1_000;
 
-/// For each account, the time by which the reads so far will have been paid off.
-#[derive(Default)]
-pub(crate) struct Budgets(Mutex<HashMap<AccountId, Instant>>);
+pub(crate) struct Budgets {
+    all: DefaultKeyedRateLimiter<AccountId>,
+    background: DefaultKeyedRateLimiter<AccountId>,
+    paused_until: Cache<AccountId, Instant>,
+}
+
+impl Default for Budgets {
+    fn default() -> Self {
+        let [all, background] = [ALL_READS, BACKGROUND_READS].map(RateLimiter::keyed);
+        Self { all, background, paused_until: Cache::new(MOST_PAUSED) }
+    }
+}
 
 impl Budgets {
     pub(crate) fn try_take(&self, account: AccountId) -> bool {
-        self.take_within(account, BURST)
+        let is_paused = self.paused_until.get(&account).is_some_and(|until| Instant::now() < until);
+        !is_paused && self.all.check_key(&account).is_ok()
     }
 
-    pub(crate) async fn take(&self, account: AccountId, is_in_background: bool) {
-        let burst = if is_in_background { BACKGROUND_BURST } else { BURST };
-        while !self.take_within(account, burst) {
-            tokio::time::sleep(INTERVAL).await;
+    pub(crate) async fn take(&self, account: AccountId) {
+        while !self.try_take(account) {
+            sleep(ASK_AGAIN_AFTER).await;
         }
+    }
+
+    pub(crate) async fn take_in_background(&self, account: AccountId) {
+        while self.background.check_key(&account).is_err() {
+            sleep(ASK_AGAIN_AFTER).await;
+        }
+        self.take(account).await;
     }
 
     /// The vendor has said that it is being asked too much.
     pub(crate) fn pause(&self, account: AccountId) {
-        lock(&self.0).insert(account, Instant::now() + BURST + PAUSE_WHEN_LIMITED);
-    }
-
-    fn take_within(&self, account: AccountId, burst: Duration) -> bool {
-        let (now, mut all) = (Instant::now(), lock(&self.0));
-        let paid_off = all.entry(account).or_insert(now);
-        let has_room = *paid_off < now + burst;
-        if has_room {
-            *paid_off = now.max(*paid_off) + INTERVAL;
-        }
-        has_room
+        self.paused_until.insert(account, Instant::now() + PAUSE_WHEN_LIMITED);
     }
 }
 
@@ -50,13 +63,13 @@ impl Budgets {
 mod tests {
     use super::*;
 
-    #[tokio::test(start_paused = true)]
-    async fn a_burst_is_bounded_for_each_account_and_refills() {
-        let (budgets, one, other) = (Budgets::default(), AccountId(1), AccountId(2));
-        let taken = |account| (0..100).filter(|_| budgets.try_take(account)).count();
-        assert_eq!((taken(one), taken(other)), (20, 20));
-        tokio::time::advance(Duration::from_secs(1)).await;
-        budgets.pause(other);
-        assert_eq!((taken(one), taken(other)), (10, 0));
+    #[test]
+    fn a_burst_is_bounded_for_each_account_and_a_429_ends_it() {
+        let budgets = Budgets::default();
+        let taken = |account| (0..1_000).filter(|_| budgets.try_take(AccountId(account))).count();
+        budgets.pause(AccountId(3));
+        let [one, other, paused] = [1, 2, 3].map(taken);
+        assert!((20..100).contains(&one) && (20..100).contains(&other), "{one}, {other}");
+        assert_eq!(paused, 0);
     }
 }

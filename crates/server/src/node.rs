@@ -1,6 +1,9 @@
 //! What all of one server's tasks share. None of it has to survive the process.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Instant,
+};
 
 use onceward_core::{Account, Digest, StoreError, TxResult};
 use onceward_store::{Session, Store};
@@ -13,7 +16,7 @@ use crate::{
     credentials::{Bearer, Credentials},
     metrics::Metrics,
     proxy::{Bodies, Waiting},
-    recovery::{CachedReads, SharedReads},
+    reads::SharedReads,
     room::Room,
     turnaways::Turnaways,
     upstream::Upstream,
@@ -31,7 +34,7 @@ pub(crate) struct Node {
     pub room: Room,
     pub bodies: Bodies,
     pub turnaways: Turnaways,
-    pub cached_reads: CachedReads,
+    pub started: Instant,
     /// Connections, calls and chores. Shutdown waits for them.
     pub tasks: TaskTracker,
     /// The node says that it is not ready, and still serves.
@@ -80,7 +83,7 @@ impl Node {
             bodies: Bodies::new(room.clone()),
             room,
             turnaways: Turnaways::default(),
-            cached_reads: CachedReads::default(),
+            started: Instant::now(),
             tasks: TaskTracker::new(),
             leaving: CancellationToken::new(),
             draining: CancellationToken::new(),

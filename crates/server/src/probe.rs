@@ -10,7 +10,7 @@ use onceward_vendors::{Identification, Pending, Reader};
 use crate::{
     StartError,
     node::{Node, lock, vendor_of},
-    recovery::{AccountReader, Pace},
+    reads::{AccountReader, Pace},
 };
 
 pub struct Probe {
@@ -42,7 +42,7 @@ pub async fn probe_vendors(store: Store) -> Result<Vec<Probe>, StartError> {
     for account in node.store.read(|tx| tx.accounts()).await? {
         let vendor = vendor_of(&account)?;
         let reader = Watching(
-            AccountReader { node: &node, vendor, account: &account, pace: Pace::Unmetered },
+            AccountReader::new(&node, vendor, &account, Pace::Unmetered),
             Mutex::default(),
         );
         let identification = vendor.identify(&account, &reader).await;

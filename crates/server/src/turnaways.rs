@@ -72,6 +72,7 @@ impl Turnaways {
                 path: "*".into(),
                 operation: None,
                 idempotency_key: None,
+                upstream_key: None,
                 run_id: None,
                 amount: None,
                 counterparty: None,

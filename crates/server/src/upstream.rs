@@ -23,8 +23,6 @@ use crate::{
     room::{IfFull, NoRoom, Room},
 };
 
-/// As long as Stripe's SDKs wait.
-pub(crate) const SEND_WITHIN: Duration = Duration::from_secs(80);
 /// For the proxy's own reads, behind which a call may be waiting.
 pub(crate) const READ_WITHIN: Duration = Duration::from_secs(10);
 const CONNECT_WITHIN: Duration = Duration::from_secs(10);

@@ -2,22 +2,15 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use onceward_core::{
-    AccountId, Span, Tx, TxResult,
-    machine::{self, Chore},
-};
+use onceward_core::{AccountId, Span, TxResult, machine::Machine};
 use onceward_host::now;
 use onceward_store::{Lock, Pruned};
 use tokio::{task::JoinHandle, time::sleep};
 
-use crate::{
-    alerts,
-    node::{Node, vendor_of},
-    recovery::{AccountReader, Pace},
-};
+use crate::{alerts, node::Node, runner::Runner};
 
 const ATTEND_EVERY: Duration = Duration::from_millis(500);
-const CLAIMS_AT_ONCE: usize = 64;
+
 const PRUNE_EVERY: Duration = Duration::from_secs(60);
 const BETWEEN_BATCHES: Duration = Duration::from_millis(20);
 
@@ -41,35 +34,12 @@ async fn attend_to_all(node: Arc<Node>) {
         // While the store is away, calls and the health check say so.
         let due = node.store.write(Lock::Nothing, |tx| tx.accounts_due(now())).await;
         for account in due.unwrap_or_default() {
-            let own = node.clone();
-            let work = async move {
-                if let Err(error) = attend_to(&own, account).await {
-                    tracing::warn!(%account, %error, "background work was interrupted");
-                }
-            };
-            busy.entry(account).or_insert_with(|| spawn(&node, work));
+            let runner =
+                Runner { node: node.clone(), lock: Lock::Account(account), conversation: None };
+            let round = Box::new(runner).run(Machine::for_recovery(account));
+            busy.entry(account).or_insert_with(|| spawn(&node, round));
         }
     }
-}
-
-async fn attend_to(node: &Node, id: AccountId) -> TxResult<()> {
-    let take = node.store.write(Lock::Account(id), move |tx| {
-        Ok((tx.account(id)?, machine::attend(tx, id, CLAIMS_AT_ONCE, now())?))
-    });
-    let (account, chores) = take.await?;
-    let reader = AccountReader {
-        node,
-        vendor: vendor_of(&account)?,
-        account: &account,
-        pace: Pace::Background,
-    };
-    for chore in chores {
-        match chore {
-            Chore::Search(claim) => reader.search(claim).await?,
-            Chore::Refresh(claim) => reader.refresh(claim).await?,
-        }
-    }
-    Ok(())
 }
 
 async fn prune(node: Arc<Node>, keep: Span) {

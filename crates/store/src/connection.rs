@@ -1,7 +1,7 @@
 //! All that a database has to do. Statements number their parameters as `?1`.
 
 use onceward_core::{
-    AccountId, CallId, ClaimId, Digest, KeyId, NodeId, StoreError, Time, TxResult,
+    AccountId, CallId, ClaimId, Digest, ItemId, KeyId, NodeId, StoreError, Time, TxResult,
 };
 
 use crate::Lock;
@@ -88,7 +88,7 @@ macro_rules! id_columns {
     )+};
 }
 
-id_columns!(AccountId, CallId, KeyId, NodeId, ClaimId);
+id_columns!(AccountId, CallId, ItemId, KeyId, NodeId, ClaimId);
 column!(i64, Int, |number| number, |number| Some(number));
 column!(Time, Int, |time| time.0, |number| Some(Time(number)));
 column!(String, Text, |text| text, |text| Some(text));

@@ -5,7 +5,10 @@ use refinery::{Migration, Runner, error::Kind};
 
 use crate::failed;
 
-const MIGRATIONS: &[(&str, &str)] = &[("V1__first", include_str!("../migrations/V1__first.sql"))];
+const MIGRATIONS: &[(&str, &str)] = &[
+    ("V1__first", include_str!("../migrations/V1__first.sql")),
+    ("V2__second", include_str!("../migrations/V2__second.sql")),
+];
 
 const FOR_POSTGRES: [(&str, &str); 4] = [
     (" AUTOINCREMENT", ""),

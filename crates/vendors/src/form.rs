@@ -1,5 +1,7 @@
 //! Decoding that refuses whatever the proxy and a vendor might read differently.
 
+use std::ops::Range;
+
 use onceward_core::{Code, Refusal, Request};
 use percent_encoding::percent_decode;
 
@@ -30,6 +32,20 @@ pub(crate) fn pairs(form: &[u8]) -> impl Iterator<Item = Result<(String, String)
         let name = decode(halves.next().unwrap_or_default())?;
         Ok((name, decode(halves.next().unwrap_or_default())?))
     })
+}
+
+/// Where the values of the parameters with such names stand in a form.
+pub(crate) fn places(form: &[u8], is_wanted: fn(&str) -> bool) -> Vec<Range<usize>> {
+    let mut start = 0;
+    let place = |pair: &[u8]| {
+        let (from, until) = (start, start + pair.len());
+        start = until + 1;
+        let name = pair.split(|byte| *byte == b'=').next()?;
+        decode(name)
+            .is_ok_and(|name| is_wanted(&name))
+            .then(|| until.min(from + name.len() + 1)..until)
+    };
+    form.split(|byte| *byte == b'&').filter_map(place).collect()
 }
 
 fn decode(raw: &[u8]) -> Result<String, Refusal> {

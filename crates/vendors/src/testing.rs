@@ -99,6 +99,8 @@ pub(crate) fn claim(description: &Description) -> Claim {
         state: State::Unknown,
         due_at: None,
         replayable_until: Time::EPOCH,
+        history: None,
+        holds: Vec::new(),
     }
 }
 

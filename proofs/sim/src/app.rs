@@ -55,6 +55,18 @@ impl Run {
     async fn after(self, delay: Millis) {
         let world = &self.cluster.world;
         world.scheduler.sleep(delay).await;
+        if let [action] = self.job.actions
+            && self.job.has_stable_keys()
+            && world.plan.vendor_idempotency
+            && world.strikes(Fault::ProxyBypassed)
+        {
+            let request = self.call(*action, None);
+            network::send(
+                world,
+                Parcel { key: request.idempotency_key.clone(), request, clearance: None },
+            );
+            return;
+        }
         let mut target = None;
         for action in self.job.actions {
             if *action == Action::CancelOutside {
@@ -78,7 +90,10 @@ impl Run {
             let reply = line.take_within(&world.scheduler, patience).await;
             match reply.filter(|_| !world.strikes(Fault::ReplyLost)) {
                 Some(Reply::Success { object, .. }) => return Some(object),
-                Some(Reply::Held { .. } | Reply::Refused { status: ..500, .. }) => return None,
+                Some(Reply::Refused { status: 429, .. }) => {}
+                Some(
+                    Reply::Challenge | Reply::Held { .. } | Reply::Refused { status: ..500, .. },
+                ) => return None,
                 Some(Reply::VendorError(400)) => return None,
                 Some(Reply::VendorError(_) | Reply::Refused { .. }) | None => {}
             }

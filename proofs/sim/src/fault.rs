@@ -15,8 +15,14 @@ pub(crate) enum Fault {
     Freeze(Point),
     ClockAhead,
     ClockBack,
+    /// By over a year, until it leaps back.
+    ClockLeaps,
     CommitFails,
     CommitSucceedsButReportsFailure,
+    QueueLong,
+    QueueFull,
+    TooManyWait,
+    BudgetSpent,
     VendorUnreachable,
     RequestLost,
     RequestDelayed,
@@ -25,6 +31,10 @@ pub(crate) enum Fault {
     Saved500AfterMoving,
     RateLimited,
     Declined,
+    /// 3-D Secure.
+    Challenged,
+    /// A run with stable keys goes straight to the vendor.
+    ProxyBypassed,
     ReadFails,
     CallerHangsUp,
     /// The proxy handed its answer over, and it got no further.
@@ -40,7 +50,7 @@ pub(crate) enum Point {
     AboutToSend,
     Sent,
     Heard,
-    Settled,
+    Recorded,
     Answered,
     /// It has read from the vendor, and not yet recorded what it saw.
     Read,
@@ -61,6 +71,10 @@ pub enum Bug {
     IdleWorker,
     /// Keeps the totals of a transaction that was rolled back
     LeakedTotal,
+    /// Lets a stored "not paid" decide, without reading the object
+    StaleUnpaid,
+    /// Sends under a key of the proxy's in place of the application's
+    OwnKey,
 }
 
 /// In thousandths. Each history has only some faults, so that one kind does not hide another.
@@ -69,6 +83,7 @@ pub(crate) fn draw_rates(dice: &Dice) -> BTreeMap<Fault, i64> {
     let of_nodes = Point::value_variants().iter().flat_map(|&point| [Crash(point), Freeze(point)]);
     let most = |fault| match fault {
         Crash(_) | Freeze(_) | ClockAhead | ClockBack => 60,
+        ClockLeaps => 5,
         _ => 250,
     };
     let share = dice.pick([10, 30, 60]);

@@ -5,6 +5,7 @@ use std::{fmt, rc::Rc};
 use crate::{
     fault::Fault,
     plan::{Action, Job, Measure, Millis, Party, Plan},
+    vendor::Status,
 };
 
 /// The vendor's number for something that it made.
@@ -34,6 +35,8 @@ pub(crate) struct Call {
 #[derive(Debug, PartialEq)]
 pub(crate) struct Clearance {
     pub by: Rc<Call>,
+    /// The call that made the claim.
+    pub claim: usize,
     pub upstream_key: String,
     /// The node's own clock, which says what period this falls in.
     pub clock: Millis,
@@ -47,14 +50,34 @@ pub(crate) struct Movement {
     pub clearance: Option<Rc<Clearance>>,
     pub object: Object,
     pub cents: u64,
+    /// How the request left the intent, if it was its customer who then paid it.
+    pub by_browser_after: Option<Status>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Decision {
+    Release,
+    Confirm,
+    MarkSeen,
+    WriteOff,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reply {
-    Success { object: Object, is_replay: bool },
+    Success {
+        object: Object,
+        is_replay: bool,
+    },
+    /// The customer has to authenticate.
+    Challenge,
     VendorError(u16),
-    Held { against: Option<Job> },
-    Refused { status: u16, code: &'static str },
+    Held {
+        against: Option<Job>,
+    },
+    Refused {
+        status: u16,
+        code: &'static str,
+    },
 }
 
 #[derive(Debug, PartialEq)]
@@ -65,6 +88,8 @@ pub(crate) enum Event {
     /// A node handed this to a caller who was still there, at this reading of its own clock.
     Told(Rc<Call>, Reply, Millis),
     Fault(Fault),
+    /// An operator decided this about the claim that the call made.
+    Decided(Rc<Call>, Decision),
     /// A rare turn, noted so that it can be counted.
     Note(&'static str),
     /// The code under test returned an error of its own, or never came to rest.
@@ -84,10 +109,9 @@ pub(crate) struct Books {
 pub(crate) struct Booked {
     pub call: usize,
     pub action: Action,
-    pub upstream_key: String,
     pub object: Option<Object>,
     pub state: ClaimState,
-    /// The kinds of its open review items.
+    /// The kinds of its review items.
     pub flags: Vec<&'static str>,
 }
 
@@ -132,6 +156,11 @@ impl History {
         self.events.iter().map(|(_, event)| event)
     }
 
+    pub(crate) fn calls(&self) -> impl Iterator<Item = &Rc<Call>> {
+        self.events()
+            .filter_map(|event| if let Event::Called(call) = event { Some(call) } else { None })
+    }
+
     /// Each with its place among the events.
     pub(crate) fn journal(&self) -> impl Iterator<Item = (usize, &Movement)> {
         self.events().enumerate().filter_map(|(place, event)| match event {
@@ -157,6 +186,9 @@ impl fmt::Display for Event {
             Self::Cleared(leave) => {
                 write!(f, "{} may send {}; clock {}", leave.by, leave.upstream_key, leave.clock)
             }
+            Self::Moved(Movement { request, object, by_browser_after: Some(_), .. }) => {
+                write!(f, "BROWSER pays object {object} of {request}")
+            }
             Self::Moved(Movement { request, object, cents, .. }) => {
                 write!(f, "VENDOR does {request}: object {object}, {cents} cents")
             }
@@ -165,6 +197,9 @@ impl fmt::Display for Event {
             }
             Self::Told(call, reply, clock) => write!(f, "{call} is told {reply:?}; clock {clock}"),
             Self::Fault(fault) => write!(f, "fault: {fault:?}"),
+            Self::Decided(call, decision) => {
+                write!(f, "OPERATOR, on the claim of {call}: {decision:?}")
+            }
             Self::Note(note) => f.write_str(note),
             Self::Broke(why) => write!(f, "broke: {why}"),
         }

@@ -1,7 +1,7 @@
 //! Runs the real decision and ledger code under faults, one seeded history at a time.
 //!
 //! `plan` draws a business from a seed. Its applications (`app`) call simulated nodes (`proxy`),
-//! which drive `onceward_core::machine` and talk to a model `vendor`. All of it is written to a
+//! which run `onceward_core::machine` and talk to a model `vendor`. All of it is written to a
 //! [`History`], which [`check`] judges. Only `proxy` uses `onceward_core`.
 
 mod app;

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use crate::{
     fault::Fault,
     history::{Call, Clearance, Event, Movement},
-    plan::{Action, MINUTE, Millis},
+    plan::{Action, HOUR, MINUTE, Millis, SECOND},
     scheduler::Mailbox,
-    vendor::{Response, Vendor},
+    vendor::{Record, Response, Status, Vendor},
     world::World,
 };
 
@@ -46,14 +46,14 @@ pub(crate) fn send(world: &Rc<World>, parcel: Parcel) -> Rc<Mailbox<Heard>> {
 }
 
 /// What a read shows may be out of date by the time that it arrives.
-pub(crate) async fn read<T>(world: &World, look: impl FnOnce(&Vendor) -> Option<T>) -> Option<T> {
+pub(crate) async fn read<T>(world: &World, look: impl FnOnce(&Vendor) -> T) -> Option<T> {
     world.pause(LATENCY).await;
     let seen = look(&world.vendor.borrow());
     world.pause(LATENCY).await;
-    seen.filter(|_| !world.strikes(Fault::ReadFails))
+    (!world.strikes(Fault::ReadFails)).then_some(seen)
 }
 
-fn serve(world: &World, parcel: &Parcel) -> Heard {
+fn serve(world: &Rc<World>, parcel: &Parcel) -> Heard {
     let fresh = |response| Heard { response, was_replayed: false };
     if world.strikes(Fault::RateLimited) {
         return fresh(Err(429));
@@ -74,22 +74,45 @@ fn serve(world: &World, parcel: &Parcel) -> Heard {
     fresh(response)
 }
 
-pub(crate) fn perform(world: &World, parcel: &Parcel) -> Response {
+pub(crate) fn perform(world: &Rc<World>, parcel: &Parcel) -> Response {
     let (Parcel { request, key, clearance }, mut vendor) =
         (parcel.clone(), world.vendor.borrow_mut());
-    let takes_a_card =
-        matches!(request.action, Action::Charge | Action::Confirm | Action::Authorise);
+    let takes_a_card = matches!(
+        request.action,
+        Action::Charge | Action::Pay | Action::Confirm | Action::Authorise
+    );
     let is_declined = takes_a_card && world.strikes(Fault::Declined);
+    let left_unpaid = match request.action {
+        Action::Pay if is_declined => Some(Status::Open),
+        Action::Pay if world.strikes(Fault::Challenged) => Some(Status::Challenged),
+        _ => None,
+    };
     let cents_before = request.target.and_then(|id| vendor.records.get(id)).map(|own| own.cents);
-    let response = if is_declined { Err(402) } else { vendor.apply(&request, world.now()) };
+    let response = match left_unpaid {
+        Some(status) => Ok(vendor.make(&request, status, world.now())),
+        None if is_declined => Err(402),
+        None => vendor.apply(&request, world.now()),
+    };
     if let Some(key) = key.filter(|_| is_declined || response.is_ok()) {
         vendor.events.insert(key, (world.now(), response.as_ref().ok().map(|record| record.id)));
     }
-    if let Ok(record) = &response
-        && (request.action != Action::Raise || cents_before != Some(record.cents))
-    {
-        let (object, cents) = (record.id, record.cents);
-        world.log(Event::Moved(Movement { request, clearance, object, cents }));
+    let Ok(Record { id: object, cents, .. }) = response else { return response };
+    let movement = Movement { request, clearance, object, cents, by_browser_after: left_unpaid };
+    if left_unpaid.is_some() {
+        world.spawn_run(pay_in_a_browser(world.clone(), movement));
+    } else if movement.request.action != Action::Raise || cents_before != Some(cents) {
+        world.log(Event::Moved(movement));
     }
     response
+}
+
+/// Unless the customer gives up.
+async fn pay_in_a_browser(world: Rc<World>, movement: Movement) {
+    world.pause(world.dice.pick([SECOND, MINUTE, HOUR])).await;
+    let mut vendor = world.vendor.borrow_mut();
+    if let Some(record) = vendor.records.get_mut(movement.object).filter(|_| world.dice.percent(60))
+    {
+        record.status = Status::Paid;
+        world.log(Event::Moved(movement));
+    }
 }

@@ -26,6 +26,8 @@ pub(crate) struct Plan {
     pub vendor_idempotency: bool,
     /// The vendor can say what a given idempotency key did.
     pub has_events: bool,
+    /// Now and then an operator acts on a review item, rightly or not.
+    pub has_operator: bool,
     /// The parent of each scoped key.
     pub parents: Vec<Option<usize>>,
     pub caps: Vec<Cap>,
@@ -74,6 +76,8 @@ pub(crate) enum Party {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Action {
     Charge,
+    /// Makes an intent and confirms it. If that does not pay it, its customer still can.
+    Pay,
     /// Of a part of an old, large charge.
     Refund,
     /// Of the charge that the same job has just made.
@@ -157,6 +161,7 @@ impl Plan {
             nodes: 1 + dice.below(3),
             vendor_idempotency: dice.percent(70),
             has_events: dice.percent(70),
+            has_operator: dice.percent(30),
             parents: (0..keys).map(parent).collect(),
             caps: capped.map(|key| Cap::draw(dice, key, is_crowd)).collect(),
             jobs: (0..jobs).map(|number| Job::draw(dice, number, is_crowd)).collect(),
@@ -206,6 +211,8 @@ impl Job {
         let (actions, party) = dice.pick::<(&[Action], _), _>([
             (&[Charge], Party::Customer(who)),
             (&[Charge], Party::Customer(who)),
+            (&[Pay], Party::Customer(who)),
+            (&[Pay], Party::Customer(who)),
             (&[Charge, RefundAll], Party::Customer(who)),
             (checkout, Party::Customer(who)),
             (checkout, Party::Customer(who)),
@@ -242,6 +249,10 @@ impl Job {
     pub(crate) fn cents_for(&self, action: Action) -> u64 {
         let starts_low = action == Action::Create && self.actions.contains(&Action::Raise);
         if starts_low { self.cents / 2 } else { self.cents }
+    }
+
+    pub(crate) fn has_stable_keys(&self) -> bool {
+        matches!(self.keys, Keys::Stable | Keys::StableUuid)
     }
 
     pub(crate) fn names_an_order(&self) -> bool {

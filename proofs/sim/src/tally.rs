@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use crate::{
     Judgement,
     fault::Fault,
-    history::{Event, History, Reply},
+    history::{Decision, Event, History, Reply},
     plan::Action,
 };
 
@@ -14,6 +14,7 @@ enum Item {
     Total(&'static str),
     Moved(Action),
     Told(&'static str),
+    Decided(Decision),
     Fault(Fault),
     Remark(&'static str),
 }
@@ -41,15 +42,20 @@ impl Tally {
 fn items(event: &Event) -> [Option<Item>; 2] {
     let own = match event {
         Event::Called(_) => Some(Item::Total("calls")),
+        Event::Moved(movement) if movement.by_browser_after.is_some() => {
+            Some(Item::Remark("paid in a browser"))
+        }
         Event::Moved(movement) => Some(Item::Moved(movement.request.action)),
         Event::Told(_, reply, _) => Some(Item::Told(match reply {
             Reply::Success { is_replay: false, .. } => "a success, forwarded",
             Reply::Success { is_replay: true, .. } => "a success, replayed",
+            Reply::Challenge => "to authenticate",
             Reply::VendorError(_) => "the vendor's error",
             Reply::Held { .. } => "possible_duplicate",
             Reply::Refused { code, .. } => code,
         })),
         Event::Fault(fault) => Some(Item::Fault(*fault)),
+        Event::Decided(_, decision) => Some(Item::Decided(*decision)),
         Event::Note(note) => Some(Item::Remark(note)),
         Event::Cleared(_) | Event::Broke(_) => None,
     };
@@ -68,6 +74,7 @@ impl fmt::Display for Tally {
             Item::Total(name) | Item::Remark(name) => writeln!(f, "{count:>10}  {name}"),
             Item::Moved(action) => writeln!(f, "{count:>10}  vendor did: {action:?}"),
             Item::Told(what) => writeln!(f, "{count:>10}  caller was told: {what}"),
+            Item::Decided(decision) => writeln!(f, "{count:>10}  operator: {decision:?}"),
             Item::Fault(fault) => writeln!(f, "{count:>10}  fault: {fault:?}"),
         })
     }

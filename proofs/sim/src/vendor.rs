@@ -14,6 +14,8 @@ pub(crate) const KEY_MISMATCH: u16 = 422;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Status {
     Open,
+    /// It waits for its customer to authenticate.
+    Challenged,
     Authorised,
     Paid,
     Refunded,
@@ -31,6 +33,13 @@ pub(crate) struct Record {
 
 /// The object as the request left it, or an HTTP status.
 pub(crate) type Response = Result<Record, u16>;
+
+impl Record {
+    /// The vendor answers with 402, and the intent.
+    pub(crate) fn is_declined(&self) -> bool {
+        (self.made_by.action, self.status) == (Action::Pay, Status::Open)
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Vendor {
@@ -50,6 +59,13 @@ impl Vendor {
 
     pub(crate) fn save(&mut self, key: &str, request: &Call, now: Millis, response: &Response) {
         self.saved.insert(key.to_owned(), (now, request.target, response.clone()));
+    }
+
+    pub(crate) fn make(&mut self, request: &Rc<Call>, status: Status, now: Millis) -> Record {
+        let (id, cents) = (self.records.len(), request.job.cents_for(request.action));
+        let record = Record { id, status, cents, made_by: request.clone(), made_at: now };
+        self.records.push(record.clone());
+        record
     }
 
     pub(crate) fn apply(&mut self, request: &Rc<Call>, now: Millis) -> Response {
@@ -73,15 +89,6 @@ impl Vendor {
                 return Ok(record.clone());
             }
         }
-        let status = if request.action == Create { Open } else { Paid };
-        let record = Record {
-            id: self.records.len(),
-            status,
-            cents,
-            made_by: request.clone(),
-            made_at: now,
-        };
-        self.records.push(record.clone());
-        Ok(record)
+        Ok(self.make(request, if request.action == Create { Open } else { Paid }, now))
     }
 }

@@ -79,6 +79,10 @@ impl World {
         });
     }
 
+    pub(crate) fn has_runs(&self) -> bool {
+        self.runs_left.get() > 0
+    }
+
     pub(crate) fn is_over(&self) -> bool {
         self.runs_left.get() == 0 && self.now() > self.last_run_ended.get() + TIME_TO_RECOVER
     }

@@ -29,13 +29,6 @@ fn the_second_hundred_histories_keep_every_promise() {
 }
 
 #[test]
-fn a_refund_that_its_own_retry_overtook_is_made_once() {
-    for seed in [30_473, 41_542, 96_148] {
-        assert_sound(seed..seed + 1);
-    }
-}
-
-#[test]
 fn a_seed_decides_its_history() {
     for seed in 0..5 {
         let history = simulate(seed, None);
@@ -72,4 +65,14 @@ fn an_abandoned_payment_is_caught() {
 #[test]
 fn a_wrong_total_is_caught() {
     assert_caught(Bug::LeakedTotal, Property::Counted);
+}
+
+#[test]
+fn a_stale_unpaid_state_that_decides_is_caught() {
+    assert_caught(Bug::StaleUnpaid, Property::Once);
+}
+
+#[test]
+fn a_send_under_another_key_than_the_applications_is_caught() {
+    assert_caught(Bug::OwnKey, Property::NeverWorse);
 }

@@ -78,6 +78,7 @@ pub struct Duplicates {
 #[serde(default, deny_unknown_fields)]
 pub struct Windows {
     pub replay: Span,
+    pub replay_bare: Span,
     pub replay_unseen: Span,
     pub replay_message: Span,
     pub hold: Span,
@@ -85,6 +86,7 @@ pub struct Windows {
     pub hold_same_order: Span,
     pub hold_same_period: Span,
     pub hold_refund: Span,
+    pub hold_again: Span,
     pub changed_unseen: Span,
     pub changed_same_order: Span,
     pub other_same_order: Span,
@@ -98,6 +100,7 @@ impl Default for Windows {
         // 20 hours and 6 days stay under daily and weekly billing.
         Self {
             replay: Span::minutes(2),
+            replay_bare: Span::seconds(15),
             replay_unseen: Span::hours(20),
             replay_message: Span::seconds(30),
             hold: Span::hours(20),
@@ -105,6 +108,7 @@ impl Default for Windows {
             hold_same_order: Span::days(6),
             hold_same_period: Span::days(400),
             hold_refund: Span::minutes(10),
+            hold_again: Span::days(6),
             changed_unseen: Span::hours(20),
             changed_same_order: Span::minutes(10),
             other_same_order: Span::hours(20),
@@ -124,7 +128,14 @@ impl Windows {
     /// How far back an earlier payment can matter to a request.
     pub fn reach(&self, names_a_period: bool) -> Span {
         let period = if names_a_period { self.hold_same_period } else { Span::ZERO };
-        let holds = [self.hold, self.hold_unseen, self.hold_same_order, self.hold_refund, period];
+        let holds = [
+            self.hold,
+            self.hold_unseen,
+            self.hold_same_order,
+            self.hold_refund,
+            self.hold_again,
+            period,
+        ];
         let changed = [self.changed_unseen, self.changed_same_order, self.suspect_changed];
         let others = [self.other_same_order, self.other_same_customer, self.suspect_other];
         holds.into_iter().chain(changed).chain(others).fold(self.longest_replay(), Span::max)

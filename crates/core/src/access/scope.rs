@@ -53,8 +53,8 @@ pub struct Scope {
 }
 
 impl Party {
-    pub(crate) fn of_namespace(namespace: &str) -> Self {
-        let id = if namespace.is_empty() { OWN_ACCOUNT } else { namespace };
+    pub(crate) fn of_history(history: &str) -> Self {
+        let id = if history.is_empty() { OWN_ACCOUNT } else { history };
         Self::Named(PartyKind::ConnectedAccount, id.to_owned())
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     access::Party,
-    calls::{Content, Cost, Price, Refusal},
+    calls::{Content, Cost, Price, Refusal, SecurityCodes},
     values::{Answer, CallId, Digest, KeyId, Money, NodeId, Request, Time},
 };
 
@@ -52,6 +52,8 @@ pub struct Description {
     pub operation: Option<&'static str>,
     /// The part of the account that is addressed, such as a connected account. Empty for its root.
     pub namespace: String,
+    /// The same, in one spelling however it was addressed. Calls are compared within one history.
+    pub history: String,
     /// The version of the vendor's API that the caller speaks, if it says.
     pub api_version: Option<String>,
     pub client_key: Option<ClientKey>,
@@ -63,6 +65,7 @@ pub struct Description {
     pub parties: Vec<Party>,
     /// The request has a card's number or code, so it is kept no longer than it must be.
     pub has_card_details: bool,
+    pub security_codes: SecurityCodes,
     pub effect: Effect,
 }
 
@@ -100,6 +103,12 @@ pub struct Movement {
     /// Money moves when this call succeeds, so the application must hear of it.
     pub is_immediate: bool,
     pub aftermath: Aftermath,
+    /// The object whose price it changes, as an item does its invoice's.
+    #[serde(default)]
+    pub part_of: Option<String>,
+    /// Present if its price is a sum of parts, with the ids of those that its object shows.
+    #[serde(default)]
+    pub parts: Option<Vec<String>>,
 }
 
 /// What a success means for earlier payments.
@@ -129,14 +138,22 @@ impl Description {
             request,
             operation: None,
             namespace: String::new(),
+            history: String::new(),
             api_version: None,
             client_key: None,
             digest: Digest([0; 16]),
             sensitive: None,
             parties: Vec::new(),
             has_card_details: false,
+            security_codes: SecurityCodes::default(),
             effect: Effect::Refused(refusal),
         }
+    }
+
+    /// Where earlier claims can be. Those of schema 1 are under the namespace as it was spelled.
+    pub(crate) fn histories(&self) -> impl Iterator<Item = &str> {
+        let spelled = Some(self.namespace.as_str()).filter(|own| *own != self.history);
+        [self.history.as_str()].into_iter().chain(spelled)
     }
 
     /// For people to read.

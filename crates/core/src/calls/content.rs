@@ -37,6 +37,11 @@ impl Kind {
         matches!(self, Self::Refund | Self::CreditNote | Self::Reversal | Self::FeeRefund)
     }
 
+    /// Applications make equal ones in a loop, one for each line, sale or seat.
+    pub fn comes_in_runs(self) -> bool {
+        matches!(self, Self::Transfer | Self::InvoiceItem | Self::BalanceTransaction)
+    }
+
     /// The rule's "charges or intents".
     pub fn collects(self) -> bool {
         matches!(self, Self::Charge | Self::Intent)

@@ -4,8 +4,10 @@ mod call;
 mod content;
 mod cost;
 mod refusal;
+mod security_codes;
 
 pub use call::{Aftermath, Call, Caller, ClientKey, Description, Effect, Movement, Needs};
 pub use content::{Content, Counterparty, Field, Kind, Role};
 pub use cost::{Cost, Price};
 pub use refusal::{Code, Refusal, Verdict};
+pub use security_codes::SecurityCodes;

@@ -25,7 +25,10 @@ named_enum!(pub Code {
     Stopped = "stopped",
     RequestTooLarge = "request_too_large",
     RateLimited = "rate_limited",
+    CallerGone = "caller_gone",
     VendorUnreachable = "vendor_unreachable",
+    /// What had to be read before the call could be judged was not to be had.
+    VendorUnreadable = "vendor_unreadable",
     StoreUnavailable = "store_unavailable",
     OutcomeUnknown = "outcome_unknown",
 });
@@ -44,8 +47,9 @@ impl Code {
             | Self::Stopped => 403,
             Self::RequestTooLarge => 413,
             Self::RateLimited => 429,
+            Self::CallerGone => 499,
             Self::VendorUnreachable => 502,
-            Self::StoreUnavailable => 503,
+            Self::VendorUnreadable | Self::StoreUnavailable => 503,
             Self::OutcomeUnknown => 504,
         }
     }

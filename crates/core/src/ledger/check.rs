@@ -4,7 +4,7 @@ use super::weigh;
 use crate::{
     access::{Cap, Limit},
     calls::{Code, Cost, Price, Refusal},
-    records::{Alert, Holder, Meter, Reservation},
+    records::{Alert, Holder, Meter, Reservation, Totals},
     storage::{Lineage, Tx, TxResult},
     values::Time,
 };
@@ -29,7 +29,8 @@ pub(crate) fn check(
     live: &[Reservation],
     wanted: &Reservation,
 ) -> TxResult<Result<Vec<Alert>, Refusal>> {
-    let (counted, mut alerts) = (weigh(tx, live)?, Vec::new());
+    let (counted, weight) = (weigh(tx, live)?, weigh(tx, std::slice::from_ref(wanted))?);
+    let mut alerts = Vec::new();
     for (holder, name, caps) in lineage.holders() {
         let title = format!(
             "{} `{name}`",
@@ -45,8 +46,8 @@ pub(crate) fn check(
                 let meter = Meter::of_cap(holder, cap, wanted.at)
                     .map(|meter| Meter { counterparty, ..meter });
                 let spent = meter.as_ref().map_or(Ok(0), |meter| tx.total(meter))?;
-                let added = needed
-                    .saturating_sub(*meter.as_ref().and_then(|m| counted.get(m)).unwrap_or(&0));
+                let on = |totals: &Totals| totals.get(meter.as_ref()?).copied();
+                let added = on(&weight).unwrap_or(needed).saturating_sub(on(&counted).unwrap_or(0));
                 let used = Use {
                     holder: title.clone(),
                     cap,

@@ -72,25 +72,38 @@ pub fn weigh_supposing(
     supposed: Option<(Holder, &[Cap])>,
 ) -> TxResult<Totals> {
     let mut weights = Totals::new();
-    let mut add = |meter: Meter, used: u64| {
-        let weight = weights.entry(meter).or_default();
-        *weight = used.max(*weight);
-    };
     for reservation in live {
-        for (holder, _, caps) in Lineage::of(tx, reservation.key)?.holders() {
-            for cap in supposed.filter(|(own, _)| *own == holder).map_or(caps, |(_, caps)| caps) {
-                let Some(meter) = Meter::of_cap(holder, cap, reservation.at) else { continue };
-                for (counterparty, used) in reservation.uses(cap) {
-                    add(Meter { counterparty, ..meter.clone() }, used);
-                }
+        let mut own = weigh_one(tx, reservation, supposed)?;
+        for part in &reservation.included {
+            for (meter, counted) in weigh_one(tx, part, supposed)? {
+                own.entry(meter).and_modify(|weight| *weight = weight.saturating_sub(counted));
             }
         }
-        if let Price::Known(money) = &reservation.cost.price
-            && let Some(month) =
-                Meter::of_month(Holder::Key(reservation.key), &money.currency, reservation.at)
-        {
-            add(month, money.minor);
+        for (meter, used) in own {
+            let weight = weights.entry(meter).or_default();
+            *weight = used.max(*weight);
         }
+    }
+    Ok(weights)
+}
+
+fn weigh_one(
+    tx: &mut dyn Tx,
+    reservation: &Reservation,
+    supposed: Option<(Holder, &[Cap])>,
+) -> TxResult<Totals> {
+    let mut weights = Totals::new();
+    for (holder, _, caps) in Lineage::of(tx, reservation.key)?.holders() {
+        for cap in supposed.filter(|(own, _)| *own == holder).map_or(caps, |(_, caps)| caps) {
+            let Some(meter) = Meter::of_cap(holder, cap, reservation.at) else { continue };
+            for (counterparty, used) in reservation.uses(cap) {
+                weights.insert(Meter { counterparty, ..meter.clone() }, used);
+            }
+        }
+    }
+    if let Price::Known(money) = &reservation.cost.price {
+        let month = Meter::of_month(Holder::Key(reservation.key), &money.currency, reservation.at);
+        weights.extend(month.map(|month| (month, money.minor)));
     }
     Ok(weights)
 }

@@ -50,17 +50,29 @@ impl Book {
         live(&self.entries)
     }
 
-    /// Appends an entry, and moves every total by the change in this subject's weight.
+    /// Whether the claim's earlier sends already take all of this room. A thousand resends in one
+    /// period then leave one reservation.
+    pub(crate) fn covers(&self, tx: &mut dyn Tx, wanted: &Reservation) -> TxResult<bool> {
+        let is_like = |own: &Reservation| {
+            (own.claim, own.key, &own.cost) == (wanted.claim, wanted.key, &wanted.cost)
+        };
+        let Some(latest) = self.live().into_iter().rfind(is_like) else { return Ok(false) };
+        Ok(weigh(tx, &[latest])? == weigh(tx, std::slice::from_ref(wanted))?)
+    }
+
+    /// Appends an entry for each, and moves every total by the change in this subject's weight.
     pub(crate) fn record(
         &mut self,
         tx: &mut dyn Tx,
         action: Action,
-        reservation: Reservation,
+        reservations: impl IntoIterator<Item = Reservation>,
     ) -> TxResult<()> {
         let before = weigh(tx, &self.live())?;
-        let entry = Entry { subject: self.subject, action, reservation };
-        tx.append_entry(self.account, &entry)?;
-        self.entries.push(entry);
+        for reservation in reservations {
+            let entry = Entry { subject: self.subject, action, reservation };
+            tx.append_entry(self.account, &entry)?;
+            self.entries.push(entry);
+        }
         let after = weigh(tx, &self.live())?;
         for meter in before.keys().chain(after.keys().filter(|meter| !before.contains_key(meter))) {
             let (old, new) = (before.get(meter).unwrap_or(&0), after.get(meter).unwrap_or(&0));
@@ -80,8 +92,7 @@ impl Book {
         tx: &mut dyn Tx,
         which: impl Fn(&Reservation) -> bool,
     ) -> TxResult<()> {
-        let voided = self.live().into_iter().filter(which);
-        voided.into_iter().try_for_each(|reservation| self.record(tx, Action::Void, reservation))
+        self.record(tx, Action::Void, self.live().into_iter().filter(which))
     }
 
     /// Posts what a claim has reserved, at the vendor's own figure where it gave one.
@@ -117,13 +128,17 @@ impl Book {
         claim: ClaimId,
         actual: Option<&Money>,
     ) -> TxResult<()> {
-        for mut reservation in self.live().into_iter().filter(|own| own.claim == claim) {
+        let restated = |mut reservation: Reservation| {
             if let Some(money) = actual {
                 reservation.cost.price = Price::Known(money.clone());
             }
-            self.record(tx, action, reservation)?;
-        }
-        Ok(())
+            reservation
+        };
+        self.record(
+            tx,
+            action,
+            self.live().into_iter().filter(|own| own.claim == claim).map(restated),
+        )
     }
 }
 

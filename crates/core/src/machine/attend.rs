@@ -1,8 +1,11 @@
 //! Claims that nobody is driving: when to look at them, and what to do then.
 
-use super::{LONGEST_DELIVERY, LONGEST_SEND, deliver::miss};
+use std::sync::Arc;
+
+use super::{KEY_LIFETIME, LONGEST_DELIVERY, LONGEST_SEND, deliver::miss};
 use crate::{
-    records::{Claim, Concern, Delivery, ReviewKind, State},
+    access::Account,
+    records::{Claim, Concern, Delivery, ReviewKind, Standing, State},
     storage::{Lineage, Tx, TxResult},
     values::{AccountId, Span, Time},
 };
@@ -12,30 +15,48 @@ const WATCH_FOR: Span = Span::days(32);
 const OWNER_CHECK: Span = Span::seconds(3);
 const SOONEST_SEARCH: Span = Span::seconds(2);
 const SOONEST_REFRESH: Span = Span::minutes(1);
+/// A bank takes days.
+const SOONEST_FOR_A_DEBIT: Span = Span::hours(1);
 
-/// Background work only reads: a resend could make a payment that the application has given up on.
+/// One round's limits. Unknown claims share their reads, unless each has an object to read.
+const MOST_UNKNOWN: usize = 512;
+const MOST_READ_ALONE: usize = 32;
+/// Few, so that a new unknown claim waits for no more than a second behind them.
+const MOST_OPEN: usize = 8;
+
+/// What one round of background work has to read.
 #[derive(Debug, Clone)]
-pub enum Chore {
-    /// Look for what came of it, then `conclude`.
-    Search(Claim),
-    /// Read its object, then `update`.
-    Refresh(Claim),
+pub struct Chores {
+    pub account: Arc<Account>,
+    /// Newest first.
+    pub unknown: Arc<[Claim]>,
+    pub open: Vec<Arc<Claim>>,
 }
 
-/// Takes up to `most` due claims, and puts each off, so that no other node takes it too.
-pub fn attend(tx: &mut dyn Tx, account: AccountId, most: usize, now: Time) -> TxResult<Vec<Chore>> {
-    let mut chores = Vec::new();
-    for id in tx.due(account, now, most)? {
+/// Takes claims that are due, and puts each off, so that no other node takes it too.
+pub fn attend(tx: &mut dyn Tx, account: AccountId, now: Time) -> TxResult<Chores> {
+    let account = tx.account(account)?;
+    let (mut unknown, mut open, mut read_alone) = (Vec::new(), Vec::new(), 0);
+    for id in tx.due(account.id, now, MOST_UNKNOWN)? {
         let Some(mut claim) = tx.claim(id)? else { continue };
         catch_up(tx, &mut claim, now)?;
         store(tx, &mut claim, now)?;
+        if now.since(claim.sent_at) >= KEY_LIFETIME && claim.standing().is_none() {
+            // It can no longer be resent, and may hold a card's number.
+            tx.forget_request(id)?;
+        }
         if claim.state == State::Unknown {
-            chores.push(Chore::Search(claim));
+            read_alone +=
+                usize::from(claim.movement.target.is_some() || !account.vendor_idempotency);
+            unknown.push(claim);
         } else if is_watched(tx, &claim)? {
-            chores.push(Chore::Refresh(claim));
+            open.push(Arc::new(claim));
+        }
+        if read_alone == MOST_READ_ALONE || open.len() == MOST_OPEN {
+            break;
         }
     }
-    Ok(chores)
+    Ok(Chores { account, unknown: unknown.into(), open })
 }
 
 /// Takes a claim over from a node that has died, frozen or lost it.
@@ -59,7 +80,7 @@ pub(super) fn lose_track(tx: &mut dyn Tx, claim: &mut Claim, why: &str, now: Tim
     claim.state = State::Unknown;
     store(tx, claim, now)?;
     let reason = format!("the outcome is unknown: {why}");
-    Concern::about(claim, ReviewKind::Unknown, &reason, now).raise(tx)
+    Concern::about(claim, ReviewKind::Unknown, &reason, now).raise(tx).map(drop)
 }
 
 /// Writes a claim, with the time at which it next needs a look.
@@ -73,18 +94,22 @@ pub(super) fn store(tx: &mut dyn Tx, claim: &mut Claim, now: Time) -> TxResult<(
             Some(OWNER_CHECK)
         }
         State::Unknown => backing_off(SOONEST_SEARCH),
+        State::Executed { standing: Standing::Processing, .. } => backing_off(SOONEST_FOR_A_DEBIT),
         State::Executed { .. } if is_watched(tx, claim)? => backing_off(SOONEST_REFRESH),
+        State::WrittenOff => {
+            Some((claim.sent_at + KEY_LIFETIME).since(now)).filter(|left| *left > Span::ZERO)
+        }
         State::Executed { .. } | State::Failed { .. } => None,
     };
     claim.due_at = wait.map(|wait| now + wait);
     tx.put_claim(claim)
 }
 
-/// It takes room under a cap, and could be cancelled or priced outside the proxy.
+/// It could be paid, cancelled or priced outside the proxy, and a cap or a report has to know.
 fn is_watched(tx: &mut dyn Tx, claim: &Claim) -> TxResult<bool> {
     Ok(claim.standing().is_some_and(|standing| standing.is_open())
         && claim.movement.cost.is_some()
         && claim.object.is_some()
         // A resend may have reserved under another key.
-        && (claim.sends > 1 || Lineage::of(tx, claim.key)?.needs().price))
+        && (claim.sends > 1 || claim.standing() == Some(Standing::Processing) || Lineage::of(tx, claim.key)?.needs().price))
 }

@@ -22,12 +22,10 @@ pub fn deliver(
 }
 
 /// An operator says that the application knows of this claim.
-pub fn mark_seen(tx: &mut dyn Tx, id: ClaimId, now: Time) -> TxResult<()> {
+pub(super) fn mark_seen(tx: &mut dyn Tx, claim: Claim, now: Time) -> TxResult<()> {
     // As of its sending, since no answer is going out now that a twin could be repeating.
-    tx.claim(id)?.map_or(Ok(()), |claim| {
-        let at = claim.sent_at;
-        see(tx, claim, at, "an operator marked it as seen", now)
-    })
+    let at = claim.sent_at;
+    see(tx, claim, at, "an operator marked it as seen", now)
 }
 
 fn see(tx: &mut dyn Tx, mut claim: Claim, at: Time, how: &str, now: Time) -> TxResult<()> {
@@ -41,7 +39,7 @@ fn see(tx: &mut dyn Tx, mut claim: Claim, at: Time, how: &str, now: Time) -> TxR
     if let Some((tag, at)) = claim.late_tag() {
         tx.file(&[tag], at, claim.id)?;
     }
-    tx.close_review(claim.id, ReviewKind::Unseen, how)?;
+    tx.close_review(claim.id.into(), ReviewKind::Unseen, how)?;
     store(tx, &mut claim, now)
 }
 
@@ -61,5 +59,5 @@ pub(super) fn raise_unseen(tx: &mut dyn Tx, claim: &Claim, now: Time) -> TxResul
     }
     let reason =
         format!("{} went through, and the application never received the answer", claim.name());
-    Concern::about(claim, ReviewKind::Unseen, &reason, now).raise(tx)
+    Concern::about(claim, ReviewKind::Unseen, &reason, now).raise(tx).map(drop)
 }

@@ -1,44 +1,71 @@
-//! The life of a call, one transaction at a time.
+//! The whole life of a call, and of background recovery, as a state machine with no I/O.
 //!
-//! A driver calls [`admit`], does the [`Step`] that it returns outside any transaction, tells
-//! [`Progress`] so, and admits again until a step answers the caller. What it learns from the
-//! vendor comes back through [`settle`], [`conclude`] and [`update`], and whether the caller got
-//! a success through [`deliver`]. Background work starts from [`attend`].
+//! A runner gives a [`Machine`] an [`Input`], carries out the [`Command`] that comes back, and gives
+//! it the result as the next input. The server, the simulation and the tests are such runners.
 //!
-//! Each function may be run again after a rollback, so none of them keeps state of its own.
+//! Whatever is decided is decided in a transaction, a piece of [`Work`]. It may be run again after
+//! a rollback, so it keeps no state of its own. An operator's decisions are transactions too.
 
-mod admit;
-mod approval;
+mod admission;
 mod attend;
-mod claim;
 mod deliver;
-mod gate;
-mod judge;
+mod excuses;
+mod life;
+mod operator;
+mod protocol;
+mod recovery;
 mod review;
 mod settle;
-mod step;
+mod timing;
 mod update;
+mod work;
 
-pub use admit::{admit, decide, finish};
-pub use attend::{Chore, attend};
-pub use deliver::{deliver, mark_seen};
-pub use gate::{check_keys, unknown_key};
+pub use admission::{Progress, Step, Ticket, admit, check_keys, finish, may_look_up, unknown_key};
+pub use attend::{Chores, attend};
+pub use deliver::deliver;
+pub use operator::{Resolution, resolve, sent, vouch, write_off};
+pub use protocol::{Command, Dispatch, Input, Miss, Moment, Reply, Sent, Urgency};
 pub use settle::{Conclusion, Outcome, Success, conclude, settle};
-pub use step::{Progress, Step, Ticket};
+pub use timing::*;
 pub use update::{Reading, update};
+pub use work::{Done, Failure, Work};
 
-use crate::values::Span;
+use self::{life::Life, recovery::Recovery};
 
-/// How long the vendor is sure to remember an idempotency key.
-pub const KEY_LIFETIME: Span = Span::hours(24);
-pub const UUID_KEY_LIFETIME: Span = Span::days(30);
-/// Stays clear of [`KEY_LIFETIME`], after which a resend could pay twice.
-const RESEND_WINDOW: Span = Span::hours(20);
-/// A stored standing older than this is read again before it decides anything.
-const FRESH_FOR: Span = Span::seconds(10);
-/// A driver gives up on the vendor sooner, so a send this old has lost its driver.
-pub const LONGEST_SEND: Span = Span::minutes(2);
-const LONGEST_DELIVERY: Span = Span::seconds(5);
+use crate::{calls::Call, values::AccountId};
+
+pub struct Machine(Role);
+
+enum Role {
+    Call(Life),
+    Recovery(Recovery),
+}
+
+impl Machine {
+    pub fn for_call(call: Call) -> Self {
+        Self(Role::Call(Life::new(call)))
+    }
+
+    /// One round of background work on an account's claims that are due.
+    pub fn for_recovery(account: AccountId) -> Self {
+        Self(Role::Recovery(Recovery::new(account)))
+    }
+
+    /// The first input is [`Input::Start`], and each later one is the result of the last command.
+    pub fn handle(&mut self, input: Input, at: Moment) -> Command {
+        match &mut self.0 {
+            Role::Call(life) => life.handle(input, at),
+            Role::Recovery(recovery) => recovery.handle(input),
+        }
+    }
+
+    /// Can come at any time. What has been sent is still followed to its end.
+    pub fn hang_up(&mut self) {
+        if let Role::Call(life) = &mut self.0 {
+            life.hang_up();
+        }
+    }
+}
 
 #[cfg(test)]
 mod tests;

@@ -1,20 +1,17 @@
 //! Records what came of a claim: success, definite failure, or unknown.
 
 use super::{
-    Ticket,
+    KEY_LIFETIME, Ticket,
     attend::{lose_track, store},
     deliver::raise_unseen,
-    update::{cancel, claims_on, touch},
+    update::{cancel, claims_on, count_anyway, touch},
 };
 use crate::{
-    access::Account,
     calls::Aftermath,
     ledger::Book,
-    records::{
-        Action, Claim, Completion, Concern, Delivery, Reservation, ReviewKind, Standing, State,
-    },
-    rule::object_tag,
-    storage::{Kept, Slot, Tx, TxResult},
+    records::{Claim, Completion, Concern, Delivery, Reservation, ReviewKind, Standing, State},
+    rule::{object_tag, tags_at_sending},
+    storage::{Slot, Tx, TxResult},
     values::{Answer, ClaimId, Money, Time},
 };
 
@@ -34,6 +31,13 @@ pub struct Success {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Outcome {
     Succeeded(Success),
+    /// The attempt failed, and left an intent that its customer can still pay.
+    Declined {
+        answer: Answer,
+        object: String,
+        /// The customer is about to be asked to authenticate it.
+        keeps_room: bool,
+    },
     Failed {
         answer: Answer,
         /// The vendor would give the same key this answer again.
@@ -43,7 +47,10 @@ pub enum Outcome {
     /// With the reason.
     Unknown(String),
     /// A resend that the vendor did not act on. It says nothing of the sends before it.
-    Inert,
+    Inert {
+        /// It got the error that the first send had, as every later one would.
+        saved: bool,
+    },
 }
 
 /// What a search, or an operator, says of an unknown claim.
@@ -53,50 +60,108 @@ pub enum Conclusion {
     /// An object that matches in every field, though nothing ties it to this claim's key.
     Likely(Success),
     DidNotHappen,
+    /// It failed, and left this intent, which its customer can still pay.
+    Declined(String),
     /// Still unknown, with something that an operator should know.
     Hint(String),
 }
 
-/// Safe to repeat. Returns whether the sender now has to `deliver`.
+impl Success {
+    /// For an object whose own answer is not at hand.
+    pub fn without_answer(object: Option<String>, standing: Standing) -> Self {
+        Self { answer: None, object, standing, actual: None, was_replayed: false }
+    }
+}
+
+impl Outcome {
+    pub(super) fn was_replayed(&self) -> bool {
+        matches!(self, Self::Succeeded(success) if success.was_replayed)
+    }
+
+    pub(super) fn object(&self) -> Option<&str> {
+        match self {
+            Self::Succeeded(success) => success.object.as_deref(),
+            Self::Declined { object, .. } => Some(object),
+            Self::Failed { .. } | Self::NeverSent | Self::Unknown(_) | Self::Inert { .. } => None,
+        }
+    }
+}
+
+/// Safe to repeat.
 pub fn settle(
     tx: &mut dyn Tx,
     ticket: &Ticket,
     outcome: &Outcome,
     completion: &Completion,
     now: Time,
-) -> TxResult<bool> {
+) -> TxResult<()> {
     tx.complete_audit_row(ticket.call(), completion)?;
-    let Some(mut claim) = tx.claim(ticket.claim.id)? else { return Ok(false) };
+    let Some(mut claim) = tx.claim(ticket.claim.id)? else { return Ok(()) };
     let speaks_for_it = claim.sender == ticket.call() && !claim.is_settled();
-    let this_send =
-        |own: &Reservation| own.claim == ticket.claim.id && own.send == ticket.claim.sends;
     match outcome {
         // A success is true whoever reports it, but the first one to be recorded stands.
         Outcome::Succeeded(success) if claim.standing().is_none() => {
-            let mut book = Book::open(tx, claim.account, claim.subject)?;
-            if matches!(claim.state, State::Failed { .. }) {
-                reopen(tx, &mut book, &mut claim, now)?;
-            } else if success.was_replayed && ticket.is_resend() {
-                book.void(tx, this_send)?;
-            }
-            let delivery = Delivery::Pending { node: ticket.node, since: now };
-            succeed(tx, &ticket.account, &mut book, claim, success, delivery, now)?;
+            hear_of_success(tx, ticket, claim, success, now)
         }
-        Outcome::Succeeded(_) => {}
-        _ if !speaks_for_it => {}
+        Outcome::Succeeded(_) => Ok(()),
+        _ if !speaks_for_it => Ok(()),
+        Outcome::Declined { answer, object, keeps_room } => {
+            tx.put_answer(claim.id, Slot::First, answer)?;
+            decline(tx, claim, object, *keeps_room, now)
+        }
         Outcome::Failed { answer, saved } => {
             tx.put_answer(claim.id, Slot::First, answer)?;
-            fail(tx, claim, *saved, now)?;
+            fail(tx, claim, *saved, now)
         }
-        Outcome::NeverSent if !ticket.is_resend() => fail(tx, claim, false, now)?,
-        Outcome::NeverSent | Outcome::Inert => {
+        Outcome::NeverSent if !ticket.is_resend() => fail(tx, claim, false, now),
+        Outcome::Inert { saved: true } if ticket.follows_write_off => fail(tx, claim, true, now),
+        Outcome::NeverSent | Outcome::Inert { .. } if ticket.follows_write_off => {
+            put_aside(tx, claim, now)
+        }
+        Outcome::NeverSent | Outcome::Inert { .. } => {
             Book::open(tx, claim.account, claim.subject)?
-                .void(tx, |own| ticket.is_resend() && this_send(own))?;
-            lose_track(tx, &mut claim, "a resend did not tell", now)?;
+                .void(tx, |own| ticket.is_resend() && ticket.made(own))?;
+            lose_track(tx, &mut claim, "a resend did not tell", now)
         }
-        Outcome::Unknown(why) => lose_track(tx, &mut claim, why, now)?,
+        Outcome::Unknown(why) => lose_track(tx, &mut claim, why, now),
     }
-    Ok(matches!(outcome, Outcome::Succeeded(_)))
+}
+
+impl Ticket {
+    fn made(&self, reservation: &Reservation) -> bool {
+        (reservation.claim, reservation.send) == (self.claim.id, self.claim.sends)
+    }
+}
+
+fn hear_of_success(
+    tx: &mut dyn Tx,
+    ticket: &Ticket,
+    mut claim: Claim,
+    success: &Success,
+    now: Time,
+) -> TxResult<()> {
+    let mut book = Book::open(tx, claim.account, claim.subject)?;
+    let mut reopened = None;
+    if claim.is_settled() {
+        // Its sender was frozen, and went on after the claim had been given up.
+        count_anyway(tx, &mut book, &mut claim, now)?;
+        tx.file(&tags_at_sending(&ticket.account, &claim), claim.sent_at, claim.id)?;
+        reopened = Some(
+            "this payment went through after it was recorded as failed; look for a second one",
+        );
+    } else if success.was_replayed && ticket.follows_write_off {
+        reopened =
+            Some("a retry showed that this payment had gone through before it was written off");
+    } else if success.was_replayed {
+        book.void(tx, |own| ticket.made(own))?;
+    }
+    if success.was_replayed && !ticket.is_resend() {
+        tx.mark_replayed(ticket.call())?;
+    }
+    if let Some(reason) = reopened {
+        Concern::about(&claim, ReviewKind::Reopened, reason, now).raise(tx)?;
+    }
+    succeed(tx, &mut book, claim, success, Delivery::Pending { node: ticket.node, since: now }, now)
 }
 
 /// Returns whether that settled the claim. It does not if the object is another claim's, or
@@ -107,19 +172,18 @@ pub fn conclude(
     conclusion: &Conclusion,
     now: Time,
 ) -> TxResult<bool> {
-    let is_unchanged = |own: &Claim| own.state == State::Unknown && own.sends == unknown.sends;
-    let Some(claim) = tx.claim(unknown.id)?.filter(is_unchanged) else { return Ok(false) };
-    let account = tx.account(claim.account)?;
+    let Some(claim) = as_it_stands(tx, unknown)? else { return Ok(false) };
     match conclusion {
         Conclusion::Likely(_) if has_unsettled_twin(tx, &claim)? => return Ok(false),
         Conclusion::Happened(success) | Conclusion::Likely(success) => {
-            if is_anothers(tx, &account, &claim, success)? {
+            if is_anothers(tx, &claim, success.object.as_deref())? {
                 return Ok(false);
             }
             let mut book = Book::open(tx, claim.account, claim.subject)?;
-            succeed(tx, &account, &mut book, claim, success, Delivery::Unseen, now)?;
+            succeed(tx, &mut book, claim, success, Delivery::Unseen, now)?;
         }
-        Conclusion::DidNotHappen => fail(tx, claim, false, now)?,
+        Conclusion::Declined(object) => decline(tx, claim, object, false, now)?,
+        Conclusion::DidNotHappen => fail(tx, claim, true, now)?,
         Conclusion::Hint(hint) => {
             Concern::about(&claim, ReviewKind::Unknown, hint, now).raise(tx)?;
             return Ok(false);
@@ -128,19 +192,22 @@ pub fn conclude(
     Ok(true)
 }
 
-fn is_anothers(
-    tx: &mut dyn Tx,
-    account: &Account,
-    claim: &Claim,
-    success: &Success,
-) -> TxResult<bool> {
-    let Some(object) = &success.object else { return Ok(false) };
+/// Nothing if it has been settled or sent again since `unknown` was loaded.
+pub(super) fn as_it_stands(tx: &mut dyn Tx, unknown: &Claim) -> TxResult<Option<Claim>> {
+    Ok(tx
+        .claim(unknown.id)?
+        .filter(|own| own.state == State::Unknown && own.sends == unknown.sends))
+}
+
+pub(super) fn is_anothers(tx: &mut dyn Tx, claim: &Claim, object: Option<&str>) -> TxResult<bool> {
+    let Some(object) = object else { return Ok(false) };
     if let Some(target) = &claim.movement.target {
         return Ok(target != object);
     }
     let made_it =
         |other: &Claim| other.movement.target.is_none() && other.upstream_key != claim.upstream_key;
-    Ok(claims_on(tx, account, object)?.iter().any(made_it))
+    let account = tx.account(claim.account)?;
+    Ok(claims_on(tx, &account, object)?.iter().any(made_it))
 }
 
 fn has_unsettled_twin(tx: &mut dyn Tx, claim: &Claim) -> TxResult<bool> {
@@ -156,13 +223,13 @@ fn has_unsettled_twin(tx: &mut dyn Tx, claim: &Claim) -> TxResult<bool> {
 
 fn succeed(
     tx: &mut dyn Tx,
-    account: &Account,
     book: &mut Book,
     mut claim: Claim,
     success: &Success,
     delivery: Delivery,
     now: Time,
 ) -> TxResult<()> {
+    let account = &*tx.account(claim.account)?;
     book.post(tx, claim.id, success.actual.as_ref())?;
     if let Some(answer) = &success.answer {
         tx.put_answer(claim.id, Slot::First, answer)?;
@@ -181,9 +248,18 @@ fn succeed(
         }
         Aftermath::Nothing => {}
     }
-    let checked_at = if success.was_replayed { claim.sent_at } else { now };
-    let state = State::Executed { standing: success.standing, checked_at, delivery };
-    close(tx, &mut claim, state, "it went through", now)?;
+    let checked_at = match success.answer {
+        Some(_) if !success.was_replayed => now,
+        // An answer from the vendor's memory shows the object as it was at the first send.
+        Some(_) if claim.sends > 1 => claim.sent_at,
+        _ => Time::EPOCH,
+    };
+    close(
+        tx,
+        &mut claim,
+        State::Executed { standing: success.standing, checked_at, delivery },
+        now,
+    )?;
     if delivery == Delivery::Unseen {
         raise_unseen(tx, &claim, now)?;
     }
@@ -193,28 +269,46 @@ fn succeed(
     }
 }
 
+/// A decline is no news that the application could miss, so it counts as seen.
+fn decline(
+    tx: &mut dyn Tx,
+    claim: Claim,
+    object: &str,
+    keeps_room: bool,
+    now: Time,
+) -> TxResult<()> {
+    let mut book = Book::open(tx, claim.account, claim.subject)?;
+    book.void(tx, |own| own.claim == claim.id && !keeps_room)?;
+    let success = Success::without_answer(Some(object.to_owned()), Standing::Declined);
+    let delivery = Delivery::Seen { at: claim.sent_at };
+    succeed(tx, &mut book, claim, &success, delivery, now)
+}
+
 fn fail(tx: &mut dyn Tx, mut claim: Claim, saved: bool, now: Time) -> TxResult<()> {
     Book::open(tx, claim.account, claim.subject)?.void(tx, |own| own.claim == claim.id)?;
-    close(tx, &mut claim, State::Failed { saved }, "it did not go through", now)
+    // It matches nothing, and a thousand failed attempts must not slow the search for the next.
+    let tags = tags_at_sending(&*tx.account(claim.account)?, &claim);
+    tx.unfile(&tags, claim.sent_at, claim.id)?;
+    close(tx, &mut claim, State::Failed { saved }, now)
 }
 
-fn close(tx: &mut dyn Tx, claim: &mut Claim, state: State, how: &str, now: Time) -> TxResult<()> {
-    if claim.state == State::Unknown || claim.sends > 1 {
-        tx.close_review(claim.id, ReviewKind::Unknown, how)?;
-    }
+/// Writes it off.
+pub(super) fn put_aside(tx: &mut dyn Tx, mut claim: Claim, now: Time) -> TxResult<()> {
+    Book::open(tx, claim.account, claim.subject)?.void(tx, |own| own.claim == claim.id)?;
+    claim.replayable_until = claim.replayable_until.max(claim.sent_at + KEY_LIFETIME);
+    close(tx, &mut claim, State::WrittenOff, now)
+}
+
+fn close(tx: &mut dyn Tx, claim: &mut Claim, state: State, now: Time) -> TxResult<()> {
+    let was_in_doubt = claim.state == State::Unknown || claim.sends > 1;
     claim.state = state;
-    // It can never be resent, and may hold a card's details.
-    tx.forget_request(claim.id, Kept::Own)?;
-    store(tx, claim, now)
-}
-
-/// A sender that was frozen went through after the claim was written off. The money has moved,
-/// so it counts, whether or not it fits.
-fn reopen(tx: &mut dyn Tx, book: &mut Book, claim: &mut Claim, now: Time) -> TxResult<()> {
-    claim.sends = claim.sends.saturating_add(1);
-    if let Some(reservation) = claim.reservation(claim.key, now) {
-        book.record(tx, Action::Reserve, reservation)?;
+    if was_in_doubt {
+        let how = if claim.is_fruitless() { "it did not go through" } else { "it went through" };
+        tx.close_review(claim.id.into(), ReviewKind::Unknown, how)?;
     }
-    let reason = "this payment went through after it was recorded as failed; look for a second one";
-    Concern::about(claim, ReviewKind::Reopened, reason, now).raise(tx)
+    if state != State::WrittenOff {
+        // It can never be resent, and may hold a card's number.
+        tx.forget_request(claim.id)?;
+    }
+    store(tx, claim, now)
 }

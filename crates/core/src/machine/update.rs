@@ -6,10 +6,10 @@ use super::attend::store;
 use crate::{
     access::Account,
     ledger::Book,
-    records::{Claim, Standing, State},
+    records::{Action, Claim, Standing, State},
     rule::object_tag,
     storage::{Slot, Tx, TxResult},
-    values::{Answer, Money, Time},
+    values::{Answer, Digest, Money, Time},
 };
 
 /// A claim's object, as read from the vendor.
@@ -22,34 +22,68 @@ pub struct Reading {
     pub answer: Answer,
 }
 
-/// `before` is the claim as it was when the read began. If it has moved on, the read is old news.
+/// `before` is the claim as it was when the read began.
 pub fn update(tx: &mut dyn Tx, before: &Claim, seen: &Reading, now: Time) -> TxResult<()> {
-    let Some(mut claim) = tx.claim(before.id)?.filter(|own| own.standing() == before.standing())
-    else {
-        return Ok(());
-    };
+    let Some(mut claim) = tx.claim(before.id)? else { return Ok(()) };
     let State::Executed { standing, checked_at, .. } = &mut claim.state else { return Ok(()) };
-    // A repeat must not be asked to authenticate a payment that is already made.
-    if !standing.is_paid() && seen.standing.is_paid() && claim.movement.content.is_some() {
+    let (old, is_paid_at_last) =
+        (*standing, standing.may_yet_be_paid() && seen.standing.was_paid());
+    // If the claim has moved on, the read is old news, unless it is the first to show a payment.
+    if Some(old) != before.standing() && !is_paid_at_last {
+        return Ok(());
+    }
+    let new = match (old, seen.standing) {
+        (Standing::Processing | Standing::Declined, Standing::Idle) => Standing::Declined,
+        (_, new) => new,
+    };
+    (*standing, *checked_at) = (new, now);
+    let has_bounced = old == Standing::Processing && !new.was_paid();
+    // A repeat must not be asked to authenticate a payment that is made, nor told of one that failed.
+    if is_paid_at_last
+        || has_bounced
+        || (new.is_paid() && tx.answer(claim.id, Slot::First)?.is_none())
+    {
         tx.put_answer(claim.id, Slot::Latest, &seen.answer)?;
     }
-    let has_closed = standing.is_open() && !seen.standing.is_open();
-    (*standing, *checked_at) = (seen.standing, now);
-    if let Some(actual) = seen.actual.as_ref().filter(|_| has_closed) {
-        Book::open(tx, claim.account, claim.subject)?.reprice(tx, claim.id, actual)?;
+    let account = tx.account(claim.account)?;
+    if old.is_open() && new != old {
+        let mut book = Book::open(tx, claim.account, claim.subject)?;
+        if is_paid_at_last && book.live().is_empty() {
+            count_anyway(tx, &mut book, &mut claim, now)?;
+            book.post(tx, claim.id, seen.actual.as_ref())?;
+        } else if has_bounced {
+            // A later attempt on the same intent keeps its room.
+            book.void(tx, |own| own.at <= claim.last_sent_at)?;
+        } else if let Some(actual) =
+            seen.actual.as_ref().filter(|_| !new.is_open() || new == Standing::Processing)
+        {
+            book.reprice(tx, claim.id, actual)?;
+        }
     }
     store(tx, &mut claim, now)?;
-    match (&claim.object, seen.standing) {
-        (Some(object), Standing::Cancelled) => {
-            let account = tx.account(claim.account)?;
-            cancel(tx, &account, object, now)
-        }
+    match (&claim.object, new) {
+        (Some(object), Standing::Cancelled) => cancel(tx, &account, object, now),
         _ => Ok(()),
     }
 }
 
+/// Money has moved for a claim that had given its room back. It counts, whether or not it fits.
+pub(super) fn count_anyway(
+    tx: &mut dyn Tx,
+    book: &mut Book,
+    claim: &mut Claim,
+    now: Time,
+) -> TxResult<()> {
+    claim.sends = claim.sends.saturating_add(1);
+    book.record(tx, Action::Reserve, claim.reservation(claim.key, now))
+}
+
 pub(super) fn claims_on(tx: &mut dyn Tx, account: &Account, object: &str) -> TxResult<Vec<Claim>> {
-    let filed = tx.filed(object_tag(account, object), Time::EPOCH, usize::MAX)?;
+    claims_under(tx, object_tag(account, object))
+}
+
+pub(super) fn claims_under(tx: &mut dyn Tx, tag: Digest) -> TxResult<Vec<Claim>> {
+    let filed = tx.filed(tag, Time::EPOCH, usize::MAX)?;
     filed.into_iter().filter_map(|(_, id)| tx.claim(id).transpose()).collect()
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     records::{Concern, ReviewKind},
-    values::{ClaimId, Digest, Time, redact},
+    values::{Digest, ItemId, Time, redact},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,7 +14,7 @@ pub struct Alert {
     pub at: Time,
     pub text: String,
     /// The review item that it announces. Absent for an alert about a cap.
-    pub review: Option<(ClaimId, ReviewKind)>,
+    pub review: Option<(ItemId, ReviewKind)>,
 }
 
 impl Alert {
@@ -24,15 +24,15 @@ impl Alert {
 
     /// For an item that has just been opened.
     pub(crate) fn about_review(concern: &Concern) -> Self {
-        let Concern { kind, claim, at, reason, .. } = concern;
+        let Concern { kind, item, at, reason, .. } = concern;
         let amount =
             concern.amount.as_ref().map(|amount| format!(", {amount}")).unwrap_or_default();
-        let id = Digest::of([claim.to_string(), kind.to_string(), at.to_string()]);
+        let id = Digest::of([item.to_string(), kind.to_string(), at.to_string()]);
         Self {
             id,
             at: *at,
             text: format!("Review ({kind}{amount}): {reason}"),
-            review: Some((*claim, *kind)),
+            review: Some((*item, *kind)),
         }
     }
 }

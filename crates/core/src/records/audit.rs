@@ -17,7 +17,10 @@ pub struct AuditRow {
     pub method: String,
     pub path: String,
     pub operation: Option<String>,
+    /// The application's.
     pub idempotency_key: Option<String>,
+    /// The idempotency key that the vendor saw, for the payment that this call made or repeats.
+    pub upstream_key: Option<String>,
     pub run_id: Option<String>,
     pub amount: Option<Money>,
     pub counterparty: Option<String>,

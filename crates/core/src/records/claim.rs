@@ -1,4 +1,5 @@
-//! A claim to move money, from before its first byte is sent until it is forgotten.
+//! The record of one thing that is asked of a vendor and must not happen twice: a payment, a
+//! cancellation, a text. It is written before the first byte is sent.
 
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     calls::{ClientKey, Movement},
     records::Reservation,
-    values::{AccountId, CallId, ClaimId, Digest, KeyId, NodeId, Time, named_enum},
+    values::{AccountId, CallId, ClaimId, Digest, ItemId, KeyId, NodeId, Time, named_enum},
 };
 
 /// Stored encrypted as a whole, since its content is the application's data. The order of its fields,
@@ -44,6 +45,12 @@ pub struct Claim {
     pub due_at: Option<Time>,
     /// After this no rule can replay its answer.
     pub replayable_until: Time,
+    /// As in its [`Description`](crate::Description). Schema 1 has none, and went by `namespace`.
+    #[serde(default)]
+    pub history: Option<String>,
+    /// The requests that were held against it.
+    #[serde(default)]
+    pub holds: Vec<Hold>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,16 +70,20 @@ pub enum State {
         delivery: Delivery,
     },
     Failed {
-        /// The vendor would give the same key this answer again.
+        /// The vendor would give the same key an error again, so that key cannot make the payment.
         saved: bool,
     },
+    /// An operator says that it never happened. It has no room, and a retry still goes under its
+    /// key, so that the vendor can prove the operator wrong.
+    WrittenOff,
 }
 
 named_enum!(
     /// What has become of the vendor's object.
     pub Standing {
-        /// The money has moved, or is on its way.
         Done = "done",
+        /// A bank debit that is under way. It can still fail, days later.
+        Processing = "processing",
         /// Done, at a price that the vendor has yet to state.
         AwaitingPrice = "awaiting_price",
         /// The money is set aside, and can still be let go.
@@ -80,9 +91,11 @@ named_enum!(
         AwaitingCustomer = "awaiting_customer",
         /// An intent that nobody is paying at present.
         Idle = "idle",
+        /// An intent whose attempt failed. Its customer can still pay it, outside the proxy.
+        Declined = "declined",
         /// Refunded, reversed or returned. It still counts against caps.
         Undone = "undone",
-        /// An intent, or its like, that can never be paid. It gives its room back.
+        /// It failed or was cancelled, and can never be paid. It gives its room back.
         Cancelled = "cancelled",
     }
 );
@@ -102,11 +115,33 @@ pub enum Delivery {
     },
 }
 
+/// A request that was held against a claim. The application may take a hold for a failure and
+/// try again days later, so it is remembered.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hold {
+    pub item: ItemId,
+    /// The request's own tags, if it is too unlike the claim to find it by the claim's.
+    pub tags: Vec<Digest>,
+    pub word: Word,
+}
+
+/// What an operator has said of a hold.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Word {
+    Nothing,
+    /// It was a duplicate. Until then, its next attempt gets the claim's answer.
+    Confirmed {
+        until: Time,
+    },
+    Released,
+}
+
 /// What the application declared a payment to be.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
     pub digest: Digest,
-    /// The same identity in the previous period, during a period's first hour.
+    /// The same identity in the previous period, while a retry could still be coming from there.
     pub just_before: Option<Digest>,
     pub from_header: bool,
 }
@@ -131,25 +166,64 @@ pub struct Binding {
 
 impl Standing {
     pub fn is_paid(self) -> bool {
-        matches!(self, Self::Done | Self::AwaitingPrice | Self::Authorised)
+        matches!(self, Self::Done | Self::Processing | Self::AwaitingPrice | Self::Authorised)
+    }
+
+    /// Its money moved, whether or not that has since been given back.
+    pub fn was_paid(self) -> bool {
+        self.is_paid() || self == Self::Undone
+    }
+
+    /// It was not paid when it was last read, and a browser can change that at any moment.
+    pub fn may_yet_be_paid(self) -> bool {
+        matches!(self, Self::AwaitingCustomer | Self::Idle | Self::Declined)
     }
 
     /// What it weighs under a cap can still change outside the proxy.
     pub fn is_open(self) -> bool {
-        matches!(self, Self::AwaitingPrice | Self::Authorised | Self::AwaitingCustomer | Self::Idle)
+        !matches!(self, Self::Done | Self::Undone | Self::Cancelled)
+    }
+}
+
+impl Hold {
+    /// It was a repeat of the claim, or nearly so, as is any other such request.
+    pub fn is_alike(&self) -> bool {
+        self.tags.is_empty()
     }
 }
 
 impl Claim {
     pub fn is_settled(&self) -> bool {
-        matches!(self.state, State::Executed { .. } | State::Failed { .. })
+        !matches!(self.state, State::InFlight { .. } | State::Unknown)
     }
 
     pub fn standing(&self) -> Option<Standing> {
         match self.state {
             State::Executed { standing, .. } => Some(standing),
-            State::InFlight { .. } | State::Unknown | State::Failed { .. } => None,
+            State::InFlight { .. } | State::Unknown | State::Failed { .. } | State::WrittenOff => {
+                None
+            }
         }
+    }
+
+    /// It has ended without doing what it was for.
+    pub fn is_fruitless(&self) -> bool {
+        match self.standing() {
+            Some(standing) => self.movement.is_immediate && !standing.was_paid(),
+            None => self.is_settled(),
+        }
+    }
+
+    /// Its sender is still waiting for the vendor, or writing the answer.
+    pub fn is_under_way(&self) -> bool {
+        matches!(
+            self.state,
+            State::InFlight { .. } | State::Executed { delivery: Delivery::Pending { .. }, .. }
+        )
+    }
+
+    pub fn history(&self) -> &str {
+        self.history.as_deref().unwrap_or(&self.namespace)
     }
 
     pub fn seen_at(&self) -> Option<Time> {
@@ -173,7 +247,8 @@ impl Claim {
     /// The room that its latest send takes, if it costs anything.
     pub(crate) fn reservation(&self, key: KeyId, at: Time) -> Option<Reservation> {
         let (cost, counterparties) = (self.movement.cost.clone()?, self.counterparties.clone());
-        Some(Reservation { claim: self.id, send: self.sends, key, at, cost, counterparties })
+        let (claim, send) = (self.id, self.sends);
+        Some(Reservation { claim, send, key, at, cost, counterparties, included: Vec::new() })
     }
 
     /// The vendor's id if there is one yet, else the proxy's.

@@ -20,6 +20,9 @@ pub struct Reservation {
     pub cost: Cost,
     /// Once for each time that they count.
     pub counterparties: Vec<Digest>,
+    /// The room that its parts have already taken, as an invoice's items have.
+    #[serde(default)]
+    pub included: Vec<Reservation>,
 }
 
 /// In the order in which they can follow each other.

@@ -8,6 +8,6 @@ mod review;
 
 pub use alert::Alert;
 pub use audit::{AuditRow, Completion, Likeness};
-pub use claim::{Binding, Claim, Delivery, Filing, Identity, Standing, State};
+pub use claim::{Binding, Claim, Delivery, Filing, Hold, Identity, Standing, State, Word};
 pub use entry::{Action, Entry, Holder, Meter, Reservation, Totals};
-pub use review::{Concern, Review, ReviewKind};
+pub use review::{Concern, Review, ReviewKind, Swallowed};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     access::Key,
     records::Claim,
-    values::{AccountId, ClaimId, KeyId, Money, Time, named_enum, redact},
+    values::{AccountId, CallId, ClaimId, ItemId, KeyId, Money, Request, Time, named_enum, redact},
 };
 
 named_enum!(pub ReviewKind {
@@ -31,24 +31,31 @@ named_enum!(pub ReviewKind {
 /// One occasion for review.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Concern {
+    #[serde(skip)]
+    pub item: ItemId,
     pub kind: ReviewKind,
-    /// For an approval it stands for the request, and for a breaker for the key.
+    /// For a hold or a replay, the earlier payment. An approval and a breaker have none.
     #[serde(rename = "payment")]
-    pub claim: ClaimId,
+    pub claim: Option<ClaimId>,
     pub account: AccountId,
     /// The key whose call gave rise to it.
     pub key: KeyId,
     pub object: Option<String>,
+    /// For a hold, that of the request which was held.
     pub amount: Option<Money>,
     pub reason: String,
     pub at: Time,
+    /// It is a hold that the request's next attempt could be let through.
+    #[serde(default)]
+    pub can_be_released: bool,
 }
 
-/// All concerns of one kind about one payment, shown by the latest.
+/// An item: all concerns of one kind about one thing, shown by the latest.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Review {
     #[serde(flatten)]
     pub latest: Concern,
+    /// How often it was raised since it last opened, less the requests that were then sent.
     pub count: u64,
     /// Absent while the item is open.
     pub resolution: Option<String>,
@@ -56,23 +63,43 @@ pub struct Review {
     pub granted_until: Option<Time>,
 }
 
+/// A request that was given a claim's answer on timing alone. An operator can still send it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Swallowed {
+    pub call: CallId,
+    pub key: KeyId,
+    pub request: Request,
+}
+
 impl Concern {
-    /// For what is not about a stored payment.
-    pub(crate) fn new(kind: ReviewKind, claim: ClaimId, key: &Key, reason: &str, at: Time) -> Self {
-        let (account, reason) = (key.account, redact(reason));
-        Self { kind, claim, account, key: key.id, object: None, amount: None, reason, at }
+    /// For what is not about a claim.
+    pub(crate) fn new(kind: ReviewKind, item: ItemId, key: &Key, reason: &str, at: Time) -> Self {
+        Self {
+            item,
+            kind,
+            claim: None,
+            account: key.account,
+            key: key.id,
+            object: None,
+            amount: None,
+            reason: redact(reason),
+            at,
+            can_be_released: false,
+        }
     }
 
     pub fn about(claim: &Claim, kind: ReviewKind, reason: &str, at: Time) -> Self {
         Self {
+            item: claim.id.into(),
             kind,
-            claim: claim.id,
+            claim: Some(claim.id),
             account: claim.account,
             key: claim.key,
             object: claim.object.as_deref().map(redact),
             amount: claim.movement.money().cloned(),
             reason: redact(reason),
             at,
+            can_be_released: false,
         }
     }
 }

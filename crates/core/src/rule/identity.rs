@@ -10,8 +10,12 @@ use crate::{
     values::{Digest, Span, Time},
 };
 
-/// A retry may cross a period's end, so for this long the period alone does not part two requests.
-const BOUNDARY: Span = Span::hours(1);
+/// A retry may cross a period's end, so a calendar boundary alone does not part two requests that
+/// are closer than this. A quarter of the period leaves room for a run that starts a little early.
+pub(super) fn boundary(policy: &Duplicates, now: Time) -> Span {
+    let period = policy.per.and_then(|per| per.period(now, &TimeZone::UTC));
+    period.map_or(Span::ZERO, |(from, until)| Span(until.since(from).0 / 4).min(Span::hours(20)))
+}
 
 /// `root` stands for the account. Absent if the request lacks a declared field.
 pub(crate) fn declared_identity(
@@ -37,8 +41,9 @@ pub(crate) fn declared_identity(
         Some((from, until)) => named.and(&[&from.to_string(), &until.to_string()]),
         None => named,
     };
-    let fresh_start =
-        period_of(now).map(|(from, _)| from).filter(|from| now.since(*from) < BOUNDARY);
+    let fresh_start = period_of(now)
+        .map(|(from, _)| from)
+        .filter(|from| now.since(*from) < boundary(policy, now));
     let just_before = fresh_start.map(|from| digest_at(from - Span(1)));
     Some(Identity { digest: digest_at(now), just_before, from_header: false })
 }

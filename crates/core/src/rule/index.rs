@@ -1,8 +1,14 @@
 //! The tags that a claim is filed under, and those that a later request looks under.
 //!
 //! A *party* is a counterparty within an account, and a *group* is a party's claims of one
-//! operation and amount. Most parties have few claims, and one look finds them all. The finer
-//! tags let a search of a crowded group skip what cannot be a repeat.
+//! operation and amount. Most parties have few claims, and one look finds them all.
+//!
+//! For a crowded group there are finer tags. Say that `cus_A` has paid 12.00 ten thousand times,
+//! each with its own `metadata[ride_id]`, and that a request for ride 88 arrives. A claim can be a
+//! repeat of it only if it has every telling field of the request, with the same value. So the
+//! list under "this group, `metadata[ride_id]`, 88" holds every repeat, and it has one entry at
+//! most. Such a list is a *cover*. A request has one for each telling field, and the search reads
+//! whichever is shortest.
 
 use super::{
     Profile,
@@ -24,13 +30,13 @@ pub struct Index<'a> {
     pub(super) profile: &'a Profile<'a>,
     root: Digest,
     pub(super) party: Digest,
-    pub(super) group: Digest,
+    pub(crate) group: Digest,
 }
 
 impl Account {
     /// The root of every tag and key binding. A connected account has its own.
-    pub(crate) fn tag_root(&self, namespace: &str) -> Digest {
-        self.salt.and(&["scope", namespace])
+    pub(crate) fn tag_root(&self, history: &str) -> Digest {
+        self.salt.and(&["scope", history])
     }
 }
 
@@ -38,17 +44,34 @@ pub(crate) fn object_tag(account: &Account, object: &str) -> Digest {
     account.salt.and(&["object", object])
 }
 
+/// The claims that change what an object costs, as items do an invoice.
+pub(crate) fn parts_tag(account: &Account, object: &str) -> Digest {
+    account.salt.and(&["parts", object])
+}
+
 /// Every tag of a claim as it now stands, with the time that it is filed under.
 pub fn tags_of(account: &Account, claim: &Claim) -> Vec<(Digest, Time)> {
-    let profile = Profile::of(claim);
-    let of_content = profile.iter().flat_map(|p| Index::new(account, &claim.namespace, p).tags());
-    let identity = claim.identity.map(|identity| identity.digest);
-    let object = claim.object.as_deref().map(|object| object_tag(account, object));
-    let at_sending = of_content.chain(identity).chain(object).map(|tag| (tag, claim.sent_at));
+    let at_sending = tags_at_sending(account, claim).into_iter().map(|tag| (tag, claim.sent_at));
     at_sending.chain(claim.late_tag()).collect()
 }
 
+pub(crate) fn tags_at_sending(account: &Account, claim: &Claim) -> Vec<Digest> {
+    let profile = Profile::of(claim);
+    let of_content =
+        profile.iter().flat_map(|own| Index::new(account, claim.history(), own).tags());
+    of_content.chain(claim.other_tags(account)).collect()
+}
+
 impl Claim {
+    /// Those that do not come from its content.
+    pub(crate) fn other_tags(&self, account: &Account) -> impl Iterator<Item = Digest> {
+        let identity = self.identity.map(|identity| identity.digest);
+        let object = self.object.as_deref().map(|object| object_tag(account, object));
+        let whole = self.movement.part_of.as_deref().map(|whole| parts_tag(account, whole));
+        let of_holds = self.holds.iter().flat_map(|hold| hold.tags.iter().copied());
+        [identity, object, whole].into_iter().flatten().chain(of_holds)
+    }
+
     pub(crate) fn late_tag(&self) -> Option<(Digest, Time)> {
         let seen_at = self.seen_at().filter(|at| at.since(self.sent_at) > LATE)?;
         Some((late_tag(self.filing?.party), seen_at))
@@ -60,8 +83,8 @@ pub(super) fn late_tag(party: Digest) -> Digest {
 }
 
 impl<'a> Index<'a> {
-    pub(crate) fn new(account: &Account, namespace: &str, profile: &'a Profile<'a>) -> Self {
-        Self::within(account.tag_root(namespace), profile)
+    pub(crate) fn new(account: &Account, history: &str, profile: &'a Profile<'a>) -> Self {
+        Self::within(account.tag_root(history), profile)
     }
 
     pub fn within(root: Digest, profile: &'a Profile<'a>) -> Self {

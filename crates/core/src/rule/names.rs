@@ -70,8 +70,8 @@ fn classify_metadata(name: &Name, value: &str) -> Class {
     match name.referent(value) {
         _ if name.0.iter().any(|word| word.starts_with("idem")) => Class::Noise,
         Some(referent) => Class::Reference(referent),
-        // An attempt's id is a row of the application's, and no count.
-        None if name.is_about_retries() && is_count(value) && !name.has(&["id"]) => Class::Noise,
+
+        None if name.counts_attempts(value) => Class::Noise,
         None if name.is_for_a_trace(value) => Class::Noise,
         None if name.is_about_retries() || name.is_a_label() => Class::Label,
         None if name.is_for_a_period() => Class::Reference(Referent::Period),
@@ -129,6 +129,11 @@ impl Name {
             head => Referent::of_noun(head),
         };
         referent.filter(|_| self.is_an_id() || looks_like_an_id(value))
+    }
+
+    /// An attempt's id is a row of the application's, and no count.
+    pub(super) fn counts_attempts(&self, value: &str) -> bool {
+        self.is_about_retries() && is_count(value) && !self.has(&["id"])
     }
 
     fn is_about_retries(&self) -> bool {

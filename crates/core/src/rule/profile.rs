@@ -1,14 +1,14 @@
 //! Everything that the rule reads from one request.
 
 use super::{
-    names::{Class, classify},
+    names::{Class, Name, classify},
     reference::{self, IN_KEY, Reference, Referent},
     text::{Shape, Timed, Token, split_number, tokens},
 };
 use crate::{
-    calls::{ClientKey, Content, Field, Role},
+    calls::{ClientKey, Content, Field, Kind, Role},
     records::Claim,
-    values::{KeyId, Time},
+    values::{Digest, KeyId, Time},
 };
 
 /// Each is compared with each of another request's, and may cost an entry in the index.
@@ -82,6 +82,49 @@ impl<'a> Profile<'a> {
         let own =
             self.references.iter().filter(|own| own.referent == referent && own.source == source);
         own.map(|reference| reference.value.as_str()).collect()
+    }
+
+    /// Every attempt counter in its key, its metadata and its description.
+    pub(super) fn counters(&self) -> Vec<&'a str> {
+        let mut written = self.key_tokens.clone();
+        let mut counters = Vec::new();
+        for field in self.content.fields.iter().filter(|field| field.role.is_descriptive()) {
+            if Name::of(&field.name).counts_attempts(&field.value) {
+                counters.push(field.value.as_str());
+            }
+            written.extend(tokens(&field.value));
+        }
+        let in_text = written.into_iter().filter(|token| token.shape == Shape::Counter);
+        in_text.map(|token| token.text).chain(counters).collect()
+    }
+
+    /// What all attempts at this request have in common, and another payment would not. It leaves
+    /// out the key, the card and whatever looks new on each attempt.
+    pub(super) fn essence(&self) -> Digest {
+        let Content { kind, counterparty, amount, confirms, .. } = self.content;
+        let amount = amount.as_ref().map(ToString::to_string).unwrap_or_default();
+        let (payer, confirms) = (counterparty.token(), confirms.as_deref().unwrap_or_default());
+        let mut parts = vec![kind.as_str(), &payer, &amount, confirms];
+        parts.extend(
+            self.references
+                .iter()
+                .filter(|own| own.referent.tells_apart())
+                .map(|own| own.value.as_str()),
+        );
+        for (field, class) in self.fields() {
+            let is_lasting = |token: &Token<'_>| match token.shape {
+                Shape::Counter | Shape::Clock(_) => false,
+                _ => !(field.role.is_descriptive() && token.looks_random()),
+            };
+            let is_a_card = field.role == Role::Instrument && *kind != Kind::Message;
+            if !is_a_card && !matches!(class, Class::Noise | Class::Label) {
+                parts.push(&field.name);
+                parts.extend(
+                    tokens(&field.value).into_iter().filter(is_lasting).map(|own| own.text),
+                );
+            }
+        }
+        Digest::of(parts)
     }
 
     pub(super) fn names(&self, referent: Referent) -> bool {

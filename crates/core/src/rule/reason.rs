@@ -1,6 +1,6 @@
 //! A ruling in words that a developer can act on. They name fields, and never their values.
 
-use super::{Difference, Finding, KeyChange, Relation, Ruling};
+use super::{Difference, Finding, Ground, KeyChange, Relation, Ruling};
 use crate::{
     records::Likeness,
     values::{Time, redact},
@@ -83,7 +83,13 @@ impl Finding {
         };
         let is_hold = ruling == Ruling::Hold;
         let grounds = [
-            (self.by_identity, "both declare one identity"),
+            (self.ground == Ground::Identity, "both declare one identity"),
+            (self.ground == Ground::EarlierHold, "such a request was held before"),
+            (self.ground == Ground::Confirmation, "an operator confirmed it as a duplicate"),
+            (
+                self.ground == Ground::WrongClock,
+                "the first is dated in the future, so a clock is or was wrong",
+            ),
             (is_hold && !self.claim.is_settled(), "the outcome of the first is unknown"),
             (
                 is_hold && self.claim.is_settled() && self.claim.seen_at().is_none(),

@@ -48,6 +48,8 @@ pub struct Comparison {
     pub one_order: bool,
     pub one_period: bool,
     pub one_return: bool,
+    /// An attempt counter has moved on, in the key or in a field.
+    pub counts_attempts: bool,
 }
 
 impl Difference {
@@ -86,8 +88,9 @@ pub fn compare(first: &Profile<'_>, later: &Profile<'_>, trust_client_keys: bool
         own.any(|own| later.references.iter().any(|other| own.names_the_same_as(other)))
     };
     let counterparty = &first.content.counterparty;
+    let relation = differences.iter().map(Difference::relation).max().unwrap_or(Relation::Repeat);
     Comparison {
-        relation: differences.iter().map(Difference::relation).max().unwrap_or(Relation::Repeat),
+        relation,
         differences,
         key_change,
         kind: later.content.kind,
@@ -98,6 +101,7 @@ pub fn compare(first: &Profile<'_>, later: &Profile<'_>, trust_client_keys: bool
         one_order: share(Referent::is_order),
         one_period: share(|referent| referent == Referent::Period),
         one_return: share(Referent::is_return),
+        counts_attempts: relation == Relation::Repeat && first.counters() != later.counters(),
     }
 }
 

@@ -1,17 +1,17 @@
 //! Step 2: the earlier claims that could be this one, each with its ruling.
 
-use std::{cmp::Reverse, collections::BTreeSet};
+use std::collections::BTreeSet;
 
 use super::{
-    Comparison, Difference, Earlier, Index, Profile, Relation, Ruling, compare, identity,
+    Finding, Index, Ruling,
+    finding::judge,
     index::{LATE, late_tag},
     reference::Referent,
-    ruling,
 };
 use crate::{
     access::Duplicates,
     calls::Kind,
-    records::{Claim, Delivery, Identity, Standing, State},
+    records::{Claim, Identity},
     storage::{Tx, TxResult},
     values::{ClaimId, Digest, Span, Time},
 };
@@ -21,8 +21,6 @@ const FEW: usize = 8;
 const GROWTH: usize = 8;
 /// What more claims than this name in a day is a constant of the application, and no order.
 const MOST_OF_AN_ORDER: usize = 64;
-/// Not zero, since nodes' clocks can disagree about which of two requests came first.
-const WAITS_FOR_LATER_ARRIVALS: Span = Span::seconds(2);
 
 /// A request that is being judged.
 pub(crate) struct Inquiry<'a> {
@@ -32,44 +30,6 @@ pub(crate) struct Inquiry<'a> {
     /// The claim that its key made, too long ago for the key to decide.
     pub same_key: Option<ClaimId>,
     pub now: Time,
-}
-
-/// An earlier claim that bears on the request.
-pub(crate) struct Finding {
-    pub claim: Claim,
-    pub pair: Comparison,
-    /// As if the claim were paid. It may be, once it has been read again.
-    pub ruling: Ruling,
-    /// What it would be had the application just received the claim's answer.
-    pub ruling_once_seen: Ruling,
-    pub by_identity: bool,
-    /// The request confirms the very intent that this claim is about.
-    pub is_same_intent: bool,
-}
-
-impl Finding {
-    /// The ruling, given what has become of the claim.
-    pub(crate) fn in_force(&self) -> Ruling {
-        match self.claim.standing() {
-            None | Some(Standing::Done | Standing::AwaitingPrice | Standing::Authorised) => {
-                self.ruling
-            }
-            // 3-D Secure confirms one intent twice, and an abandoned attempt blocks no other.
-            Some(Standing::AwaitingCustomer)
-                if self.ruling == Ruling::Replay
-                    && self.pair.relation == Relation::Repeat
-                    && !self.is_same_intent =>
-            {
-                Ruling::Replay
-            }
-            Some(_) => Ruling::Forward,
-        }
-    }
-
-    fn rank(&self) -> impl Ord + use<> {
-        let is_whole = !self.pair.differences.iter().any(|d| matches!(d, Difference::LeftOut(_)));
-        (self.ruling, is_whole, self.claim.seen_at().is_none(), self.claim.id)
-    }
 }
 
 /// The strongest first. In a crowd it stops once nothing older could change the verdict.
@@ -82,7 +42,7 @@ pub(crate) fn findings(tx: &mut dyn Tx, inquiry: &Inquiry<'_>) -> TxResult<Vec<F
     if !inquiry.identity.is_some_and(|identity| identity.from_header) && !search.has(Ruling::Hold) {
         search.by_content(tx)?;
     }
-    search.found.sort_by_key(|finding| Reverse(finding.rank()));
+    search.found.sort_by_key(Finding::rank);
     Ok(search.found)
 }
 
@@ -122,7 +82,7 @@ impl Search<'_> {
     fn reach_once_seen(&self) -> Span {
         let Inquiry { index, policy: Duplicates { windows, .. }, .. } = *self.inquiry;
         let holds = [
-            (true, windows.hold.max(windows.hold_refund)),
+            (true, windows.hold.max(windows.hold_refund).max(windows.hold_again)),
             (
                 index.profile.references.iter().any(|own| own.referent.is_order()),
                 windows.hold_same_order,
@@ -206,51 +166,4 @@ fn whole_lists(
         all.extend(list.into_iter().map(|(_, id)| id));
     }
     Ok(Some(all))
-}
-
-pub(super) fn judge(claim: Claim, inquiry: &Inquiry<'_>) -> Option<Finding> {
-    let Inquiry { index, policy, now, .. } = *inquiry;
-    let by_identity = match (claim.identity, inquiry.identity) {
-        (Some(first), Some(later)) if first.digest == later.digest => true,
-        (Some(first), Some(later)) if Some(first.digest) != later.just_before => return None,
-        _ => false,
-    };
-    let (first, later) = (Profile::of(&claim)?, index.profile);
-    let pair = compare(&first, later, policy.trust_client_keys);
-    let confirms = later.content.confirms.as_ref();
-    let is_same_intent = confirms.is_some() && confirms == claim.object.as_ref();
-    let replayable = is_same_intent || confirms.or(first.content.confirms.as_ref()).is_none();
-    let rule = |since_seen: Option<Span>| match by_identity {
-        true if replayable => identity::ruling(&first, later, &pair),
-        true => Ruling::Hold,
-        false => {
-            let earlier = Earlier {
-                since_sent: now.since(claim.sent_at),
-                since_seen,
-                is_unknown: !claim.is_settled(),
-            };
-            ruling(&pair, earlier, replayable, &policy.windows)
-        }
-    };
-    let ruling_once_seen = rule(Some(Span::ZERO));
-    let is_unlike = pair.relation > Relation::Doubtful && ruling_once_seen < Ruling::Hold;
-    let ruling = if is_unlike && has_overtaken(&claim, later, now) {
-        ruling_once_seen
-    } else {
-        rule(claim.seen_at().map(|at| now.since(at)))
-    };
-    let finding = Finding { claim, pair, ruling, ruling_once_seen, by_identity, is_same_intent };
-    (ruling > Ruling::Forward).then_some(finding)
-}
-
-/// A request is no retry of one that arrived after it. Waiting for those too would starve it for as
-/// long as its customer's other payments keep coming.
-fn has_overtaken(claim: &Claim, waiting: &Profile<'_>, now: Time) -> bool {
-    let is_under_way = matches!(
-        claim.state,
-        State::InFlight { .. } | State::Executed { delivery: Delivery::Pending { .. }, .. }
-    );
-    is_under_way
-        && claim.arrived_at > waiting.arrived_at
-        && now.since(waiting.arrived_at) > WAITS_FOR_LATER_ARRIVALS
 }

@@ -36,6 +36,14 @@ pub(super) enum Shape {
     Counter,
 }
 
+impl Token<'_> {
+    /// A UUID, or a long mix of letters and digits.
+    pub(super) fn looks_random(&self) -> bool {
+        let has = |is_one: fn(&u8) -> bool| self.text.as_bytes().iter().any(is_one);
+        self.text.len() >= 12 && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)
+    }
+}
+
 pub(super) fn is_uuid(text: &str) -> bool {
     text.len() == 36 && UUID.is_match(text)
 }

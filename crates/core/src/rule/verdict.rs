@@ -13,7 +13,7 @@ pub enum Ruling {
     Replay,
 }
 
-/// How long ago the earlier payment was.
+/// What is known of the earlier payment.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Earlier {
     pub since_sent: Span,
@@ -21,16 +21,42 @@ pub struct Earlier {
     pub since_seen: Option<Span>,
     /// Nobody knows whether it happened.
     pub is_unknown: bool,
+    /// A request like this one was held against it, and not released.
+    pub has_held: bool,
+    pub object: Object,
 }
 
-/// `replayable` is false where the earlier answer is about another object than the one asked for.
+/// Which object the earlier payment's answer is about.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Object {
+    /// Each request would make its own, so the earlier one's can stand for both.
+    Made,
+    /// The intent or invoice that the request names.
+    Named,
+    /// Not the one that the request names, so its answer cannot be replayed.
+    Another,
+}
+
+impl Earlier {
+    /// One that made an object, and whose answer arrived at once.
+    pub fn seen(age: Span) -> Self {
+        let (since_seen, object) = (Some(age), Object::Made);
+        Self { since_sent: age, since_seen, is_unknown: false, has_held: false, object }
+    }
+}
+
 #[rustfmt::skip]
-pub fn ruling(pair: &Comparison, earlier: Earlier, replayable: bool, within: &Windows) -> Ruling {
+pub fn ruling(pair: &Comparison, earlier: Earlier, within: &Windows) -> Ruling {
     use Ruling::{Hold, Replay, Suspect};
 
     let unseen = earlier.since_seen.is_none();
     let (age, since_seen) = (earlier.since_sent, earlier.since_seen.unwrap_or(Span::ZERO));
-    let repeat = pair.relation == Relation::Repeat && replayable;
+    let repeat = pair.relation == Relation::Repeat && earlier.object != Object::Another;
+    let quick = repeat && !unseen && !pair.kind.comes_in_runs();
+    // Something besides its timing says that it is a retry.
+    let backed = pair.one_order || pair.one_period || pair.counts_attempts
+        || pair.kind == Kind::Subscription || earlier.object == Object::Named;
+    let bare_window = within.replay_bare.min(within.replay);
     // Two equal partial refunds are ordinary.
     let plain_refund = pair.kind.gives_back() && !unseen && !pair.one_return;
     let alike = pair.relation <= Relation::Doubtful;
@@ -42,13 +68,16 @@ pub fn ruling(pair: &Comparison, earlier: Earlier, replayable: bool, within: &Wi
     let nearby = pair.relation >= Relation::Other && (pair.is_for_the_same || pair.one_customer);
 
     let table = [
-        (Replay,  repeat && !unseen,                     since_seen, within.replay),
+        (Replay,  quick,                                 since_seen, bare_window),
+        (Replay,  quick && backed,                       since_seen, within.replay),
         (Replay,  repeat && unseen,                      age,        within.replay_unseen),
+        (Hold,    repeat && !unseen,                     since_seen, within.replay),
         (Hold,    alike,                                 age,        within.hold),
         (Hold,    alike && unseen,                       age,        within.hold_unseen),
         (Hold,    alike && pair.one_order && keys_agree, age,        within.hold_same_order),
         (Hold,    alike && pair.one_period,              age,        within.hold_same_period),
         (Hold,    alike_refund,                          age,        within.hold_refund),
+        (Hold,    earlier.has_held,                      age,        within.hold_again),
         (Hold,    changed && unseen,                     age,        within.changed_unseen),
         (Hold,    changed && one_sale,                   age,        within.changed_same_order),
         (Hold,    other && pair.one_order,               age,        within.other_same_order),

@@ -1,18 +1,20 @@
 //! A store in memory, for running the real decisions where nothing has to last.
 
 use std::{
+    cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
 use crate::{
     access::{Account, Credential, Key},
+    calls::Verdict,
     records::{
-        Alert, AuditRow, Binding, Claim, Completion, Concern, Entry, Filing, Meter, Review,
-        ReviewKind,
+        Alert, AuditRow, Binding, Claim, Completion, Entry, Filing, Meter, Review, ReviewKind,
+        Swallowed,
     },
-    storage::{Kept, Slot, StoreError, Tx, TxResult},
-    values::{AccountId, Answer, CallId, ClaimId, Digest, KeyId, NodeId, Request, Time},
+    storage::{Slot, StoreError, Tx, TxResult},
+    values::{AccountId, Answer, CallId, ClaimId, Digest, ItemId, KeyId, NodeId, Request, Time},
 };
 
 /// Every write takes effect at once. To roll back, keep a clone.
@@ -27,8 +29,9 @@ pub struct MemoryTx {
     pub entries: BTreeMap<(AccountId, ClaimId), Vec<Entry>>,
     pub totals: BTreeMap<Meter, u64>,
     pub audit: BTreeMap<CallId, AuditRow>,
-    pub reviews: BTreeMap<(ClaimId, ReviewKind), Review>,
-    pub requests: BTreeMap<(ClaimId, Kept), Request>,
+    pub reviews: BTreeMap<(ItemId, ReviewKind), Review>,
+    pub requests: BTreeMap<ClaimId, Request>,
+    pub swallowed: BTreeMap<ClaimId, BTreeMap<CallId, Swallowed>>,
     pub alerts: BTreeMap<Digest, Alert>,
     pub answers: BTreeMap<(ClaimId, Slot), Answer>,
     /// What a search has cost, in a measure that no machine changes.
@@ -105,6 +108,11 @@ impl Tx for MemoryTx {
         Ok(())
     }
 
+    fn unfile(&mut self, tags: &[Digest], at: Time, claim: ClaimId) -> TxResult<()> {
+        tags.iter().for_each(|tag| _ = self.tags.remove(&(*tag, at, claim)));
+        Ok(())
+    }
+
     fn filed(&mut self, tag: Digest, since: Time, most: usize) -> TxResult<Vec<(Time, ClaimId)>> {
         let range = (tag, since, ClaimId(0))..=(tag, Time(i64::MAX), ClaimId(u128::MAX));
         Ok(self.tags.range(range).rev().take(most).map(|(_, at, id)| (*at, *id)).collect())
@@ -121,22 +129,38 @@ impl Tx for MemoryTx {
 
     fn due(&mut self, account: AccountId, now: Time, most: usize) -> TxResult<Vec<ClaimId>> {
         let own = self.claims.values().filter(|claim| claim.account == account);
-        let mut due: Vec<_> = own.filter_map(|p| Some((p.due_at?, p.id))).collect();
-        due.sort_unstable();
-        Ok(due.into_iter().take_while(|(at, _)| *at <= now).take(most).map(|(_, id)| id).collect())
+        let mut due: Vec<&Claim> =
+            own.filter(|own| own.due_at.is_some_and(|at| at <= now)).collect();
+        due.sort_by_key(|own| (own.due_at.filter(|_| own.is_settled()), Reverse(own.id)));
+        Ok(due.into_iter().take(most).map(|claim| claim.id).collect())
     }
 
-    fn request(&mut self, claim: ClaimId, which: Kept) -> TxResult<Option<Request>> {
-        Ok(self.requests.get(&(claim, which)).cloned())
+    fn request(&mut self, claim: ClaimId) -> TxResult<Option<Request>> {
+        Ok(self.requests.get(&claim).cloned())
     }
 
-    fn put_request(&mut self, claim: ClaimId, which: Kept, request: &Request) -> TxResult<()> {
-        self.requests.insert((claim, which), request.clone());
+    fn put_request(&mut self, claim: ClaimId, request: &Request) -> TxResult<()> {
+        self.requests.insert(claim, request.clone());
         Ok(())
     }
 
-    fn forget_request(&mut self, claim: ClaimId, which: Kept) -> TxResult<()> {
-        self.requests.remove(&(claim, which));
+    fn forget_request(&mut self, claim: ClaimId) -> TxResult<()> {
+        self.requests.remove(&claim);
+        Ok(())
+    }
+
+    fn swallowed(&mut self, claim: ClaimId) -> TxResult<Option<Swallowed>> {
+        Ok(self.swallowed.get(&claim).and_then(|all| all.values().next().cloned()))
+    }
+
+    fn put_swallowed(&mut self, claim: ClaimId, swallowed: &Swallowed) -> TxResult<()> {
+        self.swallowed.entry(claim).or_default().insert(swallowed.call, swallowed.clone());
+        Ok(())
+    }
+
+    fn forget_swallowed(&mut self, claim: ClaimId, call: Option<CallId>) -> TxResult<()> {
+        let kept = self.swallowed.entry(claim).or_default();
+        kept.retain(|own, _| call.is_some_and(|call| call != *own));
         Ok(())
     }
 
@@ -179,23 +203,17 @@ impl Tx for MemoryTx {
         Ok(())
     }
 
-    fn put_concern(&mut self, concern: &Concern) -> TxResult<bool> {
-        let item = (concern.claim, concern.kind);
-        let old = self.reviews.remove(&item);
-        let count = old.as_ref().map_or(0, |review| review.count).saturating_add(1);
-        self.reviews.insert(
-            item,
-            Review { latest: concern.clone(), count, resolution: None, granted_until: None },
-        );
-        Ok(old.is_none_or(|review| review.resolution.is_some()))
+    fn mark_replayed(&mut self, call: CallId) -> TxResult<()> {
+        self.audit.entry(call).and_modify(|row| row.verdict = Verdict::Replayed);
+        Ok(())
     }
 
-    fn is_granted(&mut self, claim: ClaimId, kind: ReviewKind, now: Time) -> TxResult<bool> {
-        Ok(self.reviews.get(&(claim, kind)).is_some_and(|review| review.granted_until > Some(now)))
+    fn review(&mut self, item: ItemId, kind: ReviewKind) -> TxResult<Option<Review>> {
+        Ok(self.reviews.get(&(item, kind)).cloned())
     }
 
-    fn use_grant(&mut self, claim: ClaimId, kind: ReviewKind) -> TxResult<()> {
-        self.reviews.entry((claim, kind)).and_modify(|review| review.granted_until = None);
+    fn put_review(&mut self, review: &Review) -> TxResult<()> {
+        self.reviews.insert((review.latest.item, review.latest.kind), review.clone());
         Ok(())
     }
 
@@ -204,8 +222,8 @@ impl Tx for MemoryTx {
         Ok(())
     }
 
-    fn close_review(&mut self, claim: ClaimId, kind: ReviewKind, how: &str) -> TxResult<()> {
-        let open = self.reviews.get_mut(&(claim, kind)).filter(|item| item.resolution.is_none());
+    fn close_review(&mut self, item: ItemId, kind: ReviewKind, how: &str) -> TxResult<()> {
+        let open = self.reviews.get_mut(&(item, kind)).filter(|item| item.resolution.is_none());
         open.into_iter().for_each(|item| item.resolution = Some(how.to_owned()));
         Ok(())
     }

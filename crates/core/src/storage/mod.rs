@@ -6,4 +6,4 @@ mod tx;
 
 pub use lineage::Lineage;
 pub use memory::MemoryTx;
-pub use tx::{Kept, Slot, StoreError, Tx, TxResult};
+pub use tx::{Slot, StoreError, Tx, TxResult};

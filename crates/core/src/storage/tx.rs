@@ -5,9 +5,10 @@ use std::sync::Arc;
 use crate::{
     access::{Account, Credential, Key},
     records::{
-        Alert, AuditRow, Binding, Claim, Completion, Concern, Entry, Filing, Meter, ReviewKind,
+        Alert, AuditRow, Binding, Claim, Completion, Entry, Filing, Meter, Review, ReviewKind,
+        Swallowed,
     },
-    values::{AccountId, Answer, CallId, ClaimId, Digest, KeyId, NodeId, Request, Time},
+    values::{AccountId, Answer, CallId, ClaimId, Digest, ItemId, KeyId, NodeId, Request, Time},
 };
 
 /// The transaction did not commit, or it is not known whether it did.
@@ -31,17 +32,8 @@ pub type TxResult<T> = Result<T, StoreError>;
 pub enum Slot {
     /// What the vendor first said.
     First,
-    /// The object as it was once the customer had acted.
+    /// The object as it was read, once the first answer had become untrue.
     Latest,
-}
-
-/// A claim's stored requests.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kept {
-    /// Its own, for as long as it may have to be resent.
-    Own,
-    /// The latest that was given its answer on timing alone, which an operator can still send.
-    Swallowed,
 }
 
 /// One transaction, alone on its account until it ends. It loads and writes, and decides nothing.
@@ -62,17 +54,25 @@ pub trait Tx {
     fn put_claim(&mut self, claim: &Claim) -> TxResult<()>;
     /// Files a claim under each tag. Filing it again changes nothing.
     fn file(&mut self, tags: &[Digest], at: Time, claim: ClaimId) -> TxResult<()>;
+    fn unfile(&mut self, tags: &[Digest], at: Time, claim: ClaimId) -> TxResult<()>;
     /// The newest claims filed under a tag at or after `since`, newest first.
     fn filed(&mut self, tag: Digest, since: Time, most: usize) -> TxResult<Vec<(Time, ClaimId)>>;
     /// Claims sent at or after `since` whose [`Claim::unseen_filing`] has this one's party,
     /// except those that have another value for this one's reference.
     fn unseen(&mut self, filing: &Filing, since: Time) -> TxResult<Vec<ClaimId>>;
-    /// An account's claims that are due at or before `now`, longest due first.
+    /// An account's claims that are due by `now`: the unsettled from the newest, then the others
+    /// from the longest due.
     fn due(&mut self, account: AccountId, now: Time, most: usize) -> TxResult<Vec<ClaimId>>;
 
-    fn request(&mut self, claim: ClaimId, which: Kept) -> TxResult<Option<Request>>;
-    fn put_request(&mut self, claim: ClaimId, which: Kept, request: &Request) -> TxResult<()>;
-    fn forget_request(&mut self, claim: ClaimId, which: Kept) -> TxResult<()>;
+    /// A claim's own request, which is kept for as long as it may be resent.
+    fn request(&mut self, claim: ClaimId) -> TxResult<Option<Request>>;
+    fn put_request(&mut self, claim: ClaimId, request: &Request) -> TxResult<()>;
+    fn forget_request(&mut self, claim: ClaimId) -> TxResult<()>;
+    /// The oldest of the requests that were given this claim's answer.
+    fn swallowed(&mut self, claim: ClaimId) -> TxResult<Option<Swallowed>>;
+    fn put_swallowed(&mut self, claim: ClaimId, swallowed: &Swallowed) -> TxResult<()>;
+    /// That of one call, or else all.
+    fn forget_swallowed(&mut self, claim: ClaimId, call: Option<CallId>) -> TxResult<()>;
     fn answer(&mut self, claim: ClaimId, slot: Slot) -> TxResult<Option<Answer>>;
     fn put_answer(&mut self, claim: ClaimId, slot: Slot, answer: &Answer) -> TxResult<()>;
 
@@ -85,13 +85,13 @@ pub trait Tx {
     /// Replaces the row with the same id, if there is one.
     fn put_audit_row(&mut self, row: &AuditRow) -> TxResult<()>;
     fn complete_audit_row(&mut self, call: CallId, completion: &Completion) -> TxResult<()>;
-    /// Adds to the review item of this kind and claim, and says whether that opened it.
-    fn put_concern(&mut self, concern: &Concern) -> TxResult<bool>;
-    /// Whether an operator has said that the next such call may pass.
-    fn is_granted(&mut self, claim: ClaimId, kind: ReviewKind, now: Time) -> TxResult<bool>;
-    fn use_grant(&mut self, claim: ClaimId, kind: ReviewKind) -> TxResult<()>;
+    /// For a call that was forwarded, and that the vendor answered from memory.
+    fn mark_replayed(&mut self, call: CallId) -> TxResult<()>;
+
+    fn review(&mut self, item: ItemId, kind: ReviewKind) -> TxResult<Option<Review>>;
+    fn put_review(&mut self, review: &Review) -> TxResult<()>;
+    /// Closes the item if there is one and it is open.
+    fn close_review(&mut self, item: ItemId, kind: ReviewKind, how: &str) -> TxResult<()>;
     /// Queues an alert, unless one with its id has been queued before.
     fn alert(&mut self, alert: &Alert) -> TxResult<()>;
-    /// Closes the item if it is open.
-    fn close_review(&mut self, claim: ClaimId, kind: ReviewKind, how: &str) -> TxResult<()>;
 }

@@ -1,6 +1,7 @@
-//! What the tests share: requests written as text, a vendor in memory, and a driver for stories.
+//! What the tests share: requests written as text, a vendor in memory, and a world for stories.
 
 mod request;
+mod runner;
 mod vendor;
 mod world;
 
@@ -14,6 +15,8 @@ use crate::{Span, Time};
 
 /// 2026-10-07T09:41:07Z, a Wednesday.
 pub(crate) const START: Time = Time(1_791_366_067_000);
+
+pub(crate) const CAPPED: &str = r#""caps": [{"amount": "10", "currency": "usd", "per": "day"}]"#;
 
 /// The rows of a table, each with its `N` cells. Cells that are left off are empty.
 pub(crate) fn rows<const N: usize>(table: &str) -> impl Iterator<Item = (&str, [&str; N])> {

@@ -16,13 +16,15 @@ use std::collections::BTreeMap;
 
 use crate::{
     Aftermath, ClientKey, Content, Cost, Counterparty, Description, Digest, Direction, Effect,
-    Field, KeyId, Kind, Money, Movement, Party, PartyKind, Price, Request, Role, Time,
-    rule::Profile, testing::span,
+    Field, KeyId, Kind, Money, Movement, Party, PartyKind, Price, Request, Role, SecurityCodes,
+    Time, rule::Profile, testing::span,
 };
 
 /// These say how a request is sent, and are none of its parameters.
-const ENVELOPE: &[&str] =
-    &["kind", "key", "sdk_key", "as", "intent", "account", "on", "price", "count", "whole"];
+const ENVELOPE: &[&str] = &[
+    "kind", "key", "sdk_key", "as", "intent", "account", "on", "price", "count", "whole",
+    "spelled", "parts",
+];
 
 pub(crate) struct Written {
     values: BTreeMap<String, String>,
@@ -61,7 +63,7 @@ impl Written {
             value: value.clone(),
             role: role(name),
         };
-        let confirms = get("on").filter(|_| kind == Kind::Intent);
+        let confirms = get("on").filter(|_| matches!(kind, Kind::Intent | Kind::InvoicePayment));
         let fields = parameters.map(field).collect();
         let content = Content { kind, counterparty, amount, fields, confirms };
         let generated = get("sdk_key").map(|text| ClientKey { text, generated: true });
@@ -101,8 +103,10 @@ impl Written {
         let named = |id: &str| Party::Named(PartyKind::Customer, id.to_owned());
         Description {
             operation: Some(operation),
-            namespace: self.get("account").unwrap_or_default().to_owned(),
+            namespace: self.get("spelled").or(self.get("account")).unwrap_or_default().to_owned(),
+            history: self.get("account").unwrap_or_default().to_owned(),
             api_version: None,
+            security_codes: SecurityCodes::default(),
             client_key: self.client_key.clone(),
             digest: Digest::of([&body]),
             sensitive: None,
@@ -136,6 +140,9 @@ impl Written {
             target,
             is_immediate: !["draft", "cancel"].contains(&kind),
             aftermath,
+            part_of: self.get("invoice").map(str::to_owned),
+            parts: (kind == "invoice_payment")
+                .then(|| self.get("parts").map(str::to_owned).into_iter().collect()),
         }
     }
 }

@@ -1,10 +1,10 @@
 //! A vendor that remembers idempotency keys, and misbehaves as a story's third column says.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    Answer, Claim, Headers, Standing,
-    machine::{Conclusion, Outcome, Reading, Success, Ticket},
+    Answer, Claim, Headers, Standing, Time,
+    machine::{Conclusion, KEY_LIFETIME, Miss, Outcome, Reading, Success, Ticket},
 };
 
 #[derive(Default)]
@@ -13,7 +13,11 @@ pub(crate) struct Vendor {
     /// The upstream key of every send.
     pub received: Vec<String>,
     pub reads: usize,
-    by_key: BTreeMap<String, Success>,
+    /// Upstream keys that it answers with a saved 500.
+    pub saved_errors: BTreeSet<String>,
+    /// Upstream keys that its records show to have failed.
+    pub failed: BTreeSet<String>,
+    by_key: BTreeMap<String, (Time, Success)>,
 }
 
 /// Its body names the object, and says how it stands unless it is paid.
@@ -30,8 +34,8 @@ pub(crate) fn success(object: &str, standing: Standing) -> Success {
 impl Vendor {
     /// A new object is called `name`. `fault` may also be the standing that the object is left in.
     pub(crate) fn send(&mut self, ticket: &Ticket, name: &str, fault: &str) -> Outcome {
-        let key = &ticket.claim.upstream_key;
-        self.received.push(key.clone());
+        self.received.push(ticket.claim.upstream_key.clone());
+        let key = &(ticket.claim.history().to_owned() + &ticket.claim.upstream_key);
         let failed = |status, saved| Outcome::Failed {
             answer: Answer { status, headers: Headers::default(), body: fault.to_owned().into() },
             saved,
@@ -41,19 +45,31 @@ impl Vendor {
             "lose request" | "down" => return Outcome::Unknown("a time-out".into()),
             "decline" => return failed(402, true),
             "invalid" => return failed(400, false),
+            "429" => return Outcome::Inert { saved: false },
+            _ if self.saved_errors.contains(key) => return Outcome::Inert { saved: true },
             _ => {}
         }
         let object = ticket.claim.movement.target.as_deref().unwrap_or(name);
+        if let "declined" | "authentication" = fault {
+            self.objects.insert(object.to_owned(), Standing::Idle);
+            let (answer, keeps_room) =
+                (answer(object, Standing::Declined), fault == "authentication");
+            return Outcome::Declined { answer, object: object.to_owned(), keeps_room };
+        }
         let standing = match ticket.request.path() {
             "/draft" => Standing::Idle,
             "/cancel" => Standing::Cancelled,
             _ => fault.parse().unwrap_or(Standing::Done),
         };
-        let remembered = self.by_key.get(key).filter(|_| ticket.account.vendor_idempotency);
-        let done = remembered.map(|first| Success { was_replayed: true, ..first.clone() });
+        let now = ticket.claim.last_sent_at;
+        let remembered = self
+            .by_key
+            .get(key)
+            .filter(|(at, _)| ticket.account.vendor_idempotency && now.since(*at) < KEY_LIFETIME);
+        let done = remembered.map(|(_, first)| Success { was_replayed: true, ..first.clone() });
         let done = done.unwrap_or_else(|| {
             self.objects.insert(object.to_owned(), standing);
-            self.by_key.insert(key.clone(), success(object, standing));
+            self.by_key.insert(key.clone(), (now, success(object, standing)));
             success(object, standing)
         });
         match fault {
@@ -62,14 +78,25 @@ impl Vendor {
         }
     }
 
-    pub(crate) fn read(&mut self, claim: &Claim) -> Option<Reading> {
-        self.reads += 1;
-        let (object, standing) = self.objects.get_key_value(claim.object.as_ref()?)?;
-        Some(Reading { standing: *standing, actual: None, answer: answer(object, *standing) })
+    /// The application pays without the proxy.
+    pub(crate) fn pay_directly(&mut self, key: &str, object: &str, at: Time) {
+        self.objects.insert(object.to_owned(), Standing::Done);
+        self.by_key.insert(key.to_owned(), (at, success(object, Standing::Done)));
     }
 
-    pub(crate) fn search(&mut self, claim: &Claim) -> Option<Conclusion> {
+    pub(crate) fn read(&mut self, claim: &Claim) -> Result<Reading, Miss> {
         self.reads += 1;
-        self.by_key.get(&claim.upstream_key).cloned().map(Conclusion::Happened)
+        let found = claim.object.as_ref().and_then(|object| self.objects.get_key_value(object));
+        let (object, standing) = found.ok_or(Miss::NotShown)?;
+        Ok(Reading { standing: *standing, actual: None, answer: answer(object, *standing) })
+    }
+
+    pub(crate) fn search(&mut self, claim: &Claim) -> Result<Conclusion, Miss> {
+        self.reads += 1;
+        if self.failed.contains(&claim.upstream_key) {
+            return Ok(Conclusion::DidNotHappen);
+        }
+        let (_, success) = self.by_key.get(&claim.upstream_key).ok_or(Miss::NotShown)?;
+        Ok(Conclusion::Happened(success.clone()))
     }
 }

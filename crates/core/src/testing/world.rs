@@ -1,8 +1,7 @@
-//! Drives the real flow over a store in memory.
+//! An account, two keys and a store in memory, on which stories are played.
 //!
 //! A story is a table of `wait | request | fault | outcome`. Calls are numbered from 1, and the
-//! object that call 3 makes is `#3`. An outcome is `new`, `listed` (new, and suspected), `same #3`,
-//! `held #3`, a refusal's code, or what the vendor did to a first send.
+//! object that call 3 makes is `#3`.
 
 use std::sync::Arc;
 
@@ -10,11 +9,11 @@ use serde_json::{Value, json};
 
 use super::{START, Written, rows, span, vendor::Vendor};
 use crate::{
-    Account, AccountId, AuditRow, Call, CallId, Caller, Claim, ClaimId, Code, Completion,
-    Credential, Digest, Key, KeyId, Lineage, MemoryTx, NodeId, Policy, Review, ReviewKind, Secret,
-    Span, Time, Totals,
+    Account, AccountId, AuditRow, Call, CallId, Caller, Claim, ClaimId, Completion, Credential,
+    Digest, Invalid, Key, KeyId, Lineage, MemoryTx, NodeId, Policy, Review, ReviewKind, Secret,
+    Time, Totals,
     ledger::{live, weigh},
-    machine::{self, Outcome, Progress, Step, Ticket},
+    machine::{self, Outcome, Progress, Resolution, Step, Ticket},
 };
 
 pub(crate) const NODE: NodeId = NodeId(1);
@@ -104,7 +103,11 @@ impl World {
     /// Such as `held 1, unseen 3`.
     pub(crate) fn open_reviews(&self) -> String {
         let open = self.tx.reviews.iter().filter(|(_, review)| review.resolution.is_none());
-        open.map(|((id, kind), _)| format!("{kind} {}", id.0)).collect::<Vec<_>>().join(", ")
+        let mut open: Vec<_> = open
+            .map(|((id, kind), item)| (item.latest.claim.map_or(id.0, |own| own.0), kind))
+            .collect();
+        open.sort_unstable();
+        open.iter().map(|(number, kind)| format!("{kind} {number}")).collect::<Vec<_>>().join(", ")
     }
 
     /// The latest item of a kind.
@@ -113,9 +116,20 @@ impl World {
         of_kind.max_by_key(|review| review.latest.at).unwrap()
     }
 
-    /// For an hour.
+    /// As an operator would the latest open item of a kind.
+    pub(crate) fn resolve(
+        &mut self,
+        kind: ReviewKind,
+        resolution: Resolution,
+    ) -> Result<(), Invalid> {
+        let item = self.review(kind).latest.item;
+        machine::resolve(&mut self.tx, item, kind, resolution, self.now).unwrap()
+    }
+
     pub(crate) fn grant(&mut self, kind: ReviewKind) {
-        self.review(kind).granted_until = Some(self.now + Span::hours(1));
+        let resolution =
+            if kind == ReviewKind::Held { Resolution::Release } else { Resolution::Approve };
+        self.resolve(kind, resolution).unwrap();
     }
 
     pub(crate) fn wait(&mut self, time: &str) {
@@ -148,12 +162,12 @@ impl World {
     pub(crate) fn begin(&mut self, request: &str) -> Ticket {
         let call = self.call(request);
         match self.admit(&call) {
-            Step::Send(ticket) => *ticket,
+            Step::Send(ticket) => Ticket::clone(&ticket),
             other => panic!("{request} was not sent: {other:?}"),
         }
     }
 
-    pub(crate) fn settle(&mut self, ticket: &Ticket, outcome: &Outcome) -> bool {
+    pub(crate) fn settle(&mut self, ticket: &Ticket, outcome: &Outcome) {
         machine::settle(&mut self.tx, ticket, outcome, &Completion::default(), self.now).unwrap()
     }
 
@@ -169,72 +183,6 @@ impl World {
     pub(crate) fn send(&mut self, request: &str, fault: &str) -> String {
         let call = self.call(request);
         self.drive(&call, fault)
-    }
-
-    pub(crate) fn drive(&mut self, call: &Call, fault: &str) -> String {
-        let (mut progress, now) = (Progress::default(), self.now);
-        let delivered_at = (fault != "hang up").then_some(now);
-        for _ in 0..40 {
-            let step = machine::admit(&mut self.tx, call, &progress, now).unwrap();
-            progress.took(&step);
-            match step {
-                Step::Send(ticket) => {
-                    let outcome = self.vendor.send(&ticket, &format!("#{}", call.id.0), fault);
-                    let succeeded = self.settle(&ticket, &outcome);
-                    if !ticket.is_resend() {
-                        return self.answer_first_send(&ticket, succeeded, delivered_at, fault);
-                    }
-                }
-                Step::Replay { claim, answer, awaits_delivery } => {
-                    if awaits_delivery {
-                        machine::deliver(&mut self.tx, claim, delivered_at, now).unwrap();
-                    }
-                    return format!("same {}", String::from_utf8_lossy(&answer.body));
-                }
-                Step::Refresh(..) | Step::Search(..) if fault == "down" => {}
-                Step::Refresh(_, claim) => {
-                    let seen = self.vendor.read(&claim).unwrap();
-                    machine::update(&mut self.tx, &claim, &seen, now).unwrap();
-                }
-                Step::Search(_, claim) => {
-                    if let Some(found) = self.vendor.search(&claim) {
-                        machine::conclude(&mut self.tx, &claim, &found, now).unwrap();
-                    }
-                }
-                Step::Pass(account) => {
-                    let status = Some(if fault.is_empty() { 200 } else { 400 });
-                    let completion = Completion { status, ..Completion::default() };
-                    machine::finish(&mut self.tx, call, &account, &completion, now).unwrap();
-                    return "passed".into();
-                }
-                Step::Refuse(refusal) if refusal.code == Code::PossibleDuplicate => {
-                    return format!("held #{}", self.row(call.id.0).claim.unwrap().0);
-                }
-                Step::Refuse(refusal) => return refusal.code.to_string(),
-                Step::Wait(claim) => return format!("waits for #{}", claim.0),
-                Step::Relay(_) => return "relayed".into(),
-                Step::Read(..) => return "reads first".into(),
-                Step::Describe(_) => return "described anew".into(),
-            }
-        }
-        panic!("call {} does not end", call.id.0)
-    }
-
-    fn answer_first_send(
-        &mut self,
-        ticket: &Ticket,
-        succeeded: bool,
-        delivered_at: Option<Time>,
-        fault: &str,
-    ) -> String {
-        let id = ticket.claim.id;
-        if !succeeded {
-            let is_settled = self.claim(id.0).is_settled();
-            return if is_settled { fault } else { "unknown" }.into();
-        }
-        machine::deliver(&mut self.tx, id, delivered_at, self.now).unwrap();
-        let is_listed = self.tx.reviews.contains_key(&(id, ReviewKind::Suspected));
-        if is_listed { "listed" } else { "new" }.into()
     }
 
     #[track_caller]

@@ -2,14 +2,14 @@
 
 use std::{fmt, str::FromStr};
 
-use crate::values::{Invalid, Time, text_serde};
+use crate::values::{Digest, Invalid, Time, text_serde};
 
 const RANDOM_BITS: u32 = 80;
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident, $prefix:literal) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub u128);
 
         impl $name {
@@ -56,7 +56,7 @@ id!(
     "call_"
 );
 id!(
-    /// One claim to move money. It has the bits of the call that made it.
+    /// It has the bits of the call that made the claim.
     ClaimId,
     "pay_"
 );
@@ -65,6 +65,30 @@ id!(
     NodeId,
     "node_"
 );
+
+id!(
+    /// What a review item is about: a claim, a request or a key. With its kind, it names the item.
+    ItemId,
+    "item_"
+);
+
+impl From<ClaimId> for ItemId {
+    fn from(claim: ClaimId) -> Self {
+        Self(claim.0)
+    }
+}
+
+impl From<KeyId> for ItemId {
+    fn from(key: KeyId) -> Self {
+        Self(key.0)
+    }
+}
+
+impl From<Digest> for ItemId {
+    fn from(request: Digest) -> Self {
+        Self(u128::from_be_bytes(request.0))
+    }
+}
 
 impl From<CallId> for ClaimId {
     fn from(call: CallId) -> Self {

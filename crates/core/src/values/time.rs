@@ -4,6 +4,7 @@ use std::{
     fmt,
     ops::{Add, Sub},
     str::FromStr,
+    time::Duration,
 };
 
 use jiff::{SpanRelativeTo, Timestamp};
@@ -25,6 +26,11 @@ impl Time {
 
     pub fn timestamp(self) -> Timestamp {
         Timestamp::from_millisecond(self.clamp(Self::EPOCH, Self::NEVER).0).unwrap_or_default()
+    }
+
+    /// Whether a time that should be past is too far ahead for two nodes' clocks to explain.
+    pub fn is_clearly_after(self, now: Self) -> bool {
+        self.since(now) > Span::seconds(5)
     }
 
     /// Zero if the clock has gone back since, which keeps `earlier` inside every window.
@@ -52,6 +58,20 @@ impl Sub<Span> for Time {
 
     fn sub(self, span: Span) -> Self {
         Self(self.0.saturating_sub(span.0))
+    }
+}
+
+impl Sub for Span {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(self.0.saturating_sub(other.0))
+    }
+}
+
+impl From<Span> for Duration {
+    fn from(span: Span) -> Self {
+        Self::from_millis(span.0.max(0).unsigned_abs())
     }
 }
 

@@ -48,7 +48,7 @@ enum Action {
     Confirm(Items),
     /// Let the next attempt at a held request through, once
     Release(Items),
-    /// Send a replayed request now, as a payment of its own. This moves money
+    /// Send an item's oldest replayed request now, as a payment of its own. This moves money
     Send(Items),
     /// The application knows of an unseen payment
     MarkSeen(Items),
@@ -64,7 +64,7 @@ enum Action {
         #[arg(long, value_name = "ID", conflicts_with = "every")]
         object: Option<String>,
     },
-    /// An unknown payment did not go through, so a retry may make it
+    /// An unknown payment did not go through, so a retry may make it. The vendor is asked first
     DidNotHappen(Items),
     /// Any other item has been dealt with. An unseen payment then counts as seen
     Close(Items),
@@ -191,7 +191,10 @@ async fn act_on_many(
 }
 
 fn resolved(item: i64, how: Option<&String>) -> String {
-    format!("Item {item} is resolved: {}.", or_dash(how))
+    match how {
+        Some(how) => format!("Item {item} is resolved: {how}."),
+        None => format!("Item {item} stays open: one of its requests was sent, and it has more."),
+    }
 }
 
 fn listed(reviews: &List<ReviewView>) -> String {
@@ -205,7 +208,7 @@ fn listed(reviews: &List<ReviewView>) -> String {
             to_the_second(concern.at),
             item.count.to_string(),
             or_dash(concern.amount.as_ref()),
-            concern.object.clone().unwrap_or_else(|| concern.claim.to_string()),
+            concern.object.clone().unwrap_or_else(|| or_dash(concern.claim)),
             format!("{}{resolution}", concern.reason),
         ]
     });

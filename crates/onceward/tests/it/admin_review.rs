@@ -24,9 +24,6 @@ fn a_swallowed_payment_is_sent_once_after_a_confirmation() {
     assert!([send(), send(), send()].map(|sent| sent.answer().status).contains(&200));
     assert_has(&world.home.fail(&format!("review send {item} --yes")), "already resolved");
     assert_eq!((world.vendor.moved(), world.node.spent()), (vec![500, 500], "10.00".into()));
-
-    let unseen = &world.node.await_review("unseen")["cursor"];
-    assert_has(&world.home.run(&format!("review mark-seen {unseen}")), "marked it as seen");
 }
 
 #[test]
@@ -54,7 +51,7 @@ fn a_batch_that_ran_twice_is_dealt_with_at_once() {
     assert_eq!(confirmed.matches("confirmed as a duplicate").count(), 3);
 
     changed(&world, 4).send().made("forwarded");
-    changed(&world, 3).send().assert_error(403, "possible_duplicate");
+    changed(&world, 3).send().made("replayed");
     assert_eq!(world.vendor.moved().len(), 5);
 }
 
@@ -73,4 +70,17 @@ fn a_request_passes_when_approved_and_not_when_denied() {
         world.home.run(&format!("review {action} {item}"));
     }
     pay().made("forwarded");
+}
+
+#[test]
+fn four_seats_in_a_loop_can_all_be_paid() {
+    let world = World::start();
+    for verdict in ["forwarded", "replayed", "replayed", "replayed"] {
+        world.pay(1, 500).send().made(verdict);
+    }
+    let item = &world.node.await_review("replayed")["cursor"];
+    for said in ["stays open", "stays open", "is resolved"] {
+        assert_has(&world.home.run(&format!("review send {item} --yes")), said);
+    }
+    assert_eq!(world.vendor.moved(), [500; 4]);
 }

@@ -133,10 +133,24 @@ fn an_operator_can_say_that_a_payment_did_not_happen() {
     let world = World::start();
     let item = &lose(&world, world.pay(1, 500), FaultKind::LoseRequest)["cursor"];
     assert_has(&world.home.fail(&format!("review close {item}")), "still reserved");
+    assert_has(&world.home.fail(&format!("review did-not-happen {item}")), "could not be asked");
+    world.vendor.behave();
     world.home.run(&format!("review did-not-happen {item}"));
     assert_eq!(world.node.spent(), "0.00");
-    world.pay(1, 500).send().made("forwarded");
-    assert_eq!(world.vendor.moved(), [500]);
+    world.pay(1, 500).send().ok();
+    assert_eq!((world.vendor.moved(), world.node.spent()), (vec![500], "5.00".into()));
+}
+
+#[test]
+fn a_wrong_write_off_does_not_lead_to_a_second_charge() {
+    let world = World::start();
+    let pay = || world.post("/v1/charges", "amount=500&currency=usd&customer=cus_a");
+    let item = &lose(&world, pay(), FaultKind::LoseAnswer)["cursor"];
+    world.vendor.refuse_reads("/v1", 403);
+    world.home.run(&format!("review did-not-happen {item}"));
+    assert_eq!(pay().send().made("replayed"), first_object(&world));
+    assert_eq!((world.vendor.moved(), world.node.spent()), (vec![500], "5.00".into()));
+    world.node.await_review("reopened");
 }
 
 #[test]
@@ -175,7 +189,7 @@ fn an_unseen_success_holds_a_look_alike_until_an_operator_has_seen_it() {
     let item = &world.node.await_review("unseen")["cursor"];
     pay("coffee").send().assert_error(403, "possible_duplicate");
     world.node.admin_post(&format!("/reviews/{item}"), json!({"action": "close"})).ok();
-    pay("coffee").send().made("forwarded");
+    pay("cocoa").send().made("forwarded");
 }
 
 #[test]

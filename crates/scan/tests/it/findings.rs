@@ -39,7 +39,7 @@ fn a_short_history_is_scaled_to_a_month() {
 
 #[test]
 fn a_stopped_payment_stops_no_other() {
-    let rows = ["10:00:00", "10:01:30", "10:03:00"].map(|time| format!("2026-07-01 {time},5,a"));
+    let rows = ["10:00:00", "10:00:10", "10:00:20"].map(|time| format!("2026-07-01 {time},5,a"));
     assert_eq!(pairs(&scan(file(rows))["duplicates"]), ["ch_3 ch_1 hold", "ch_2 ch_1 replay"]);
 }
 

@@ -22,7 +22,7 @@ use crate::{
     api::{AccountChange, AccountView, List, NewAccount, NewSecret, PageQuery},
     checks,
     node::{Node, vendor_of},
-    recovery::{AccountReader, Pace},
+    reads::{AccountReader, Pace},
 };
 
 fn view(account: &Account) -> AccountView {
@@ -204,7 +204,7 @@ fn of_another(account: &Account) -> ApiError {
 async fn identify(node: &Node, account: &Account) -> ApiResult<Identification> {
     let vendor = vendor_of(account)?;
     vendor.check_account(account)?;
-    let reader = AccountReader { node, vendor, account, pace: Pace::Unmetered };
+    let reader = AccountReader::new(node, vendor, account, Pace::Unmetered);
     match vendor.identify(account, &reader).await {
         Identification::Rejected => Err(ApiError::invalid(format!(
             "{} rejects that secret; check that it is whole and current",

@@ -4,7 +4,9 @@ use axum::{
     Json,
     extract::{Path, State},
 };
-use onceward_core::{AuditRow, CallId, Claim, ClaimId, State as Progress, Tx, TxResult, redact};
+use onceward_core::{
+    AuditRow, CallId, Claim, ClaimId, Standing, State as Progress, Tx, TxResult, redact,
+};
 use onceward_store::{CallFilter, Paged, Session};
 
 use super::{
@@ -72,8 +74,10 @@ fn payment_view(tx: &mut Session<'_>, claim: &Claim) -> TxResult<PaymentView> {
         outcome: match claim.state {
             Progress::InFlight { .. } => Outcome::InFlight,
             Progress::Unknown => Outcome::Unknown,
+            Progress::Executed { standing: Standing::Declined, .. }
+            | Progress::Failed { .. }
+            | Progress::WrittenOff => Outcome::Failed,
             Progress::Executed { .. } => Outcome::Succeeded,
-            Progress::Failed { .. } => Outcome::Failed,
         },
         standing: claim.standing(),
         sent_at: claim.sent_at,

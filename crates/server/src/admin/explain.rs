@@ -42,7 +42,8 @@ pub(super) async fn explain(
             },
             Prospect::Depends(claim) => Explanation {
                 reason: format!(
-                    "it would wait for {claim}, which is with the vendor now, and then be judged"
+                    "it would first wait for {}, or ask the vendor whether that has been paid, and then be judged",
+                    claim.map_or("an earlier payment".to_owned(), |claim| claim.to_string())
                 ),
                 ..Explanation::default()
             },

@@ -27,7 +27,8 @@ const CSV: &str = "text/csv; charset=utf-8";
 const JSON_LINES: &str = "application/jsonl";
 /// The mark at its start makes a spreadsheet read the file as UTF-8.
 const CSV_HEADER: &str = "\u{feff}time,id,key,method,path,operation,amount,currency,counterparty,verdict,\
-    would_be,status,code,object,payment,run_id,idempotency_key,vendor_request_id,reason\n";
+    would_be,status,code,object,payment,run_id,idempotency_key,vendor_request_id,reason,\
+    upstream_key\n";
 
 pub(super) struct Csv(Body);
 pub(super) struct JsonLines(Body);
@@ -126,7 +127,7 @@ fn as_csv(calls: &[CallView], text: &mut Vec<u8>) -> io::Result<()> {
     writer.flush()
 }
 
-fn cells(call: &CallView) -> [Option<String>; 19] {
+fn cells(call: &CallView) -> [Option<String>; 20] {
     let AuditRow { id, at, method, path, operation, amount, completion, .. } =
         call.row.item.clone();
     let (Completion { status, code, object, vendor_request_id }, row) =
@@ -151,6 +152,7 @@ fn cells(call: &CallView) -> [Option<String>; 19] {
         row.idempotency_key.clone(),
         vendor_request_id,
         Some(row.reason.clone()),
+        row.upstream_key.clone(),
     ]
 }
 

@@ -1,14 +1,14 @@
 //! Review items, and what an operator can do about them.
 
-use std::sync::Arc;
+use std::{slice, sync::Arc};
 
 use axum::{
     Json,
     extract::{Path, State},
 };
 use onceward_core::{
-    Claim, Concern, Kept, ReviewKind, Span, Standing, Tx,
-    machine::{self, Conclusion, Success},
+    Account, Claim, Concern, Invalid, ReviewKind, Standing, Swallowed, Tx,
+    machine::{self, Miss, Resolution, Success, Urgency},
 };
 use onceward_host::now;
 use onceward_store::{Lock, Page, ReviewFilter, Session};
@@ -25,11 +25,9 @@ use crate::{
     },
     node::{Node, vendor_of},
     proxy::OperatorCall,
-    recovery::{AccountReader, Pace},
+    reads::{self, AccountReader, Pace},
 };
 
-/// Long enough for a daily batch to come round again.
-const GRANT_LASTS: Span = Span::hours(26);
 const MOST_AT_ONCE: usize = 100;
 
 pub(super) async fn list(
@@ -88,44 +86,34 @@ async fn act(node: &Arc<Node>, number: i64, action: ReviewAction) -> ApiResult<R
     if let Some(how) = review.resolution {
         return Err(ApiError::conflict(format!("item {number} is already resolved: {how}")));
     }
-    let (concern, closed) = (review.latest, "an operator closed it");
-    match (concern.kind, action) {
+    let concern = review.latest;
+    let resolution = match (concern.kind, action) {
         (ReviewKind::Unknown, ReviewAction::Happened { object }) => {
-            conclude(node, concern, true, object).await?
+            vouch(node, concern.clone(), object).await.map(|()| None)?
         }
         (ReviewKind::Unknown, ReviewAction::DidNotHappen) => {
-            conclude(node, concern, false, None).await?
-        }
-        (ReviewKind::Unknown, _) => {
-            return Err(ApiError::invalid(
-                "this payment's money is still reserved; say whether it happened or did not",
-            ));
-        }
-        (ReviewKind::Held, ReviewAction::Release) => {
-            close(node, concern, "the next attempt may pass".into(), true).await?
-        }
-        (ReviewKind::Approval, ReviewAction::Approve) => {
-            close(node, concern, "approved".into(), true).await?
-        }
-        (ReviewKind::Approval, ReviewAction::Deny | ReviewAction::Close) => {
-            close(node, concern, "denied".into(), false).await?
+            write_off(node, concern.clone()).await.map(|()| None)?
         }
         (ReviewKind::Replayed, ReviewAction::Send) => {
-            send(node, number, review.count, concern).await?
+            send(node, concern.clone()).await.map(|()| None)?
         }
-        (
-            ReviewKind::Held | ReviewKind::Replayed | ReviewKind::Suspected,
-            ReviewAction::Confirm,
-        ) => close(node, concern, "confirmed as a duplicate".into(), false).await?,
-        (ReviewKind::Unseen, ReviewAction::MarkSeen) => {
-            close(node, concern, "an operator marked it as seen".into(), false).await?
-        }
-        (_, ReviewAction::Close) => close(node, concern, closed.into(), false).await?,
-        (kind, _) => {
+        (kind, ReviewAction::Happened { .. } | ReviewAction::DidNotHappen | ReviewAction::Send) => {
             return Err(ApiError::invalid(format!(
                 "that cannot be done with an item of the kind `{kind}`"
             )));
         }
+        (_, ReviewAction::Release) => Some(Resolution::Release),
+        (_, ReviewAction::Confirm) => Some(Resolution::Confirm),
+        (_, ReviewAction::Approve) => Some(Resolution::Approve),
+        (_, ReviewAction::Deny) => Some(Resolution::Deny),
+        (_, ReviewAction::MarkSeen) => Some(Resolution::MarkSeen),
+        (_, ReviewAction::Close) => Some(Resolution::Close),
+    };
+    if let Some(resolution) = resolution {
+        let resolve = move |tx: &mut Session<'_>| {
+            Ok(machine::resolve(tx, concern.item, concern.kind, resolution, now())??)
+        };
+        node.change(Lock::Account(concern.account), resolve).await?;
     }
     node.look(move |tx| numbered(tx, number)).await
 }
@@ -137,84 +125,79 @@ fn numbered(tx: &mut Session<'_>, number: i64) -> ApiResult<ReviewView> {
     found.ok_or_else(|| ApiError::not_found(format!("there is no review item {number}")))
 }
 
-async fn close(node: &Node, concern: Concern, how: String, grants: bool) -> ApiResult<()> {
-    let Concern { account, claim, kind, .. } = concern;
-    let close = move |tx: &mut Session<'_>| {
-        // Two operators who act at once must not let two calls through.
-        if tx.resolve_review(claim, kind, &how)? && grants {
-            tx.grant(claim, kind, Some(now() + GRANT_LASTS))?;
-        }
-        if kind == ReviewKind::Unseen {
-            machine::mark_seen(tx, claim, now())?;
-        }
-        Ok(())
+/// The item's claim, with its account.
+async fn claim_of(node: &Node, concern: Concern) -> ApiResult<(Arc<Account>, Claim)> {
+    let load = move |tx: &mut Session<'_>| {
+        let claim = concern.claim.map(|id| tx.claim(id)).transpose()?.flatten();
+        Ok((
+            tx.account(concern.account)?,
+            claim.ok_or_else(|| ApiError::not_found("the payment is no longer stored"))?,
+        ))
     };
-    node.change(Lock::Account(account), close).await
+    node.look(load).await
 }
 
-/// The item's number and count are the payment's declared identity, so it is made once at most.
-async fn send(node: &Arc<Node>, number: i64, count: u64, concern: Concern) -> ApiResult<()> {
-    let Concern { account, claim, key, .. } = concern;
-    let load =
-        move |tx: &mut Session<'_>| Ok((tx.account(account)?, tx.request(claim, Kept::Swallowed)?));
-    let (account, request) = node.look(load).await?;
-    let mut request = request.ok_or_else(|| {
-        ApiError::conflict("the request is not stored, since it is old, large or had a card's details; have the application send it again")
+/// Sends the oldest of the item's requests. The call that brought it is its declared identity, so
+/// it is paid once at most.
+async fn send(node: &Arc<Node>, concern: Concern) -> ApiResult<()> {
+    let (account, Claim { id: first, .. }) = claim_of(node, concern).await?;
+    let swallowed = node.look(move |tx| Ok(tx.swallowed(first)?)).await?;
+    let Swallowed { call: original, key, mut request } = swallowed.ok_or_else(|| {
+        ApiError::conflict("the request is not stored, since it was large or had a card's details; have the application send it again")
     })?;
     // That key now stands for the first payment.
     request.headers.remove("idempotency-key");
-    let declared_intent = Some(format!("review {number}, {count}, {claim}"));
+    let (lock, declared_intent) =
+        (Lock::Account(account.id), Some(format!("review of {original}")));
     let (call, verdict, answer) =
         OperatorCall { key, account, request, declared_intent }.send(node).await?;
-    if !answer.is_success() {
-        let message = format!(
+    let note = move |tx: &mut Session<'_>| match tx.call(call)?.and_then(|row| row.claim) {
+        Some(made) if answer.is_success() => {
+            machine::sent(tx, first, original, (call, made), now())?.map_err(conflict)
+        }
+        _ => Err(ApiError::conflict(format!(
             "the request was {verdict} with the status {}; see `onceward log --id {call}`",
             answer.status
-        );
-        return Err(ApiError::conflict(message));
-    }
-    close(node, concern, format!("sent as a payment of its own in {call}"), false).await
+        ))),
+    };
+    node.change(lock, note).await
 }
 
-async fn conclude(
-    node: &Node,
-    concern: Concern,
-    happened: bool,
-    object: Option<String>,
-) -> ApiResult<()> {
-    let load =
-        move |tx: &mut Session<'_>| Ok((tx.account(concern.account)?, tx.claim(concern.claim)?));
-    let (account, claim) = node.look(load).await?;
-    let claim: Claim =
-        claim.ok_or_else(|| ApiError::not_found("the payment is no longer stored"))?;
-    let conclusion = match object.or(claim.movement.target.clone()) {
-        _ if !happened => Conclusion::DidNotHappen,
+async fn vouch(node: &Node, concern: Concern, object: Option<String>) -> ApiResult<()> {
+    let (account, claim) = claim_of(node, concern).await?;
+    let success = match object.or(claim.movement.target.clone()) {
         Some(object) => {
             let vendor = vendor_of(&account)?;
-            let reader = AccountReader { node, vendor, account: &account, pace: Pace::Unmetered };
-            Conclusion::Happened(vendor.fetch(&claim, &object, &reader).await?)
+            vendor
+                .fetch(
+                    &claim,
+                    &object,
+                    &AccountReader::new(node, vendor, &account, Pace::Unmetered),
+                )
+                .await?
         }
-        None => {
-            let standing = Standing::Done;
-            Conclusion::Happened(Success {
-                answer: None,
-                object: None,
-                standing,
-                actual: None,
-                was_replayed: false,
-            })
-        }
+        None => Success::without_answer(None, Standing::Done),
     };
-    let settle = move |tx: &mut Session<'_>| match machine::conclude(
-        tx,
-        &claim,
-        &conclusion,
-        now(),
-    )? {
-        true => Ok(tx.retally(claim.subject)?),
-        false => Err(ApiError::conflict(
-            "the payment is being resent or has just been settled, or that object is another payment's; look again",
-        )),
+    let settle = move |tx: &mut Session<'_>| {
+        tx.retally(claim.subject)?;
+        machine::vouch(tx, &claim, success.clone(), now())?.map_err(conflict)
     };
     node.change(Lock::Account(account.id), settle).await
+}
+
+async fn write_off(node: &Node, concern: Concern) -> ApiResult<()> {
+    let (account, claim) = claim_of(node, concern).await?;
+    let found = reads::search(node, &account, slice::from_ref(&claim), Urgency::Required.into())
+        .await
+        .pop();
+    let found = found.unwrap_or(Err(Miss::Unreadable));
+    let settle = move |tx: &mut Session<'_>| {
+        tx.retally(claim.subject)?;
+        machine::write_off(tx, &claim, &found, now())?.map_err(conflict)
+    };
+    node.change(Lock::Account(account.id), settle).await
+}
+
+fn conflict(Invalid(why): Invalid) -> ApiError {
+    ApiError::conflict(why)
 }

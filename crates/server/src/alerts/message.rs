@@ -115,7 +115,7 @@ pub(crate) async fn post(
 
 #[cfg(test)]
 mod tests {
-    use onceward_core::{ClaimId, Digest, ReviewKind};
+    use onceward_core::{Digest, ItemId, ReviewKind};
 
     use super::*;
 
@@ -140,7 +140,7 @@ mod tests {
             review,
         };
         let mut message = Message::default();
-        (0..500).for_each(|_| message.add(&alert("held", Some((ClaimId(1), ReviewKind::Held)))));
+        (0..500).for_each(|_| message.add(&alert("held", Some((ItemId(1), ReviewKind::Held)))));
         message.add(&alert("key `<!channel>` is full", None));
         let slack = Webhook { name: "ops".into(), url: Secret::new(""), signing_secret: None };
         let body: serde_json::Value =

@@ -5,7 +5,7 @@ mod message;
 
 use std::{sync::Arc, time::Duration};
 
-use onceward_core::{Digest, Span, TxResult};
+use onceward_core::{Digest, Span, Tx, TxResult};
 use onceward_host::now;
 use onceward_store::{Letter, Lock, Session, Webhook};
 use tokio::{task::JoinSet, time::sleep};
@@ -55,7 +55,8 @@ fn gather_some(tx: &mut Session<'_>) -> TxResult<bool> {
     let mut draft = Message::load_draft(tx)?;
     for alert in tx.take_alerts(ALERTS_AT_ONCE)? {
         // A lost answer that the next retry settled needs nobody.
-        if alert.review.map_or(Ok(true), |(claim, kind)| tx.review_is_open(claim, kind))? {
+        let item = alert.review.map(|(item, kind)| tx.review(item, kind)).transpose()?;
+        if item.is_none_or(|item| item.is_some_and(|item| item.resolution.is_none())) {
             draft.add(&alert);
         }
     }

@@ -18,7 +18,8 @@ pub struct CallQuery {
     pub object: Option<String>,
     /// In observe mode.
     pub would_be: Option<Verdict>,
-    /// The whole of a call's id, a payment's id, an object, a counterparty or a run.
+    /// The whole of a call's id, a payment's id, an object, a counterparty, a run, or either
+    /// idempotency key.
     pub search: Option<String>,
     pub since: Option<Time>,
     pub until: Option<Time>,

@@ -32,14 +32,15 @@ pub enum ReviewAction {
     Happened {
         object: Option<String>,
     },
-    /// An unknown payment did not go through. Its claim and its money are released.
+    /// An unknown payment did not go through. Unless the vendor shows it, its money is released.
     DidNotHappen,
     /// For a hold: the next attempt passes, once.
     Release,
     /// For an approval: the same request passes, once.
     Approve,
     Deny,
-    /// For a replay: the swallowed request is sent as a payment of its own, once.
+    /// For a replay: its oldest request is sent as a payment of its own, once. The item stays open
+    /// while it has more.
     Send,
     /// For a hold, a replay or a suspected payment: it was a duplicate.
     Confirm,

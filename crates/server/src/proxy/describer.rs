@@ -1,16 +1,17 @@
-//! Has a vendor's module describe a request, as often as admission asks for more.
+//! Has a vendor's module describe a request, and makes the look-ups that it asks for.
 
 use std::sync::Arc;
 
 use onceward_core::{
-    Account, Answer, Call, Code, Description, Needs, Refusal, Request, machine::Step,
+    Account, Answer, Code, Description, Effect, Lineage, Needs, Refusal, Request, machine,
 };
+use onceward_host::now;
 use onceward_vendors::{Context, Reader, Spooled, Vendor};
 
 use super::body::Spool;
 use crate::{
     node::Node,
-    recovery::{AccountReader, Pace},
+    reads::{AccountReader, Pace},
 };
 
 const MOST_READS: usize = 32;
@@ -23,16 +24,35 @@ pub(crate) struct Describer {
     pub request: Request,
     pub spool: Option<Arc<Spool>>,
     pub needs: Needs,
-    pub reads: Vec<(Request, Answer)>,
 }
 
 impl Describer {
-    pub(crate) async fn describe(&self) -> Description {
+    /// Before a call's first admission, its key as it was last seen says whether it may look up.
+    pub(crate) async fn describe(&self, node: &Node, unchecked: Option<&Lineage>) -> Description {
+        let (reader, mut reads) =
+            (AccountReader::new(node, self.vendor, &self.account, Pace::Unmetered), Vec::new());
+        loop {
+            let description = self.describe_with(&reads).await;
+            let Effect::NeedsRead(read) = &description.effect else { return description };
+            if unchecked.is_some_and(|key| !machine::may_look_up(key, &description, now())) {
+                return description;
+            } else if reads.len() >= MOST_READS {
+                return self.refused(
+                    Code::RequestTooLarge,
+                    "This call names too many objects to look up. Split it.",
+                );
+            }
+            let Some(answer) = reader.read(read.clone()).await else { return description };
+            reads.push((read.clone(), answer));
+        }
+    }
+
+    async fn describe_with(&self, reads: &[(Request, Answer)]) -> Description {
         if self.spool.is_none() {
-            return self.describe_now();
+            return self.describe_now(reads);
         }
         let own = self.clone();
-        tokio::task::spawn_blocking(move || own.describe_now()).await.unwrap_or_else(|_| {
+        tokio::task::spawn_blocking(move || own.describe_now(&[])).await.unwrap_or_else(|_| {
             self.refused(
                 Code::StoreUnavailable,
                 "Onceward was interrupted. Nothing was sent. It is safe to retry.",
@@ -40,48 +60,9 @@ impl Describer {
         })
     }
 
-    /// Does a step that asks for a new description. Any other step is left alone.
-    pub(crate) async fn follow(&mut self, node: &Node, step: Step, call: &mut Call) {
-        match step {
-            Step::Describe(needs) => {
-                (self.needs, call.described_for) = (needs, needs);
-                call.description = self.describe().await;
-            }
-            Step::Read(account, read) => {
-                call.description = self.after_reading(node, account, read).await
-            }
-            _ => {}
-        }
-    }
-
-    async fn after_reading(
-        &mut self,
-        node: &Node,
-        account: Arc<Account>,
-        read: Request,
-    ) -> Description {
-        if self.reads.len() >= MOST_READS {
-            return self.refused(
-                Code::RequestTooLarge,
-                "This call names too many objects to look up. Split it.",
-            );
-        }
-        let reader =
-            AccountReader { node, vendor: self.vendor, account: &account, pace: Pace::Unmetered };
-        let Some(answer) = reader.read(read.clone()).await else {
-            let message = "What this call names could not be read from the vendor, so it could not be \
-                           checked. Nothing was sent. It is safe to retry.";
-            return self.refused(Code::VendorUnreachable, message);
-        };
-        self.account = account;
-        self.reads.push((read, answer));
-        self.describe().await
-    }
-
-    fn describe_now(&self) -> Description {
+    fn describe_now(&self, reads: &[(Request, Answer)]) -> Description {
         let spooled = self.spool.as_deref().map(|spool| spool as &dyn Spooled);
-        let context =
-            Context { account: &self.account, needs: self.needs, reads: &self.reads, spooled };
+        let context = Context { account: &self.account, needs: self.needs, reads, spooled };
         self.vendor.describe(self.request.clone(), &context)
     }
 

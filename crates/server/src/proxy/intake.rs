@@ -92,8 +92,8 @@ pub(super) async fn receive(
         Ok((lineage, (bytes, spool))) => {
             let (account, needs) = (lineage.account.clone(), lineage.needs());
             (request.body, request.large_body) = (bytes, spool.as_ref().map(|spool| spool.body));
-            let describer = Describer { vendor, account, request, spool, needs, reads: Vec::new() };
-            (describer.describe().await, Some(describer))
+            let describer = Describer { vendor, account, request, spool, needs };
+            (describer.describe(node, Some(&lineage)).await, Some(describer))
         }
         Err(refusal) => {
             node.bodies.discard(body, &head.headers);

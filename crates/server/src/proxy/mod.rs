@@ -1,13 +1,12 @@
 //! Vendor traffic: authenticate, describe, admit, send, settle, answer.
 
 mod body;
+mod conversation;
 mod describer;
-mod driver;
 mod intake;
 mod operator;
 mod outflow;
 mod reply;
-mod sending;
 mod waiting;
 
 use std::{sync::Arc, time::Instant};
@@ -20,10 +19,11 @@ use tokio::sync::oneshot;
 
 pub(crate) use self::{
     body::{Bodies, Spool},
+    conversation::Conversation,
     operator::{OperatorCall, Prospect},
-    waiting::Waiting,
+    waiting::{Seat, Waiting},
 };
-use self::{driver::Driver, outflow::Outflow, reply::Reply};
+use self::{outflow::Outflow, reply::Reply};
 use crate::{listener::Handler, node::Node};
 
 #[derive(Clone)]
@@ -32,7 +32,7 @@ pub(crate) struct Proxy(pub Arc<Node>);
 impl Handler for Proxy {
     type Body = Outflow;
 
-    /// If the caller hangs up this future is dropped, and the driver's task goes on without it.
+    /// If the caller hangs up this future is dropped, and the runner's task goes on without it.
     async fn handle(&self, request: http::Request<Incoming>) -> http::Response<Outflow> {
         let (node, id) = (&self.0, CallId::new(now(), rand::random()));
         let (began, is_http1) = (Instant::now(), request.version() < http::Version::HTTP_2);
@@ -67,7 +67,7 @@ async fn start(
     match intake::receive(node, id, credential, request).await {
         Ok(received) => {
             let vendor = received.vendor;
-            node.tasks.spawn(Box::new(Driver::new(node.clone(), received, caller)).run());
+            conversation::begin(node, received, caller);
             (vendor, reply)
         }
         Err((vendor, answer)) => {

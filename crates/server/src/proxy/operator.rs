@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use onceward_core::{
-    Account, Answer, AuditRow, Call, CallId, Caller, KeyId, Needs, Request, TxResult, Verdict,
-    machine::{self, Progress, Step},
+    Account, Answer, AuditRow, Call, CallId, Caller, ClaimId, KeyId, Lineage, Request, TxResult,
+    Verdict,
+    machine::{Command, Done, Input, Machine, Miss, Urgency},
 };
 use onceward_host::now;
 use tokio::sync::oneshot;
 
-use super::{describer::Describer, driver::Driver, intake::Received, reply::Reply};
+use super::{conversation, describer::Describer, intake::Received, reply::Reply};
 use crate::node::{Node, vendor_of};
 
 pub(crate) struct OperatorCall {
@@ -22,8 +23,8 @@ pub(crate) struct OperatorCall {
 /// What a call would get.
 pub(crate) enum Prospect {
     Decided(Box<AuditRow>),
-    /// It would wait for this payment, or have it settled, and then be judged.
-    Depends(String),
+    /// It would wait for this claim, or have it read again, and then be judged.
+    Depends(Option<ClaimId>),
 }
 
 impl OperatorCall {
@@ -39,37 +40,47 @@ impl OperatorCall {
             origin: String::new(),
             permit: None,
         };
-        node.tasks.spawn(Box::new(Driver::new(node.clone(), received, caller)).run());
-        // The application is not the one who hears of it, so a success stays unseen.
+        conversation::begin(node, received, caller);
+
         let reply = reply.await.unwrap_or_else(|_| Reply::interrupted(vendor));
         Ok((id, reply.verdict, reply.answer))
     }
 
     /// Writes nothing, and sends the vendor nothing but the look-ups that price the call.
     pub(crate) async fn rehearse(self, node: &Node) -> TxResult<Prospect> {
-        let (mut call, mut describer) = self.described(node).await?;
-        let mut progress = Progress::default();
+        let (call, mut describer) = self.described(node).await?;
+        let (mut machine, mut input) = (Machine::for_call(call), Input::Start);
         loop {
-            let (own, so_far) = (call.clone(), progress.clone());
-            let decided = node
-                .store
-                .read(move |tx| tx.rehearse(|tx| machine::decide(tx, &own, &so_far, now())));
-            let (step, row) = decided.await?;
-            progress.took(&step);
-            match (step, row) {
-                (_, Some(row)) => return Ok(Prospect::Decided(Box::new(row))),
-                (Step::Wait(claim), _) => return Ok(Prospect::Depends(claim.to_string())),
-                // Earlier payments are judged as they are stored.
-                (step, None) => describer.follow(node, step, &mut call).await,
-            }
+            input = match machine.handle(input, node.moment()) {
+                Command::Commit(work) => {
+                    match node.store.read(move |tx| tx.rehearse(|tx| work.run(tx, now()))).await? {
+                        Done::Admitted(_, Some(row)) => return Ok(Prospect::Decided(row)),
+                        done => Input::Committed(Ok(done)),
+                    }
+                }
+                Command::Describe(account, needs) => {
+                    (describer.account, describer.needs) = (account, needs);
+                    Input::Described(Box::new(describer.describe(node, None).await))
+                }
+                Command::Wait(claim, _) => return Ok(Prospect::Depends(Some(claim))),
+                Command::Refresh(_, claim, Urgency::Required) => {
+                    return Ok(Prospect::Depends(Some(claim.id)));
+                }
+                // Other earlier claims are judged as they are stored.
+                Command::Refresh(..) => Input::Refreshed(Err(Miss::Unreadable)),
+                Command::Search(..) => Input::Searched(Vec::new()),
+                Command::Send(_) | Command::Pause(_) | Command::Answer { .. } | Command::End => {
+                    return Ok(Prospect::Depends(None));
+                }
+            };
         }
     }
 
     async fn described(self, node: &Node) -> TxResult<(Call, Describer)> {
         let Self { key, account, request, declared_intent } = self;
-        let (vendor, needs) = (vendor_of(&account)?, Needs::default());
-        let describer =
-            Describer { vendor, account, request, spool: None, needs, reads: Vec::new() };
+        let lineage = node.store.read(move |tx| Lineage::of(tx, key)).await?;
+        let (vendor, needs) = (vendor_of(&account)?, lineage.needs());
+        let describer = Describer { vendor, account, request, spool: None, needs };
         let call = Call {
             id: CallId::new(now(), rand::random()),
             node: node.store.node(),
@@ -77,7 +88,7 @@ impl OperatorCall {
             caller: Caller::Operator(key),
             declared_intent,
             run_id: None,
-            description: describer.describe().await,
+            description: describer.describe(node, Some(&lineage)).await,
             described_for: needs,
         };
         Ok((call, describer))

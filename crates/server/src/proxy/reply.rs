@@ -29,9 +29,7 @@ impl Reply {
     /// The cause goes to the operator's log, and not to the caller.
     pub(super) fn store_unavailable(vendor: &dyn Vendor, error: &StoreError) -> Self {
         tracing::error!(%error, "a call was turned away, since the store is unavailable");
-        let message =
-            "Onceward cannot reach its store. It is safe to retry: no payment is made twice.";
-        Self::refusal(vendor, &Refusal::new(Code::StoreUnavailable, message))
+        Self::refusal(vendor, &error.into())
     }
 
     pub(super) fn interrupted(vendor: &dyn Vendor) -> Self {

@@ -1,34 +1,26 @@
-//! Twins that wait for the first answer.
+//! Calls that wait for an earlier one's answer.
 
 use std::{sync::Arc, time::Duration};
 
-use onceward_core::{ClaimId, Code, Refusal};
+use onceward_core::ClaimId;
 use tokio::{
     sync::{Notify, OwnedSemaphorePermit, Semaphore},
-    time::{Instant, timeout},
+    time::timeout,
 };
 
 const MOST_WAITING: usize = 1_000;
-/// Less than an SDK's own time-out, so that the caller hears why.
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
-/// A payment on another node rings no bell here, so waiters also look again by themselves.
-const FIRST_LOOK: Duration = Duration::from_millis(5);
-const SLOWEST_LOOK: Duration = Duration::from_millis(250);
+/// Each look is an admission, and many must not crowd out the settlement that they wait for.
 const LOOKS_APART: Duration = Duration::from_millis(2);
 const BELLS: u128 = 1_024;
 
 pub(crate) struct Waiting {
     seats: Arc<Semaphore>,
-    /// Payments share bells, which at worst wakes a waiter early.
+    /// Claims share bells, which at worst wakes a waiter early.
     bells: Vec<Notify>,
 }
 
-/// One call's wait, over however many payments.
-pub(super) struct Wait {
-    _seat: OwnedSemaphorePermit,
-    until: Instant,
-    pause: Duration,
-}
+/// One call's place, over however many waits.
+pub(crate) type Seat = OwnedSemaphorePermit;
 
 impl Waiting {
     pub(crate) fn new() -> Self {
@@ -46,49 +38,23 @@ impl Waiting {
         self.bells.get(usize::try_from(claim.0 % BELLS).ok()?)
     }
 
-    pub(super) fn wake(&self, claim: ClaimId) {
+    pub(crate) fn wake(&self, claim: ClaimId) {
         self.bell(claim).inspect(|bell| bell.notify_waiters());
     }
 
-    /// Returns when the payment may have moved on.
-    pub(super) async fn wait(
+    /// Returns when the claim may have moved on, or at once with nothing if no seat is free.
+    pub(crate) async fn wait(
         &self,
-        wait: &mut Option<Wait>,
+        seat: &mut Option<Seat>,
         claim: ClaimId,
-    ) -> Result<(), Refusal> {
-        let wait = match wait {
-            Some(wait) => wait,
-            None => wait.insert(Wait {
-                _seat: self.seat()?,
-                until: Instant::now() + LONGEST_WAIT,
-                pause: FIRST_LOOK,
-            }),
-        };
-        if Instant::now() >= wait.until {
-            let message = format!(
-                "An earlier call that this one may repeat was still with the vendor after {} s. \
-                 Nothing was sent. It is safe to retry.",
-                LONGEST_WAIT.as_secs()
-            );
-            return Err(Refusal::new(Code::OutcomeUnknown, message));
+        pause: Duration,
+    ) -> Option<()> {
+        if seat.is_none() {
+            *seat = Some(self.seats.clone().try_acquire_owned().ok()?);
         }
-        if let Some(bell) = self.bell(claim) {
-            _ = timeout(wait.pause, bell.notified()).await;
-        }
-        // Each look is an admission, and many must not crowd out the settlement that they wait for.
-        let crowded = u32::try_from(self.count()).map_or(SLOWEST_LOOK, |count| LOOKS_APART * count);
-        wait.pause = SLOWEST_LOOK.min(wait.pause * 2).max(crowded);
-        Ok(())
-    }
-
-    fn seat(&self) -> Result<OwnedSemaphorePermit, Refusal> {
-        self.seats.clone().try_acquire_owned().map_err(|_| {
-            let message = format!(
-                "{MOST_WAITING} calls are already waiting for earlier ones that they may repeat. \
-                 Nothing was sent. Retry shortly."
-            );
-            Refusal::new(Code::RateLimited, message)
-        })
+        let crowded = LOOKS_APART * u32::try_from(self.count()).ok()?;
+        _ = timeout(pause.max(crowded), self.bell(claim)?.notified()).await;
+        Some(())
     }
 }
 
@@ -97,19 +63,16 @@ mod tests {
     use super::*;
 
     #[tokio::test(start_paused = true)]
-    async fn waiting_is_bounded_in_number_and_in_time() {
-        let (waiting, claim) = (Waiting::new(), ClaimId(1));
-        let mut waits: Vec<Option<Wait>> = (0..MOST_WAITING).map(|_| None).collect();
-        for wait in &mut waits {
-            waiting.wait(wait, claim).await.unwrap();
+    async fn waiting_is_bounded_in_number() {
+        let waiting = Waiting::new();
+        let wait =
+            async |seat: &mut Option<Seat>| waiting.wait(seat, ClaimId(1), Duration::ZERO).await;
+        let mut seats: Vec<Option<Seat>> = (0..MOST_WAITING).map(|_| None).collect();
+        for seat in &mut seats {
+            wait(seat).await.unwrap();
         }
-        assert_eq!(waiting.wait(&mut None, claim).await.unwrap_err().code, Code::RateLimited);
-        tokio::time::advance(LONGEST_WAIT).await;
-        assert_eq!(
-            waiting.wait(&mut waits[0], claim).await.unwrap_err().code,
-            Code::OutcomeUnknown
-        );
-        waits.pop();
-        assert!(waiting.wait(&mut None, claim).await.is_ok());
+        assert_eq!([wait(&mut None).await, wait(&mut seats[0]).await], [None, Some(())]);
+        seats.pop();
+        assert_eq!(wait(&mut None).await, Some(()));
     }
 }

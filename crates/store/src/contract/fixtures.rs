@@ -103,7 +103,7 @@ pub(super) fn charge(number: u16, cents: u64) -> Call {
 /// Nothing if the cap has no room for it.
 pub(super) fn claim(tx: &mut dyn Tx, number: u16, cents: u64) -> TxResult<Option<Ticket>> {
     Ok(match machine::admit(tx, &charge(number, cents), &Progress::default(), START)? {
-        Step::Send(ticket) => Some(*ticket),
+        Step::Send(ticket) => Some(Ticket::clone(&ticket)),
         Step::Refuse(Refusal { code: Code::SpendCapExceeded, .. }) => None,
         other => panic!("{other:?}"),
     })
@@ -120,5 +120,5 @@ pub(super) fn success(ticket: &Ticket) -> Outcome {
 }
 
 pub(super) fn settle(tx: &mut dyn Tx, ticket: &Ticket, outcome: &Outcome) -> TxResult<()> {
-    machine::settle(tx, ticket, outcome, &Completion::default(), START).map(drop)
+    machine::settle(tx, ticket, outcome, &Completion::default(), START)
 }

@@ -1,7 +1,7 @@
 //! What is pruned, when, and what never is.
 
 use onceward_core::{
-    Binding, CallId, Claim, Kept, Slot, Span, Time, Tx,
+    Binding, CallId, Claim, ReviewKind, Slot, Span, Time, Tx,
     machine::{self, Outcome, Progress, Step, Ticket},
     rule::tags_of,
 };
@@ -50,7 +50,7 @@ fn kept(bench: &Bench, claim: &Claim) -> Vec<&'static str> {
             is_filed |= tx.filed(*tag, Time::EPOCH, 99)?.iter().any(|(_, own)| *own == id);
         }
         let parts = [
-            ("request", tx.request(id, Kept::Own)?.is_some()),
+            ("request", tx.request(id)?.is_some()),
             ("answer", tx.answer(id, Slot::First)?.is_some()),
             ("payment", tx.claim(id)?.is_some()),
             ("tags", is_filed),
@@ -90,7 +90,10 @@ fn nothing_unsettled_or_unseen_is_pruned(bench: &Bench) {
     assert_eq!(kept(bench, &unseen), ["payment", "tags"]);
 
     let id = unseen.id;
-    bench.write(move |tx| machine::mark_seen(tx, id, START));
+    bench.write(move |tx| {
+        machine::resolve(tx, id.into(), ReviewKind::Unseen, machine::Resolution::MarkSeen, START)
+            .map(Result::unwrap)
+    });
     prune(bench, Span::days(4_000));
     assert_eq!(kept(bench, &unseen), [""; 0]);
 }

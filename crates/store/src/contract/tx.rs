@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 
 use onceward_core::{
-    AccountId, Action, Binding, Claim, ClaimId, Concern, Credential, Delivery, Direction, Filing,
-    Holder, Kept, Key, KeyId, MemoryTx, Meter, ReviewKind, Slot, Span, Standing, State, Time, Tx,
-    TxResult, machine::Outcome,
+    AccountId, Action, Binding, CallId, Claim, ClaimId, Concern, Credential, Delivery, Direction,
+    Filing, Holder, Key, KeyId, MemoryTx, Meter, Review, ReviewKind, Slot, Span, Standing, State,
+    Swallowed, Time, Tx, TxResult, machine::Outcome,
 };
 
 use super::{
@@ -104,19 +104,24 @@ fn records_come_back_as_they_were_last_put(store: &Specimen) {
     assert_eq!((&*before, &*after), (&key(), &stopped()));
 }
 
+fn swallowed(call: u128) -> Swallowed {
+    Swallowed { call: CallId(call), key: KEY, request: request(b"\0\xff") }
+}
+
 fn bodies_are_kept_apart_and_byte_for_byte(store: &Specimen) {
     const ID: ClaimId = ClaimId(1);
     store.run(|tx| {
-        tx.put_request(ID, Kept::Own, &request(b"own"))?;
-        tx.put_request(ID, Kept::Swallowed, &request(b"\0\xff"))?;
+        tx.put_request(ID, &request(b"own"))?;
+        [3, 2, 4].into_iter().try_for_each(|call| tx.put_swallowed(ID, &swallowed(call)))?;
         tx.put_answer(ID, Slot::First, &answer(b"replaced"))?;
         tx.put_answer(ID, Slot::First, &answer(b""))
     });
-    let requests =
-        || store.run(|tx| Ok([tx.request(ID, Kept::Own)?, tx.request(ID, Kept::Swallowed)?]));
-    assert_eq!(requests(), [Some(request(b"own")), Some(request(b"\0\xff"))]);
-    store.run(|tx| tx.forget_request(ID, Kept::Own));
-    assert_eq!(requests(), [None, Some(request(b"\0\xff"))]);
+    let requests = || store.run(|tx| Ok((tx.request(ID)?, tx.swallowed(ID)?)));
+    assert_eq!(requests(), (Some(request(b"own")), Some(swallowed(2))));
+    store.run(|tx| tx.forget_request(ID).and(tx.forget_swallowed(ID, Some(CallId(2)))));
+    assert_eq!(requests(), (None, Some(swallowed(3))));
+    store.run(|tx| tx.forget_swallowed(ID, None));
+    assert_eq!(requests(), (None, None));
     let answers = store.run(|tx| Ok([tx.answer(ID, Slot::First)?, tx.answer(ID, Slot::Latest)?]));
     assert_eq!(answers, [Some(answer(b"")), None]);
 }
@@ -215,17 +220,22 @@ fn the_ledger_and_its_total_follow_a_payment(store: &Specimen) {
 }
 
 fn a_review_item_opens_closes_and_opens_again(store: &Specimen) {
-    let raise = |kind| {
-        let concern = Concern::about(&in_flight(1), kind, "why", START);
-        store.run(move |tx| tx.put_concern(&concern))
+    let item = |kind, count| Review {
+        latest: Concern::about(&in_flight(1), kind, "why", START),
+        count,
+        resolution: None,
+        granted_until: Some(START),
     };
-    let close = || store.run(|tx| tx.close_review(ClaimId(1), ReviewKind::Held, "how"));
-    close();
-    assert_eq!(
-        [ReviewKind::Held, ReviewKind::Held, ReviewKind::Unseen].map(raise),
-        [true, false, true]
-    );
-    close();
-    assert_eq!([ReviewKind::Held, ReviewKind::Unseen].map(raise), [true, false]);
-    assert!(!store.run(|tx| tx.is_granted(ClaimId(1), ReviewKind::Held, START)));
+    let put = |review: Review| store.run(move |tx| tx.put_review(&review));
+    let stored = |kind| store.run(move |tx| tx.review(ClaimId(1).into(), kind));
+    let close =
+        |how| store.run(move |tx| tx.close_review(ClaimId(1).into(), ReviewKind::Held, how));
+    close("too soon");
+    assert_eq!(stored(ReviewKind::Held), None);
+    [ReviewKind::Held, ReviewKind::Unseen].into_iter().for_each(|kind| put(item(kind, 1)));
+    ["first", "second"].into_iter().for_each(close);
+    assert_eq!(stored(ReviewKind::Held).unwrap().resolution.unwrap(), "first");
+    assert_eq!(stored(ReviewKind::Unseen), Some(item(ReviewKind::Unseen, 1)));
+    put(item(ReviewKind::Held, 2));
+    assert_eq!(stored(ReviewKind::Held), Some(item(ReviewKind::Held, 2)));
 }

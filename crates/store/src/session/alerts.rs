@@ -1,6 +1,6 @@
 //! Alerts, the webhooks that they go to, and the outbox of messages that have yet to arrive.
 
-use onceward_core::{Alert, ClaimId, Digest, ReviewKind, Secret, Time, TxResult};
+use onceward_core::{Alert, Digest, Secret, Time, TxResult};
 use serde::{Deserialize, Serialize};
 
 use super::{Session, from_json, to_json};
@@ -64,11 +64,6 @@ impl Session<'_> {
             self.run(sql, values![alert.id])?;
         }
         Ok(alerts)
-    }
-
-    pub fn review_is_open(&mut self, claim: ClaimId, kind: ReviewKind) -> TxResult<bool> {
-        let sql = "SELECT seq FROM reviews WHERE payment = ?1 AND kind = ?2 AND resolution IS NULL";
-        Ok(self.one::<i64>(sql, values![claim, kind.as_str()])?.is_some())
     }
 
     pub fn open_review_counts(&mut self) -> TxResult<Vec<(String, i64)>> {

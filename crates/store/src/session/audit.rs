@@ -14,11 +14,15 @@ use super::{
 use crate::connection::{Row, Value, damaged, values};
 
 const SELECT: &str = "SELECT seq, record, id, account_id, key_id, operation, run_id, counterparty,
-                             verdict, would_be, payment, status, code, object, vendor_request_id
+                             verdict, would_be, payment, status, code, object, vendor_request_id,
+                             upstream_key
                       FROM calls WHERE";
 
-/// What no search goes by: the time, method, path, idempotency key, amount, reason and likeness.
+/// The time, method, path, idempotency key, amount, reason and likeness.
 type Record = (Time, String, String, Option<String>, Option<Money>, String, Option<Likeness>);
+
+/// Stands for an upstream key that is the application's own, and keeps it out of a second index.
+const OWN_KEY: &str = "";
 
 #[derive(Debug, Clone, Default)]
 pub struct CallFilter {
@@ -30,7 +34,8 @@ pub struct CallFilter {
     /// The vendor's id of what a call made or was matched with.
     pub object: Option<String>,
     pub would_be: Option<Verdict>,
-    /// The whole of a call's or a payment's id, an object, a counterparty or a run.
+    /// The whole of a call's or a payment's id, an object, a counterparty, a run, or either
+    /// idempotency key.
     pub search: Option<String>,
     pub since: Option<Time>,
     pub until: Option<Time>,
@@ -54,7 +59,7 @@ fn audit_row(mut row: Row) -> TxResult<Paged<AuditRow>> {
     let cursor = row.take()?;
     let (at, method, path, idempotency_key, amount, reason, likeness): Record =
         unpack(row.take::<Vec<u8>>()?)?;
-    let item = AuditRow {
+    let mut item = AuditRow {
         id: row.take()?,
         at,
         account: row.take()?,
@@ -63,6 +68,7 @@ fn audit_row(mut row: Row) -> TxResult<Paged<AuditRow>> {
         path,
         operation: row.take()?,
         idempotency_key,
+        upstream_key: None,
         run_id: row.take()?,
         amount,
         counterparty: row.take()?,
@@ -78,6 +84,10 @@ fn audit_row(mut row: Row) -> TxResult<Paged<AuditRow>> {
             vendor_request_id: row.take()?,
         },
     };
+    item.upstream_key = row.take::<Option<String>>()?.map(|key| match key.as_str() {
+        OWN_KEY => item.idempotency_key.clone().unwrap_or_default(),
+        _ => key,
+    });
     Ok(Paged { cursor, item })
 }
 
@@ -85,17 +95,22 @@ impl Session<'_> {
     pub(super) fn save_audit_row(&mut self, row: &AuditRow) -> TxResult<()> {
         let sql = "INSERT INTO calls (id, account_id, key_id, verdict, operation, payment, record,
                                       status, code, object, vendor_request_id,
-                                      counterparty, run_id, earlier, would_be)
-                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)
+                                      counterparty, run_id, earlier, would_be, client_key, upstream_key)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)
                    ON CONFLICT (id) DO UPDATE SET
                        verdict = excluded.verdict, payment = excluded.payment, record = excluded.record,
                        status = excluded.status, code = excluded.code, object = excluded.object,
                        earlier = excluded.earlier, would_be = excluded.would_be,
-                       counterparty = excluded.counterparty,
+                       counterparty = excluded.counterparty, upstream_key = excluded.upstream_key,
                        vendor_request_id = coalesce(excluded.vendor_request_id, calls.vendor_request_id)";
         let AuditRow { at, method, path, idempotency_key, amount, reason, likeness, .. } = row;
         let resembled = likeness.as_ref().map(|likeness| likeness.claim);
         let earlier = row.claim.filter(|claim| *claim != row.id.into()).or(resembled);
+        let upstream_key = if row.upstream_key == *idempotency_key {
+            idempotency_key.as_ref().map(|_| OWN_KEY)
+        } else {
+            row.upstream_key.as_deref()
+        };
         let [status, code, object, vendor_request_id] = completion_values(&row.completion);
         let cells = values![
             row.id,
@@ -113,6 +128,8 @@ impl Session<'_> {
             row.run_id.as_deref(),
             earlier,
             row.would_be.map(Verdict::as_str),
+            idempotency_key.as_deref(),
+            upstream_key,
         ];
         self.run(sql, cells)
     }
@@ -126,6 +143,13 @@ impl Session<'_> {
                    WHERE id = ?5";
         let [status, code, object, vendor_request_id] = completion_values(completion);
         self.run(sql, values![status, code, object, vendor_request_id, call])
+    }
+
+    pub(super) fn save_replayed(&mut self, call: CallId) -> TxResult<()> {
+        self.run(
+            "UPDATE calls SET verdict = ?1 WHERE id = ?2",
+            values![Verdict::Replayed.as_str(), call],
+        )
     }
 
     pub fn call(&mut self, id: CallId) -> TxResult<Option<AuditRow>> {
@@ -198,7 +222,16 @@ fn searches(text: Option<&str>) -> Vec<(&'static str, Option<Value>)> {
     {
         (Ok(call), _) => (&["id ="], call.into()),
         (_, Ok(claim)) => (&["id =", "earlier ="], claim.into()),
-        _ => (&["object =", "counterparty =", "run_id ="], redact(text).into()),
+        _ => (
+            &[
+                "object =",
+                "counterparty =",
+                "run_id =",
+                "client_key =",
+                "upstream_key <> '' AND upstream_key =",
+            ],
+            redact(text).into(),
+        ),
     };
     columns.iter().map(|column| (*column, Some(value.clone()))).collect()
 }

@@ -2,7 +2,10 @@
 
 use std::sync::LazyLock;
 
-use onceward_core::{Answer, Binding, Claim, ClaimId, Digest, Filing, Kept, Slot, Time, TxResult};
+use onceward_core::{
+    AccountId, Answer, Binding, CallId, Claim, ClaimId, Digest, Filing, Slot, Swallowed, Time,
+    TxResult,
+};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
@@ -28,17 +31,19 @@ static FILE_UNDER: LazyLock<[String; 8]> = LazyLock::new(|| {
 /// Which of a claim's bodies.
 #[derive(Clone, Copy)]
 pub(super) enum Part {
-    Request(Kept),
+    Request,
+    /// These are in a table of their own, and are sealed as a part.
+    Swallowed,
     Answer(Slot),
 }
 
 impl Part {
     fn number(self) -> u8 {
         match self {
-            Self::Request(Kept::Own) => 0,
+            Self::Request => 0,
             Self::Answer(Slot::First) => 1,
             Self::Answer(Slot::Latest) => 2,
-            Self::Request(Kept::Swallowed) => 3,
+            Self::Swallowed => 3,
         }
     }
 
@@ -125,6 +130,63 @@ impl Session<'_> {
             self.run(sql, &cells.collect::<Vec<_>>())?;
         }
         Ok(())
+    }
+
+    pub(super) fn delete_tags(
+        &mut self,
+        tags: &[Digest],
+        at: Time,
+        claim: ClaimId,
+    ) -> TxResult<()> {
+        let sql = "DELETE FROM tags WHERE tag = ?1 AND at = ?2 AND payment = ?3";
+        tags.iter().try_for_each(|tag| self.run(sql, values![*tag, at, claim]))
+    }
+
+    /// The unsettled from the newest, then the others from the longest due.
+    pub(super) fn load_due(
+        &mut self,
+        account: AccountId,
+        now: Time,
+        most: usize,
+    ) -> TxResult<Vec<ClaimId>> {
+        let select = "SELECT id FROM payments WHERE account_id = ?1 AND due_at <= ?2";
+        let mut due = self.column(
+            &format!("{select} AND is_settled = 0 ORDER BY id DESC LIMIT ?3"),
+            values![account, now, most],
+        )?;
+        let rest = values![account, now, most.saturating_sub(due.len())];
+        due.extend(self.column::<ClaimId>(
+            &format!("{select} AND is_settled = 1 ORDER BY due_at LIMIT ?3"),
+            rest,
+        )?);
+        Ok(due)
+    }
+
+    pub(super) fn load_swallowed(&mut self, claim: ClaimId) -> TxResult<Option<Swallowed>> {
+        let sql =
+            "SELECT call, key_id, sealed FROM swallowed WHERE payment = ?1 ORDER BY call LIMIT 1";
+        let Some(mut row) = self.db.query(sql, values![claim])?.pop() else { return Ok(None) };
+        let (call, key, sealed): (_, _, Vec<u8>) = (row.take()?, row.take()?, row.take()?);
+        let request = decompress(&self.vault.open(&Part::Swallowed.place(claim), &sealed)?)?;
+        Ok(Some(Swallowed { call, key, request }))
+    }
+
+    pub(super) fn save_swallowed(&mut self, claim: ClaimId, swallowed: &Swallowed) -> TxResult<()> {
+        let sql = "INSERT INTO swallowed (payment, call, key_id, sealed) VALUES (?1, ?2, ?3, ?4)";
+        let sealed =
+            self.vault.seal(&Part::Swallowed.place(claim), &compress(&swallowed.request)?)?;
+        self.run(sql, values![claim, swallowed.call, swallowed.key, sealed])
+    }
+
+    pub(super) fn delete_swallowed(
+        &mut self,
+        claim: ClaimId,
+        call: Option<CallId>,
+    ) -> TxResult<()> {
+        self.run(
+            "DELETE FROM swallowed WHERE payment = ?1 AND call = coalesce(?2, call)",
+            values![claim, call],
+        )
     }
 
     pub(super) fn load_filed(

@@ -81,12 +81,10 @@ impl Session<'_> {
     fn forget_claim(&mut self, id: ClaimId) -> TxResult<()> {
         let Some(claim) = self.claim(id)? else { return Ok(()) };
         for (tag, at) in tags_of(&*self.account(claim.account)?, &claim) {
-            self.run(
-                "DELETE FROM tags WHERE tag = ?1 AND at = ?2 AND payment = ?3",
-                values![tag, at, id],
-            )?;
+            self.unfile(&[tag], at, id)?;
         }
         self.run("DELETE FROM bodies WHERE payment = ?1", values![id])?;
+        self.forget_swallowed(id, None)?;
         self.run("DELETE FROM tallied WHERE subject = ?1", values![id])?;
         self.run("DELETE FROM reviews WHERE payment = ?1", values![id])?;
         self.run("DELETE FROM payments WHERE id = ?1", values![id])

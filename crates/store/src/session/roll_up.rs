@@ -68,7 +68,9 @@ fn next_look(claim: &Claim, was_in_doubt: bool, now: Time) -> Option<Time> {
     match claim.state {
         State::InFlight { .. } | State::Unknown => Some(soon),
         // A payment that was written off can still turn out to have happened.
-        State::Failed { .. } => (was_in_doubt && age < Span::days(1)).then_some(soon),
+        State::Failed { .. } | State::WrittenOff => {
+            (was_in_doubt && age < Span::days(1)).then_some(soon)
+        }
         State::Executed { standing, .. } => {
             claim.due_at.filter(|_| standing.is_open()).map(|due| due.max(now) + SOONEST)
         }

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use onceward_core::{
     Account, AccountId, Alert, Answer, AuditRow, Binding, CallId, Claim, ClaimId, Completion,
-    Concern, Credential, Digest, Entry, Filing, Kept, Key, KeyId, Meter, NodeId, Request,
-    ReviewKind, Slot, Time, Tx, TxResult,
+    Credential, Digest, Entry, Filing, ItemId, Key, KeyId, Meter, NodeId, Request, Review,
+    ReviewKind, Slot, Swallowed, Time, Tx, TxResult,
 };
 
 use super::{Session, claims::Part};
-use crate::connection::values;
 
 impl Tx for Session<'_> {
     fn credential(&mut self, hash: Digest) -> TxResult<Option<Credential>> {
@@ -65,6 +64,10 @@ impl Tx for Session<'_> {
         self.save_tags(tags, at, claim)
     }
 
+    fn unfile(&mut self, tags: &[Digest], at: Time, claim: ClaimId) -> TxResult<()> {
+        self.delete_tags(tags, at, claim)
+    }
+
     fn filed(&mut self, tag: Digest, since: Time, most: usize) -> TxResult<Vec<(Time, ClaimId)>> {
         self.load_filed(tag, since, most)
     }
@@ -74,20 +77,31 @@ impl Tx for Session<'_> {
     }
 
     fn due(&mut self, account: AccountId, now: Time, most: usize) -> TxResult<Vec<ClaimId>> {
-        let sql = "SELECT id FROM payments WHERE account_id = ?1 AND due_at <= ?2 ORDER BY due_at LIMIT ?3";
-        self.column(sql, values![account, now, most])
+        self.load_due(account, now, most)
     }
 
-    fn request(&mut self, claim: ClaimId, which: Kept) -> TxResult<Option<Request>> {
-        self.load_body(claim, Part::Request(which))
+    fn request(&mut self, claim: ClaimId) -> TxResult<Option<Request>> {
+        self.load_body(claim, Part::Request)
     }
 
-    fn put_request(&mut self, claim: ClaimId, which: Kept, request: &Request) -> TxResult<()> {
-        self.save_body(claim, Part::Request(which), request)
+    fn put_request(&mut self, claim: ClaimId, request: &Request) -> TxResult<()> {
+        self.save_body(claim, Part::Request, request)
     }
 
-    fn forget_request(&mut self, claim: ClaimId, which: Kept) -> TxResult<()> {
-        self.delete_body(claim, Part::Request(which))
+    fn forget_request(&mut self, claim: ClaimId) -> TxResult<()> {
+        self.delete_body(claim, Part::Request)
+    }
+
+    fn swallowed(&mut self, claim: ClaimId) -> TxResult<Option<Swallowed>> {
+        self.load_swallowed(claim)
+    }
+
+    fn put_swallowed(&mut self, claim: ClaimId, swallowed: &Swallowed) -> TxResult<()> {
+        self.save_swallowed(claim, swallowed)
+    }
+
+    fn forget_swallowed(&mut self, claim: ClaimId, call: Option<CallId>) -> TxResult<()> {
+        self.delete_swallowed(claim, call)
     }
 
     fn answer(&mut self, claim: ClaimId, slot: Slot) -> TxResult<Option<Answer>> {
@@ -122,23 +136,23 @@ impl Tx for Session<'_> {
         self.save_completion(call, completion)
     }
 
-    fn put_concern(&mut self, concern: &Concern) -> TxResult<bool> {
-        self.save_concern(concern)
+    fn mark_replayed(&mut self, call: CallId) -> TxResult<()> {
+        self.save_replayed(call)
     }
 
-    fn is_granted(&mut self, claim: ClaimId, kind: ReviewKind, now: Time) -> TxResult<bool> {
-        self.load_grant(claim, kind, now)
+    fn review(&mut self, item: ItemId, kind: ReviewKind) -> TxResult<Option<Review>> {
+        self.load_review(item, kind)
     }
 
-    fn use_grant(&mut self, claim: ClaimId, kind: ReviewKind) -> TxResult<()> {
-        self.grant(claim, kind, None)
+    fn put_review(&mut self, review: &Review) -> TxResult<()> {
+        self.save_review(review)
+    }
+
+    fn close_review(&mut self, item: ItemId, kind: ReviewKind, how: &str) -> TxResult<()> {
+        self.save_resolution(item, kind, how)
     }
 
     fn alert(&mut self, alert: &Alert) -> TxResult<()> {
         self.save_alert(alert)
-    }
-
-    fn close_review(&mut self, claim: ClaimId, kind: ReviewKind, how: &str) -> TxResult<()> {
-        self.save_resolution(claim, kind, how)
     }
 }

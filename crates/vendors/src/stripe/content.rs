@@ -84,7 +84,7 @@ impl Fields {
         let value = match role(name) {
             _ if value.is_empty() || name == "confirm" => return,
             Role::Metadata | Role::Description => value.to_owned(),
-            _ if name.ends_with("[cvc]") => return,
+            _ if is_security_code(name) => return,
             _ if is_number(name) => Digest::of([value.replace([' ', '-'], "")]).to_string(),
             _ if is_flag || name == "currency" || name.ends_with("[currency]") => {
                 value.to_ascii_lowercase()
@@ -136,7 +136,11 @@ impl Fields {
 }
 
 pub(super) fn is_card_detail(name: &str) -> bool {
-    role(name) != Role::Metadata && (is_number(name) || name.ends_with("[cvc]"))
+    is_security_code(name) || (role(name) != Role::Metadata && is_number(name))
+}
+
+pub(super) fn is_security_code(name: &str) -> bool {
+    role(name) != Role::Metadata && name.ends_with("[cvc]")
 }
 
 fn is_number(name: &str) -> bool {

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 use onceward_core::{
     Account, Aftermath, ClientKey, Code, Cost, Description, Digest, Effect, Headers, Movement,
-    Needs, Price, Refusal, Request,
+    Needs, Price, Refusal, Request, SecurityCodes,
 };
 use percent_encoding::percent_decode_str;
 
@@ -20,7 +20,10 @@ use super::{
     reads::{Reads, Stop},
     upload,
 };
-use crate::{Context, form::malformed};
+use crate::{
+    Context,
+    form::{self, malformed},
+};
 
 const MOST_KEY_CHARS: usize = 255;
 /// The proxy reads each of these, so Stripe must not find a second one.
@@ -59,16 +62,14 @@ fn fill_in(description: &mut Description, context: &Context<'_>) -> Result<Effec
         Class::Read => Effect::Read,
         Class::Write | Class::Sensitive => Effect::Write { target },
         Class::Priced(priced) => {
-            let request = &mut description.request;
-            Effect::Moves(Arc::new(
-                Pricing { request, params, locator, reads, needs }.movement(priced)?,
-            ))
+            Effect::Moves(Arc::new(Pricing { params, locator, reads, needs }.movement(priced)?))
         }
         Class::Unpriced(direction) => {
             let price = no_price(operation, params, parameter);
             Effect::Moves(Arc::new(Movement {
                 cost: Some(Cost { price, count: Some(1), direction }),
                 aftermath: Aftermath::Touches(target.into_iter().collect()),
+                part_of: Pricing { params, locator, reads, needs }.changed_invoice()?,
                 ..Movement::default()
             }))
         }
@@ -79,7 +80,7 @@ fn fill_in(description: &mut Description, context: &Context<'_>) -> Result<Effec
 fn read_request(description: &mut Description, context: &Context<'_>) -> Result<Params, Refusal> {
     let request = &description.request;
     check_headers(&request.headers)?;
-    description.namespace = namespace(&request.headers, context.account)?;
+    (description.namespace, description.history) = addressed(&request.headers, context.account)?;
     description.api_version = request.headers.get("stripe-version").map(str::to_owned);
     // An upload's key is left to Stripe, since each attempt may have another boundary.
     if request.method == "POST" && request.path() == upload::PATH {
@@ -89,10 +90,22 @@ fn read_request(description: &mut Description, context: &Context<'_>) -> Result<
     description.client_key = client_key(request)?;
     let params = Params::of(request)?;
     let endpoint = [request.method.as_str(), request.path()];
-    description.digest =
-        Digest::of(endpoint.into_iter().chain(params.iter().flat_map(<[_; 2]>::from)));
+    // The digest is stored, and three digits could be guessed back from it.
+    let storable = params.iter().filter(|(name, _)| !content::is_security_code(name));
+    description.digest = Digest::of(endpoint.into_iter().chain(storable.flat_map(<[_; 2]>::from)));
+    description.security_codes = security_codes(request, &params);
     description.has_card_details = params.iter().any(|(name, _)| content::is_card_detail(name));
     Ok(params)
+}
+
+fn security_codes(request: &Request, params: &Params) -> SecurityCodes {
+    let count = params.iter().filter(|(name, _)| content::is_security_code(name)).count();
+    let places = if count == 0 {
+        Vec::new()
+    } else {
+        form::places(&request.body, content::is_security_code)
+    };
+    if places.len() == count { SecurityCodes::At(places) } else { SecurityCodes::Elsewhere }
 }
 
 /// `parameter` is the one that makes the call unpriceable, unless the operation itself is.
@@ -165,14 +178,18 @@ fn check_headers(headers: &Headers) -> Result<(), Refusal> {
     }
 }
 
-fn namespace(headers: &Headers, account: &Account) -> Result<String, Refusal> {
+/// The namespace, which says how to address it, and the connected account whose history that is.
+fn addressed(headers: &Headers, account: &Account) -> Result<(String, String), Refusal> {
     let own_id = account.vendor_id.as_deref().and_then(|id| id.split(' ').next());
     let given =
         |name| headers.get(name).filter(|value| !value.is_empty() && Some(*value) != own_id);
     match (given("stripe-account"), given("stripe-context")) {
         (Some(_), Some(_)) => Err(malformed("Give Stripe-Account or Stripe-Context, not both.")),
-        (None, Some(context)) => Ok(format!("{CONTEXT}{context}")),
-        (connected, None) => Ok(connected.unwrap_or_default().to_owned()),
+        (None, Some(context)) => {
+            let from_own = own_id.and_then(|id| context.strip_prefix(id)?.strip_prefix('/'));
+            Ok((format!("{CONTEXT}{context}"), from_own.unwrap_or(context).to_owned()))
+        }
+        (connected, None) => Ok([connected.unwrap_or_default(); 2].map(str::to_owned).into()),
     }
 }
 

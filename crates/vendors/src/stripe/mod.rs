@@ -181,7 +181,7 @@ impl Vendor for Stripe {
             let is_intent = resource::name(claim) == "payment_intents";
             let actual = standing::actual(claim, &read.object).filter(|_| !is_intent);
             Some(Reading {
-                standing: standing::standing(&read.object),
+                standing: standing::standing_for(claim, &read.object),
                 actual,
                 answer: read.answer,
             })

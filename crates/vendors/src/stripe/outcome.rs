@@ -8,28 +8,42 @@ use serde_json::Value;
 
 use super::{
     REPLAYED,
-    objects::{json, text},
-    standing::{actual, standing},
+    objects::{id_of, json, text},
+    resource,
+    standing::{actual, standing, standing_for},
 };
 
 pub(super) fn outcome(claim: &Claim, is_resend: bool, answer: &Answer) -> Outcome {
     let body = json(answer);
     let error = body.get("error").unwrap_or(&Value::Null);
     // The status does not show whether Stripe began to execute, which is when it saves a result.
-    let saved = match (answer.status, text(error, "code")) {
+    let was_executed = match (answer.status, text(error, "code")) {
         (402, _) => true,
         (400 | 404, Some(code)) => {
             !code.starts_with("parameter_") && text(error, "type") != Some("idempotency_error")
         }
         _ => false,
     };
-    match answer.status {
-        200..300 => Outcome::Succeeded(success(claim, &body, answer.clone())),
-        401 | 409 | 429 if is_resend => Outcome::Inert,
-        500.. if is_resend && answer.headers.get(REPLAYED) == Some("true") => Outcome::Inert,
-        409 | 424 => unknown(answer),
-        // What is not saved may come from in front of the first attempt's result.
-        400..500 if saved || !is_resend => Outcome::Failed { answer: answer.clone(), saved },
+    // Under the same key, v2 runs failed work again.
+    let saved = was_executed && !claim.operation.starts_with("v2.");
+    let intent = error.get("payment_intent").filter(|_| resource::name(claim) == "payment_intents");
+    let live_intent = intent.filter(|own| standing(own).may_yet_be_paid()).and_then(id_of);
+    match (answer.status, live_intent) {
+        (200..300, _) => Outcome::Succeeded(success(claim, &body, answer.clone())),
+        (402, Some(intent)) => {
+            let says = |name| text(error, name) == Some("authentication_required");
+            let keeps_room = says("code") || says("decline_code");
+            Outcome::Declined { answer: answer.clone(), object: intent.to_owned(), keeps_room }
+        }
+        (401 | 409 | 429, _) if is_resend => Outcome::Inert { saved: false },
+        (500.., _) if is_resend && answer.headers.get(REPLAYED) == Some("true") => {
+            Outcome::Inert { saved: true }
+        }
+        (408 | 409 | 424, _) => unknown(answer),
+        // What was not executed may have been stopped in front of the first attempt's result.
+        (400..500, _) if was_executed || !is_resend => {
+            Outcome::Failed { answer: answer.clone(), saved }
+        }
         _ => unknown(answer),
     }
 }
@@ -46,7 +60,7 @@ pub(super) fn success(claim: &Claim, object: &Value, answer: Answer) -> Success 
         Some(object).filter(|object| is_followed(claim) && text(object, "id") != parent.as_deref());
     Success {
         object: own.and_then(|own| text(own, "id")).map(str::to_owned),
-        standing: own.map_or(Standing::Done, standing),
+        standing: own.map_or(Standing::Done, |own| standing_for(claim, own)),
         actual: own.and_then(|own| actual(claim, own)),
         was_replayed: answer.headers.get(REPLAYED) == Some("true"),
         answer: Some(answer),

@@ -30,9 +30,13 @@ const EVENTS: &[(&str, &str)] = &[
     ("treasury.outbound_payments", "treasury.outbound_payment"),
     ("treasury.outbound_transfers", "treasury.outbound_transfer"),
 ];
-/// Only its charge shows that an intent was refunded, and only its invoice what a subscription cost.
-const EXPANDED: &[(&str, &str)] =
-    &[("payment_intents", "latest_charge"), ("subscriptions", "latest_invoice")];
+/// Only its charge shows that an intent was refunded, only its invoice what a subscription cost,
+/// and only its intent that a session's bank debit has failed.
+const EXPANDED: &[(&str, &str)] = &[
+    ("payment_intents", "latest_charge"),
+    ("subscriptions", "latest_invoice"),
+    ("checkout.sessions", "payment_intent"),
+];
 
 pub(super) struct Read {
     pub object: Value,

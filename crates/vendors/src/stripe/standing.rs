@@ -8,6 +8,19 @@ use super::{
     price::defers_billing,
 };
 
+/// A subscription is `incomplete` after a decline too. Only one that was made to wait for a browser
+/// is the answer to a repeat: after a decline, a repeat has to try the customer's card again.
+pub(super) fn standing_for(claim: &Claim, object: &Value) -> Standing {
+    let behaviour = claim.movement.content.as_ref().and_then(|own| own.field("payment_behavior"));
+    let waits_for_a_browser = behaviour.is_some_and(|own| own.value == "default_incomplete");
+    match (text(object, "object"), standing(object)) {
+        (Some("subscription"), Standing::AwaitingCustomer) if !waits_for_a_browser => {
+            Standing::Idle
+        }
+        (_, standing) => standing,
+    }
+}
+
 pub(super) fn standing(object: &Value) -> Standing {
     let is_set = |name| object.get(name) == Some(&Value::Bool(true));
     let status = text(object, "status").unwrap_or_default();
@@ -19,8 +32,13 @@ pub(super) fn standing(object: &Value) -> Standing {
         }
         ("invoice", "draft" | "uncollectible") | ("checkout.session", "open") => Standing::Idle,
         ("invoice", "open") => Standing::Authorised,
+        ("checkout.session", _) if text(object, "payment_status") == Some("unpaid") => {
+            of_unpaid_session(object)
+        }
+        ("charge", "pending") => Standing::Processing,
+        (_, "failed") => Standing::Cancelled,
         ("subscription", "incomplete") => Standing::AwaitingCustomer,
-        (_, "failed" | "canceled" | "void" | "reversed" | "returned") => Standing::Undone,
+        (_, "canceled" | "void" | "reversed" | "returned") => Standing::Undone,
         ("subscription", _) if object.get("latest_invoice").is_some_and(Value::is_string) => {
             Standing::AwaitingPrice
         }
@@ -32,10 +50,19 @@ pub(super) fn standing(object: &Value) -> Standing {
     }
 }
 
+/// Its customer chose a bank debit. Only its intent shows whether that has failed, which is final.
+fn of_unpaid_session(session: &Value) -> Standing {
+    match session.get("payment_intent").filter(|own| own.is_object()).map(standing) {
+        Some(Standing::Idle | Standing::Cancelled) => Standing::Cancelled,
+        _ => Standing::Processing,
+    }
+}
+
 fn of_intent(intent: &Value, status: &str) -> Standing {
     match status {
         "canceled" if number(intent, "amount_received") == 0 => Standing::Cancelled,
         "requires_capture" => Standing::Authorised,
+        "processing" => Standing::Processing,
         "requires_action" | "requires_source_action" => Standing::AwaitingCustomer,
         "requires_payment_method" | "requires_source" | "requires_confirmation" => Standing::Idle,
         "succeeded" => intent
@@ -52,7 +79,7 @@ pub(super) fn actual(claim: &Claim, object: &Value) -> Option<Money> {
     let figure = match (text(object, "object")?, content) {
         ("invoice", _) => money_in(object, "amount_due"),
         // Until it ends, the customer can still choose more.
-        ("checkout.session", _) if reserved.is_some() && standing(object).is_open() => None,
+        ("checkout.session", _) if reserved.is_some() && standing(object) == Standing::Idle => None,
         ("checkout.session", _) => money_in(object, "amount_total"),
         ("subscription", Some(content)) => {
             let invoice = object.get("latest_invoice")?;

@@ -30,13 +30,13 @@ fn check(vendor: &dyn Vendor, exchange: &Exchange) -> Option<()> {
         ticket.claim.sends = sends;
         match vendor.outcome(&ticket, answer) {
             Outcome::Succeeded(_) => assert!(answer.is_success()),
-            Outcome::Failed { .. } => {
+            Outcome::Failed { .. } | Outcome::Declined { .. } => {
                 assert!((400..500).contains(&answer.status), "money is released on a guess");
                 let is_silent_on_the_first = matches!(answer.status, 401 | 409 | 429);
                 assert!(!(ticket.is_resend() && is_silent_on_the_first));
             }
             Outcome::NeverSent => panic!("an answer came, so it was sent"),
-            Outcome::Inert => assert!(ticket.is_resend()),
+            Outcome::Inert { .. } => assert!(ticket.is_resend()),
             Outcome::Unknown(why) => assert!(!why.is_empty()),
         }
     }
@@ -70,7 +70,7 @@ fn admit(description: Description) -> Option<Ticket> {
         described_for: Lineage::of(&mut tx, KeyId(0)).unwrap().needs(),
     };
     match machine::admit(&mut tx, &call, &Progress::default(), now).unwrap() {
-        Step::Send(ticket) => Some(*ticket),
+        Step::Send(ticket) => Some(Ticket::clone(&ticket)),
         _ => None,
     }
 }

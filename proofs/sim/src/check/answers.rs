@@ -2,7 +2,7 @@
 
 use super::{Judgement, Property};
 use crate::{
-    history::{Call, ClaimState, Event, History, Object, Reply},
+    history::{Call, ClaimState, Decision, Event, History, Object, Reply},
     plan::{Action, DAY, Job, MOST_SKEW, Millis, Reference},
 };
 
@@ -12,8 +12,8 @@ const KEY_SURELY_LASTS: Millis = DAY - 2 * MOST_SKEW;
 pub(super) fn check(history: &History, judgement: &mut Judgement) {
     for (at, event) in &history.events {
         match event {
-            Event::Told(call, Reply::Success { object, .. }, _) => {
-                check_success(history, call, *object, judgement);
+            Event::Told(call, Reply::Success { object, .. }, clock) => {
+                check_success(history, call, (*object, *clock), judgement);
                 check_same_key(history, (*at, call), *object, judgement);
             }
             Event::Told(call, Reply::Held { against }, _) => {
@@ -24,7 +24,12 @@ pub(super) fn check(history: &History, judgement: &mut Judgement) {
     }
 }
 
-fn check_success(history: &History, call: &Call, object: Object, judgement: &mut Judgement) {
+fn check_success(
+    history: &History,
+    call: &Call,
+    (object, clock): (Object, Millis),
+    judgement: &mut Judgement,
+) {
     // Whoever cancelled an intent, it is cancelled.
     let is_done = |action| {
         action == call.action || (action, call.action) == (Action::CancelOutside, Action::Cancel)
@@ -47,7 +52,13 @@ fn check_success(history: &History, call: &Call, object: Object, judgement: &mut
     }
     let is_alike = (own.party, own.cents) == (other.party, other.cents);
     let is_listed = claims.any(|claim| claim.flags.contains(&"replayed"));
-    if own.reference == Reference::None && is_alike && is_listed {
+    let is_confirmed = history.decision(Decision::Confirm, |call| call.job == other).is_some();
+    let is_from_the_future = done.clearance.as_ref().is_some_and(|first| first.clock - clock > 7 * DAY)
+        && !history.events().any(|event| matches!(event, Event::Told(earlier, _, at) if earlier.job == own && at - clock > 7 * DAY));
+    let is_timely = own.reference == Reference::None && is_alike && !is_from_the_future;
+    if is_timely && is_confirmed && !is_listed {
+        judgement.remarks.push("allowed: no reference, and an operator had confirmed a duplicate");
+    } else if is_timely && is_listed {
         judgement.remarks.push("allowed: no reference, given an equal payment's answer and listed");
     } else {
         judgement
@@ -76,8 +87,8 @@ fn check_same_key(
         let Event::Told(later, reply, _) = event else { continue };
         let agrees = match reply {
             Reply::Success { object: told, .. } => *told == object,
-            Reply::Refused { status, .. } => *status >= 500,
-            Reply::VendorError(_) | Reply::Held { .. } => false,
+            Reply::Refused { status, .. } => matches!(status, 429 | 500..),
+            Reply::Challenge | Reply::VendorError(_) | Reply::Held { .. } => false,
         };
         if !agrees && later.made_at > told_at && has_key(later) {
             judgement

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::{Judgement, Property};
 use crate::{
-    history::{Bucket, ClaimState, Entry, History, Spend},
+    history::{Bucket, ClaimState, Clearance, Entry, History, Spend},
     plan::{Action, Cap, DAY, HOUR, Period, Plan},
+    vendor::Status,
 };
 
 /// An intent that is created, raised, confirmed and captured weighs as much as its largest step.
@@ -64,16 +65,19 @@ pub(super) fn check(history: &History, judgement: &mut Judgement) {
 /// After every movement, and not only at the end.
 fn check_journal(history: &History, judgement: &mut Judgement) -> Scales {
     let mut scales = Scales::default();
-    for (_, movement) in history.journal() {
+    for (place, movement) in history.journal() {
         let request = &movement.request;
         if matches!(request.action, Action::Cancel | Action::CancelOutside) {
             scales.remove(movement.object);
             continue;
         }
-        let Some(clearance) = &movement.clearance else {
-            judgement.broke(Property::WithinCaps, format!("{request} passed uncounted"));
+        let Some(clearance) = &movement.clearance else { continue };
+        if history.was_written_off((place, movement)) {
             continue;
-        };
+        } else if movement.by_browser_after == Some(Status::Open) {
+            check_is_counted_late(history, clearance, judgement);
+            continue;
+        }
         let spend = Spend {
             scoped_key: clearance.by.scoped_key,
             clock: clearance.clock,
@@ -94,6 +98,20 @@ fn check_journal(history: &History, judgement: &mut Judgement) -> Scales {
         }
     }
     scales
+}
+
+/// A declined intent has given its room back. Once it is paid it counts, whether or not it fits.
+fn check_is_counted_late(history: &History, clearance: &Clearance, judgement: &mut Judgement) {
+    let is_capped = history.calls().any(|call| {
+        call.number == clearance.claim && history.plan.caps_over(call.scoped_key).next().is_some()
+    });
+    let latest = history.books.entries.iter().rfind(|entry| entry.send.0 == clearance.claim);
+    if is_capped && latest.is_none_or(|entry| entry.is_void) {
+        judgement.broke(
+            Property::AtRest,
+            format!("the intent of {} was paid, and is not counted", clearance.by),
+        );
+    }
 }
 
 /// Also checks that no room is kept for what failed or was cancelled.

@@ -4,13 +4,15 @@
 
 mod answers;
 mod caps;
+mod never_worse;
 mod once;
 mod rest;
 
 use std::fmt;
 
 use crate::{
-    history::{Event, History, Object, Reply},
+    fault::Fault,
+    history::{Call, Decision, Event, History, Movement, Object, Reply},
     plan::{Action, Millis},
 };
 
@@ -27,6 +29,8 @@ pub enum Property {
     AtRest,
     /// Running totals equal a recount.
     Counted,
+    /// A stable key protects a job as well as it would without the proxy.
+    NeverWorse,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -44,8 +48,15 @@ pub struct Judgement {
 
 pub fn check(history: &History) -> Judgement {
     let mut judgement = Judgement::default();
-    for check in [once::check, answers::check, caps::check, rest::check] {
+    for check in [once::check, answers::check, caps::check, rest::check, never_worse::check] {
         check(history, &mut judgement);
+    }
+    // Every window and key seems long past on such a clock. A node that has a database's clock to
+    // hold its own against does not serve then; this is about one that has not.
+    if history.events().any(|event| *event == Event::Fault(Fault::ClockLeaps)) {
+        let needs_windows =
+            |own: Property| matches!(own, Property::Once | Property::Stable | Property::AtRest);
+        judgement.violations.retain(|violation| !needs_windows(violation.property));
     }
     judgement
 }
@@ -73,6 +84,20 @@ impl History {
             }
             _ => None,
         })
+    }
+
+    /// The place of the first such decision about a claim of these calls.
+    fn decision(&self, wanted: Decision, is_about: impl Fn(&Call) -> bool) -> Option<usize> {
+        self.events().position(
+            |event| matches!(event, Event::Decided(call, own) if *own == wanted && is_about(call)),
+        )
+    }
+
+    /// An operator wrote its claim off, with nothing at the vendor to show better by then.
+    fn was_written_off(&self, (place, movement): (usize, &Movement)) -> bool {
+        let claim = movement.clearance.as_ref().map(|own| own.claim);
+        let written_off = self.decision(Decision::WriteOff, |call| Some(call.number) == claim);
+        written_off.is_some_and(|at| at < place || !self.plan.has_events)
     }
 
     /// The place of the event that cancelled or fully refunded an object.

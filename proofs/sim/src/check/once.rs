@@ -2,7 +2,7 @@
 
 use super::{Judgement, Property};
 use crate::{
-    history::{Event, History, Movement},
+    history::{Call, Decision, Event, History, Movement},
     plan::{Action, DAY, HOUR, Keys, MINUTE, Millis, Reference, SECOND},
 };
 
@@ -10,17 +10,20 @@ use crate::{
 struct Decided<'a> {
     movement: &'a Movement,
     place: usize,
+    /// The place of the movement itself.
+    moved: usize,
     clock: Millis,
 }
 
 pub(super) fn check(history: &History, judgement: &mut Judgement) {
     let mut paid = Vec::new();
-    for (_, movement) in history.journal().filter(|(_, own)| own.request.action.pays()) {
-        match decided(history, movement) {
-            Some(decided) => paid.push(decided),
-            None => judgement.broke(Property::Once, format!("{} had no claim", movement.request)),
-        }
-    }
+    // What went around the proxy has only the vendor's protection.
+    paid.extend(
+        history
+            .journal()
+            .filter(|(_, own)| own.request.action.pays())
+            .filter_map(|own| decided(history, own)),
+    );
     paid.sort_by_key(|decided| decided.place);
     for (count, later) in paid.iter().enumerate() {
         let mut allowed = None;
@@ -37,11 +40,11 @@ pub(super) fn check(history: &History, judgement: &mut Judgement) {
     }
 }
 
-fn decided<'a>(history: &History, movement: &'a Movement) -> Option<Decided<'a>> {
-    let key = &movement.clearance.as_ref()?.upstream_key;
+fn decided<'a>(history: &History, (moved, movement): (usize, &'a Movement)) -> Option<Decided<'a>> {
+    let claim = movement.clearance.as_ref()?.claim;
     history.events().enumerate().find_map(|(place, event)| match event {
-        Event::Cleared(first) if first.upstream_key == *key => {
-            Some(Decided { movement, place, clock: first.clock })
+        Event::Cleared(first) if first.claim == claim => {
+            Some(Decided { movement, place, moved, clock: first.clock })
         }
         _ => None,
     })
@@ -59,9 +62,30 @@ fn is_same_deed(one: &Movement, other: &Movement) -> bool {
 fn allowance(history: &History, first: &Decided<'_>, later: &Decided<'_>) -> Option<&'static str> {
     let (request, object) = (&first.movement.request, first.movement.object);
     let (job, age) = (request.job, later.clock - first.clock);
+    let is_of_job = |call: &Call| call.job == job;
+    let decided =
+        |decision| history.decision(decision, is_of_job).is_some_and(|place| place < later.place);
+    let by_browser = first.movement.by_browser_after.is_some();
+    let later_call = &later.movement.clearance.as_ref()?.claim;
+    let called = history
+        .events()
+        .position(|event| matches!(event, Event::Called(call) if call.number == *later_call))?;
+    if by_browser && first.moved > called {
+        return Some("allowed again: a browser paid the first after the second had been asked for");
+    } else if history.was_written_off((first.moved, first.movement)) {
+        return Some("allowed again: the first was wrongly written off");
+    } else if history
+        .decision(Decision::Release, |call| {
+            (call.job.party, call.job.cents) == (job.party, job.cents) || is_of_job(call)
+        })
+        .is_some_and(|place| place < later.place)
+    {
+        return Some("allowed again: an operator released it");
+    }
     let key_lasts = match job.keys {
         Keys::None | Keys::Fresh => Millis::MIN,
         Keys::Stable => DAY,
+        Keys::StableUuid if by_browser => DAY,
         Keys::StableUuid => 30 * DAY,
     };
     if latest_use_of_key(history, later) - first.clock < key_lasts {
@@ -71,7 +95,9 @@ fn allowance(history: &History, first: &Decided<'_>, later: &Decided<'_>) -> Opt
         return Some("allowed again: the first was refunded or cancelled");
     }
     let earlier = history.deliveries(request.action, object).filter(|(at, _)| *at < later.place);
-    let since_seen = earlier.map(|(_, clock)| later.clock - clock).max();
+    let is_taken_as_seen = by_browser || decided(Decision::MarkSeen);
+    let since_seen =
+        earlier.map(|(_, clock)| later.clock - clock).chain(is_taken_as_seen.then_some(age)).max();
     let (is_past, why) = match (request.action, since_seen) {
         _ if job.reference == Reference::Declared => return None,
         (Action::Message, Some(since)) if since >= 30 * SECOND => {

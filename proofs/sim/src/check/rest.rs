@@ -25,18 +25,20 @@ pub(super) fn check(history: &History, judgement: &mut Judgement) {
 }
 
 fn check_journal(history: &History, judgement: &mut Judgement) {
-    for (_, movement) in history.journal().filter(|(_, own)| own.request.action.pays()) {
+    for (place, movement) in history.journal().filter(|(_, own)| own.request.action.pays()) {
         let (request, object) = (&movement.request, movement.object);
-        if history.undoing(object).is_some() {
+        let Some(clearance) = &movement.clearance else { continue };
+        if history.undoing(object).is_some() || history.was_written_off((place, movement)) {
             continue;
         }
-        let key = movement.clearance.as_ref().map(|clearance| &clearance.upstream_key);
-        let is_its = |claim: &&Booked| Some(&claim.upstream_key) == key;
+        let is_its = |claim: &&Booked| claim.call == clearance.claim;
         let claims = || history.books.claims.iter().filter(is_its);
         let is_flagged = |kind| claims().any(|claim| claim.flags.contains(&kind));
         let is_settled =
             claims().any(|own| (own.state, own.object) == (ClaimState::Succeeded, Some(object)));
-        let is_told = history.deliveries(request.action, object).next().is_some();
+        // Whoever pays in a browser knows of it.
+        let is_told = movement.by_browser_after.is_some()
+            || history.deliveries(request.action, object).next().is_some();
         if !is_settled && (history.plan.has_events || !is_flagged("unknown")) {
             judgement
                 .broke(Property::AtRest, format!("{request} went through, and is not settled"));

@@ -1,6 +1,8 @@
 //! Copies what the store holds into plain data, for the checker.
 
-use onceward_core::{Claim, Delivery, Holder, KeyId, MemoryTx, Meter, Price, State, Time};
+use onceward_core::{
+    Claim, Delivery, Holder, KeyId, MemoryTx, Meter, Price, ReviewKind, State, Time,
+};
 
 use super::{
     Cluster,
@@ -24,21 +26,21 @@ impl Cluster {
     }
 
     fn claim(&self, tx: &MemoryTx, claim: &Claim) -> Option<Booked> {
-        let open = tx
-            .reviews
-            .iter()
-            .filter(|((id, _), item)| *id == claim.id && item.resolution.is_none());
+        let open = tx.reviews.iter().filter(|(_, item)| {
+            item.latest.claim == Some(claim.id)
+                && (item.resolution.is_none() || item.latest.kind != ReviewKind::Unknown)
+        });
         Some(Booked {
             call: call_number(claim.id),
             action: self.maker(claim.id)?.action,
-            upstream_key: claim.upstream_key.clone(),
+
             object: claim.object.as_deref().and_then(object_named),
             state: match claim.state {
                 State::InFlight { .. }
                 | State::Executed { delivery: Delivery::Pending { .. }, .. } => ClaimState::Busy,
                 State::Unknown => ClaimState::Unknown,
                 State::Executed { .. } => ClaimState::Succeeded,
-                State::Failed { .. } => ClaimState::Failed,
+                State::Failed { .. } | State::WrittenOff => ClaimState::Failed,
             },
             flags: open.map(|((_, kind), _)| kind.as_str()).collect(),
         })

@@ -11,12 +11,14 @@ use onceward_core::{
 
 use super::store::direction;
 use crate::{
+    fault::Bug,
     history::{Call, Object, Reply},
     network::Heard,
     plan::{Action, Noise, Party, Reference},
     vendor::{KEY_MISMATCH, Record, Response, Status},
 };
 
+const CHALLENGE: &str = "authenticate";
 pub(super) const OPERATIONS: &str = "model.*";
 
 pub(super) fn usd(minor: u64) -> Money {
@@ -33,7 +35,7 @@ pub(super) fn call_number(claim: ClaimId) -> usize {
     usize::try_from(claim.0 & u128::from(u32::MAX)).unwrap_or_default()
 }
 
-fn object_name(object: Object) -> String {
+pub(super) fn object_name(object: Object) -> String {
     format!("obj_{object}")
 }
 
@@ -42,13 +44,13 @@ pub(super) fn object_named(name: &str) -> Option<Object> {
 }
 
 /// `target` is the object that the call names, once it has been read.
-pub(super) fn describe(call: &Call, target: Option<&Record>, sees_orders: bool) -> Description {
+pub(super) fn describe(call: &Call, target: Option<&Record>, bug: Option<Bug>) -> Description {
     let (kind, party) = match call.job.party {
         Party::Customer(number) => (PartyKind::Customer, format!("cus_{number}")),
         Party::Seller(number) => (PartyKind::Destination, format!("acct_{number}")),
         Party::Reader(number) => (PartyKind::Recipient, format!("{number}@example.com")),
     };
-    let fields = fields(call, sees_orders);
+    let fields = fields(call, bug != Some(Bug::IgnoredReference));
     let endpoint = format!("/{:?}/{:?}", call.action, call.target);
     let values = fields.iter().map(|field| &field.value);
     let client_key = call.idempotency_key.clone().map(|text| ClientKey { text, generated: false });
@@ -59,7 +61,9 @@ pub(super) fn describe(call: &Call, target: Option<&Record>, sees_orders: bool) 
         request: Request { body: call.number.to_string().into(), ..Request::new("POST", endpoint) },
         operation: Some("model.write"),
         namespace: String::new(),
+        history: String::new(),
         api_version: None,
+        security_codes: Default::default(),
         client_key,
         sensitive: None,
         has_card_details: false,
@@ -121,7 +125,7 @@ fn effect(call: &Call, read: Option<&Record>, party: &str, fields: Vec<Field>) -
         (Counterparty::Customer(party.into()), Counterparty::Object(party.into()));
     let matched = match action {
         Action::Charge => Some((Kind::Charge, customer)),
-        Action::Confirm | Action::Authorise => Some((Kind::Intent, customer)),
+        Action::Pay | Action::Confirm | Action::Authorise => Some((Kind::Intent, customer)),
         Action::Refund => Some((Kind::Refund, Counterparty::Object(format!("ch_of_{party}")))),
         Action::RefundAll => {
             refunded.clone().map(|charge| (Kind::Refund, Counterparty::Object(charge)))
@@ -148,11 +152,14 @@ fn effect(call: &Call, read: Option<&Record>, party: &str, fields: Vec<Field>) -
         target,
         is_immediate: action.pays(),
         aftermath: refunded.map_or(Aftermath::Nothing, |charge| Aftermath::Undoes(vec![charge])),
+        ..Movement::default()
     }))
 }
 
 pub(super) fn answer(response: &Response) -> Answer {
     let (status, body) = match response {
+        Ok(record) if record.is_declined() => (402, String::new()),
+        Ok(record) if record.status == Status::Challenged => (200, CHALLENGE.to_owned()),
         Ok(record) => (200, object_name(record.id)),
         Err(status) => (*status, String::new()),
     };
@@ -160,6 +167,9 @@ pub(super) fn answer(response: &Response) -> Answer {
 }
 
 pub(super) fn reply(answer: &Answer, is_replay: bool) -> Reply {
+    if answer.body == CHALLENGE {
+        return Reply::Challenge;
+    }
     let object = str::from_utf8(&answer.body).ok().and_then(object_named);
     object.map_or(Reply::VendorError(answer.status), |object| Reply::Success { object, is_replay })
 }
@@ -170,6 +180,7 @@ pub(super) fn success(record: &Record) -> Success {
         object: Some(object_name(record.id)),
         standing: match record.status {
             Status::Open => Standing::Idle,
+            Status::Challenged => Standing::AwaitingCustomer,
             Status::Authorised => Standing::Authorised,
             Status::Paid => Standing::Done,
             Status::Refunded => Standing::Undone,
@@ -182,6 +193,11 @@ pub(super) fn success(record: &Record) -> Success {
 
 pub(super) fn outcome(Heard { response, was_replayed }: &Heard, is_resend: bool) -> Outcome {
     match response {
+        Ok(record) if record.is_declined() => Outcome::Declined {
+            answer: answer(response),
+            object: object_name(record.id),
+            keeps_room: false,
+        },
         Ok(record) => {
             Outcome::Succeeded(Success { was_replayed: *was_replayed, ..success(record) })
         }
@@ -189,6 +205,8 @@ pub(super) fn outcome(Heard { response, was_replayed }: &Heard, is_resend: bool)
         Err(429 | KEY_MISMATCH) if !is_resend => {
             Outcome::Failed { answer: answer(response), saved: false }
         }
+        Err(429) => Outcome::Inert { saved: false },
+        Err(500) if is_resend && *was_replayed => Outcome::Inert { saved: true },
         Err(status) => Outcome::Unknown(format!("the vendor answered {status}")),
     }
 }

@@ -1,18 +1,19 @@
-//! Nodes that drive the real `onceward_core::machine` as the server does, over one shared store.
+//! Nodes that run the production machine, over one shared store.
 
 mod books;
 mod describe;
-mod driver;
+
 mod node;
-mod recovery;
-mod sending;
+mod operator;
+mod reads;
+mod runner;
 mod store;
 
 use std::{cell::RefCell, rc::Rc};
 
 use onceward_core::{ClaimId, NodeId};
 
-use self::{driver::Driver, node::Node, store::Store};
+use self::{node::Node, store::Store};
 use crate::{
     fault::Bug,
     history::{Call, Event, Reply},
@@ -35,6 +36,9 @@ impl Cluster {
         let store = Store::new(world.clone(), bug);
         let cluster = Rc::new(Self { world: world.clone(), bug, store, nodes, calls });
         (0..world.plan.nodes).for_each(|_| cluster.add_node(0));
+        if world.plan.has_operator {
+            world.scheduler.spawn(None, operator::work(cluster.clone()));
+        }
         cluster
     }
 
@@ -42,7 +46,7 @@ impl Cluster {
         let node = Rc::new(Node::new(NodeId(self.nodes.borrow().len() as u128), skew));
         self.nodes.borrow_mut().push(node.clone());
         if self.bug != Some(Bug::IdleWorker) {
-            self.world.scheduler.spawn(Some(node.process.clone()), recovery::work(self.on(&node)));
+            self.world.scheduler.spawn(Some(node.process.clone()), runner::recover(self.on(&node)));
         }
     }
 
@@ -60,8 +64,10 @@ impl Cluster {
         let mut running = nodes.iter().filter(|node| !node.process.is_dead.get());
         if let Some(node) = running.nth(world.dice.below(world.plan.nodes)) {
             node.has_work.put(&world.scheduler, ());
-            let driver = Driver::new(self.on(node), call, line.clone());
-            world.scheduler.spawn(Some(node.process.clone()), driver.run());
+            world.scheduler.spawn(
+                Some(node.process.clone()),
+                runner::serve(self.on(node), call, line.clone()),
+            );
         }
         line
     }

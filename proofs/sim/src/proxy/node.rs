@@ -2,26 +2,30 @@
 
 use std::{cell::Cell, ops::Range, rc::Rc};
 
-use onceward_core::{MemoryTx, NodeId, Time, TxResult};
+use onceward_core::{MemoryTx, NodeId, StoreError, Time, TxResult, machine::Failure};
 
-use super::{Cluster, store::Commit};
+use super::Cluster;
 use crate::{
     fault::{Fault, Point},
-    plan::{MINUTE, MOST_SKEW, Millis, SECOND},
+    plan::{DAY, MINUTE, MOST_SKEW, Millis, SECOND},
     scheduler::{Mailbox, Process},
     world::World,
 };
+
+const LEAP: Millis = 401 * DAY;
 
 pub(super) struct Node {
     pub id: NodeId,
     pub process: Rc<Process>,
     pub has_work: Rc<Mailbox<()>>,
     skew: Cell<Millis>,
+    has_leapt: Cell<bool>,
     /// While the store takes it for dead.
     missing: Cell<(Millis, Millis)>,
 }
 
 /// What a task on a node works with.
+#[derive(Clone)]
 pub(super) struct Host {
     pub cluster: Rc<Cluster>,
     pub world: Rc<World>,
@@ -30,8 +34,8 @@ pub(super) struct Host {
 
 impl Node {
     pub(super) fn new(id: NodeId, skew: Millis) -> Self {
-        let (process, missing) = Default::default();
-        Self { id, process, has_work: Mailbox::new(), skew: Cell::new(skew), missing }
+        let (process, missing, has_leapt) = Default::default();
+        Self { id, process, has_work: Mailbox::new(), skew: Cell::new(skew), has_leapt, missing }
     }
 
     fn missing(&self) -> Range<Millis> {
@@ -48,7 +52,11 @@ impl Cluster {
 
 impl Host {
     pub(super) fn clock(&self) -> Time {
-        Time(self.world.now() + self.node.skew.get())
+        Time(
+            self.world.now()
+                + self.node.skew.get()
+                + if self.node.has_leapt.get() { LEAP } else { 0 },
+        )
     }
 
     /// Other tasks get a turn here, and the node may not come back.
@@ -61,6 +69,11 @@ impl Host {
                 node.skew.update(|skew| (skew + jump).clamp(-MOST_SKEW, MOST_SKEW));
             }
         }
+        node.has_leapt.set(if node.has_leapt.get() {
+            dice.percent(85)
+        } else {
+            world.strikes(Fault::ClockLeaps)
+        });
         if world.strikes(Fault::Crash(point)) {
             node.process.is_dead.set(true);
             node.missing.set((now + dice.within(0..3 * SECOND), Millis::MAX));
@@ -74,10 +87,20 @@ impl Host {
         world.pause(5).await;
     }
 
+    /// A transaction's time in the store's queue, which turns only new calls away.
+    pub(super) async fn queue(&self, is_admission: bool) -> TxResult<()> {
+        if is_admission && self.world.strikes(Fault::QueueFull) {
+            return Err(StoreError::Overloaded);
+        } else if self.world.strikes(Fault::QueueLong) {
+            self.world.pause(15 * SECOND).await;
+        }
+        Ok(())
+    }
+
     pub(super) fn write<T>(
         &self,
         work: impl FnOnce(&mut MemoryTx, Time) -> TxResult<T>,
-    ) -> Commit<T> {
+    ) -> Result<T, Failure<T>> {
         self.cluster.store.write(|tx| {
             let nodes = self.cluster.nodes.borrow();
             let missing = nodes.iter().filter(|node| node.missing().contains(&self.world.now()));

@@ -9,7 +9,7 @@ use std::{
 
 use onceward_core::{
     Account, AccountId, Cap, Credential, Decimal, Digest, Direction, Key, KeyId, Limit, MemoryTx,
-    Per, Policy, Secret, Time, TxResult,
+    Per, Policy, Secret, StoreError, Time, TxResult, machine::Failure,
 };
 
 use super::describe::{OPERATIONS, usd};
@@ -28,12 +28,6 @@ pub(super) struct Store {
     tx: RefCell<MemoryTx>,
 }
 
-pub(super) enum Commit<T> {
-    Done(T),
-    /// It may have happened all the same, with this result.
-    Failed(Option<T>),
-}
-
 impl Store {
     pub(super) fn new(world: Rc<World>, bug: Option<Bug>) -> Self {
         Self { tx: RefCell::new(registry(&world.plan)), world, bug }
@@ -43,14 +37,29 @@ impl Store {
         self.tx.borrow()
     }
 
-    pub(super) fn write<T>(&self, work: impl FnOnce(&mut MemoryTx) -> TxResult<T>) -> Commit<T> {
+    /// Drops what the machine says that nothing can replay any more.
+    pub(super) fn prune(&self, confirmed: Time) {
+        let MemoryTx { claims, answers, requests, .. } = &mut *self.tx.borrow_mut();
+        let is_kept = |id| {
+            claims
+                .get(&id)
+                .is_some_and(|own| !own.is_settled() || own.replayable_until >= confirmed)
+        };
+        answers.retain(|(id, _), _| is_kept(*id));
+        requests.retain(|id, _| is_kept(*id));
+    }
+
+    pub(super) fn write<T>(
+        &self,
+        work: impl FnOnce(&mut MemoryTx) -> TxResult<T>,
+    ) -> Result<T, Failure<T>> {
         let mut tx = self.tx.borrow_mut();
         let before = self.world.strikes(Fault::CommitFails).then(|| tx.clone());
         let result = match work(&mut tx) {
             Ok(result) => result,
             Err(error) => {
                 self.world.log(Event::Broke(error.to_string()));
-                return Commit::Failed(None);
+                return Err(Failure { error, in_doubt: None });
             }
         };
         let is_reported_failed = match before {
@@ -63,7 +72,8 @@ impl Store {
             }
             None => self.world.strikes(Fault::CommitSucceedsButReportsFailure),
         };
-        if is_reported_failed { Commit::Failed(Some(result)) } else { Commit::Done(result) }
+        let error = StoreError::Passing("the commit failed".into());
+        if is_reported_failed { Err(Failure { error, in_doubt: Some(result) }) } else { Ok(result) }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::{
     ClaimId, ReviewKind, Standing,
-    machine::{self, Conclusion, Outcome, Progress, Reading, Step},
+    machine::{self, Outcome, Reading, Resolution},
     testing::{World, answer, story, success},
 };
 
@@ -25,18 +25,18 @@ fn of_two_repeats_the_whole_one_wins_and_then_the_unseen_one() {
 }
 
 #[test]
-fn a_replay_makes_a_payment_seen_and_starts_its_two_minutes() {
+fn a_replay_makes_a_payment_seen_and_starts_its_15_seconds() {
     let mut world = story("", "| | hang up | new \n 5h | | hang up | same #1");
     assert_eq!(world.open_reviews(), "replayed 1, unseen 1");
-    world.play("5h | | | same #1 \n 2m- | | | same #1 \n 1ms | | | held #1");
+    world.play("5h | | | same #1 \n 15s- | | | same #1 \n 1ms | | | held #1");
     assert_eq!(world.open_reviews(), "held 1, replayed 1");
 }
 
 #[test]
 fn an_operator_can_make_a_payment_seen() {
     let mut world = story("", "| | hang up | new \n 1h | card=b | | held #1");
-    machine::mark_seen(&mut world.tx, ClaimId(1), world.now).unwrap();
-    world.play("| | | held #1 \n | card=b | | listed");
+    world.resolve(ReviewKind::Unseen, Resolution::MarkSeen).unwrap();
+    world.play("| | | held #1 \n | description=b | | listed");
     assert_eq!(world.open_reviews(), "held 1, suspected 4");
 }
 
@@ -55,7 +55,7 @@ fn only_a_payment_that_moved_money_is_listed_as_unseen() {
 fn a_state_older_than_ten_seconds_is_read_before_it_decides() {
     let mut world = story("", "| | | new \n 10s | | | same #1");
     assert_eq!(world.vendor.reads, 0);
-    world.play("1ms | | | same #1 \n 10s | | | same #1 \n 1ms | card=b | | listed");
+    world.play("1ms | | | same #1 \n 4s | | | same #1 \n 7s | card=b | | listed");
     assert_eq!(world.vendor.reads, 1);
     for (standing, outcome) in [("undone", "new"), ("cancelled", "new"), ("idle", "new")]
         .into_iter()
@@ -68,7 +68,7 @@ fn a_state_older_than_ten_seconds_is_read_before_it_decides() {
 }
 
 #[test]
-fn a_call_reads_eight_objects_at_most() {
+fn a_call_reads_eight_paid_objects_at_most() {
     let mut world = World::new("");
     for number in 1..=9 {
         world.play(&format!("| intent={number} | | new"));
@@ -110,31 +110,26 @@ fn a_repeat_gets_the_paid_object_and_the_first_key_its_first_answer() {
     let mut world = story("", "| kind=intent&key=a | awaiting_customer | new");
     world.vendor.objects.insert("#1".into(), Standing::Done);
     world.play(
-        "1m | kind=intent       | | same #1
+        "11s | kind=intent       | | same #1
             | kind=intent&key=a | | same #1 awaiting_customer",
     );
 }
 
 #[test]
 fn a_read_leaves_the_answer_of_a_paid_payment_as_it_was() {
-    let world = story("", "| | | new \n 1m | | | same #1");
+    let world = story("", "| | | new \n 11s | | | same #1");
     assert_eq!((world.vendor.reads, world.tx.answers.len()), (1, 1));
 }
 
 #[test]
-fn a_call_searches_for_eight_payments_at_most() {
+fn a_call_searches_for_eight_claims_at_most() {
     let mut world = World::new("");
-    (1..=9).for_each(|number| _ = world.send(&format!("intent={number}"), "down"));
-    let (call, mut progress) = (world.call("card=b"), Progress::default());
-    let mut searches = 0;
-    loop {
-        let step = machine::admit(&mut world.tx, &call, &progress, world.now).unwrap();
-        let Step::Search(_, claim) = &step else { break };
-        machine::conclude(&mut world.tx, claim, &Conclusion::DidNotHappen, world.now).unwrap();
-        progress.took(&step);
-        searches += 1;
+    for number in 1..=9 {
+        world.send(&format!("intent={number}"), "down");
+        world.vendor.failed.insert(world.claim(number).upstream_key);
     }
-    assert_eq!(searches, 8);
+    world.play("| card=b | | held #1");
+    assert_eq!(world.vendor.reads, 8);
 }
 
 #[test]
@@ -174,7 +169,7 @@ fn a_grant_lets_one_held_request_through_and_no_retry() {
     );
     assert!(world.row(5).reason.starts_with("an operator let this through"));
     assert_eq!(world.row(5).likeness.as_ref().unwrap().claim, ClaimId(1));
-    assert_eq!(world.tx.reviews[&(ClaimId(1), ReviewKind::Held)].granted_until, None);
+    assert!(world.tx.reviews.values().all(|item| item.granted_until.is_none()));
 }
 
 #[test]

@@ -134,10 +134,10 @@ fn a_rate_limit_counts_each_call_once_and_childrens_calls_too() {
     world.add_key(3, Some(1), "");
     world.play(
         "     |                | | new
-         20s  |                | | same #1
+         10s  |                | | same #1
               | kind=read&as=3 | | passed
               | kind=read&as=2 | | passed
-         33s- | kind=read&as=3 | | rate_limited
+         43s- | kind=read&as=3 | | rate_limited
          1ms  | kind=read      | | passed",
     );
     assert!(world.row(5).reason.ends_with("Retry at 2026-10-07T09:42:00Z."));

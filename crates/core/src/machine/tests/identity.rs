@@ -1,6 +1,6 @@
 //! Step 1.2.
 
-use crate::testing::{World, story};
+use crate::testing::{World, check, story};
 
 const PER_MONTH: &str = r#""duplicates": {"identity": ["customer"], "per": "month"}"#;
 
@@ -20,7 +20,7 @@ fn a_declared_identity_decides_with_no_time_limit() {
               | intent=a&kind=transfer    | | new
               | intent=a&account=acct_1   | | new",
     );
-    assert_eq!(world.open_reviews(), "held 1");
+    assert_eq!(world.open_reviews(), ["held 1"; 5].join(", "));
     assert!(world.row(3).reason.contains("both declare one identity"));
 }
 
@@ -91,13 +91,23 @@ fn the_order_of_the_fields_does_not_matter_and_a_missing_one_leads_to_step_2() {
 }
 
 #[test]
-fn a_boundary_in_the_last_hour_leads_to_step_2() {
-    for (wait, outcome) in [("1m", "same #1"), ("61m-", "same #1"), ("61m", "new")] {
-        let mut world = World::new(PER_MONTH);
-        world.now = "2026-10-31T23:59:00Z".parse().unwrap();
-        world.play(&format!("| | hang up | new \n {wait} | | | {outcome}"));
-    }
-    let mut world = World::new(PER_MONTH);
-    world.now = "2026-10-01T00:30:00Z".parse().unwrap();
-    world.play("| | | new \n 31d | | | new");
+fn a_calendar_boundary_alone_does_not_part_two_requests() {
+    let table = "
+        month | 2026-10-31T22:00:00Z | 4h   | held #1
+        month | 2026-10-31T22:00:00Z | 20h- | held #1
+        month | 2026-10-31T22:00:00Z | 20h  | new
+        month | 2026-10-31T23:59:59Z | 2s   | same #1
+        month | 2026-10-01T00:30:00Z | 31d  | new
+        day   | 2026-10-31T22:00:00Z | 6h-  | held #1
+        day   | 2026-10-31T22:00:00Z | 6h   | new
+        day   | 2026-10-31T10:00:00Z | 15h  | new
+        hour  | 2026-10-31T10:50:00Z | 14m  | held #1
+        hour  | 2026-10-31T10:50:00Z | 15m  | new";
+    check(table, |[per, start, wait, _]| {
+        let mut world = World::new(&PER_MONTH.replace("month", per));
+        world.now = start.parse().unwrap();
+        world.play("| | | new");
+        world.wait(wait);
+        world.send("", "")
+    });
 }

@@ -1,4 +1,4 @@
-//! Step 1.1, and the key that is sent upstream.
+//! Step 1.1.
 
 use crate::{
     Span, Time,
@@ -93,19 +93,4 @@ fn a_write_that_moves_no_money_takes_its_key_once_it_succeeds() {
     );
     let update = "| kind=update&key=a | | passed";
     story("", &format!("{update} \n 23h {update} \n 1h | key=a | | new"));
-}
-
-#[test]
-fn each_payment_goes_upstream_under_a_key_of_its_own() {
-    let world = story(
-        "",
-        "| key=a            | invalid | invalid
-         | key=a            |         | new
-         | kind=draft&key=b |         | new
-         | kind=draft&key=b |         | same #3 idle
-         | kind=draft&key=c |         | new",
-    );
-    let [failed, second, drafts @ ..] = world.vendor.received.as_slice() else { panic!() };
-    assert!(failed.starts_with("onceward-") && second.starts_with("onceward-") && failed != second);
-    assert_eq!(drafts, ["b", "c"], "what is not matched by content keeps the application's key");
 }

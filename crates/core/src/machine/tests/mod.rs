@@ -1,7 +1,12 @@
 mod earlier;
 mod gate;
+mod holds;
 mod identity;
+mod invoices;
 mod keys;
+mod operator;
 mod record;
 mod unknown;
+mod unpaid;
+mod upstream_keys;
 mod waiting;

@@ -1,7 +1,7 @@
 //! Nothing is silent: audit rows, reasons, review items, alerts and observe mode.
 
 use crate::{
-    CallId, ClaimId, Code, Completion, Kept, KeyId, ReviewKind, Verdict,
+    CallId, ClaimId, Code, Completion, KeyId, ReviewKind, Verdict,
     machine::{self, Outcome, Step},
     testing::{World, check, story, usd},
 };
@@ -35,7 +35,7 @@ fn each_verdict_gives_its_reason() {
 
 #[test]
 fn every_call_that_ends_has_a_row() {
-    let world = story(
+    let mut world = story(
         "",
         "| key=pay:4242424242424242 | | new
          |                          | | same #1
@@ -47,7 +47,7 @@ fn every_call_that_ends_has_a_row() {
         (row.verdict, row.key, row.claim, row.completion.status, row.completion.code)
     };
     let (first, held) = (Some(ClaimId(1)), Some(Code::PossibleDuplicate));
-    assert_eq!(summary(1), (Verdict::Forwarded, Some(KeyId(1)), first, None, None));
+    assert_eq!(summary(1), (Verdict::Forwarded, Some(KeyId(1)), first, Some(200), None));
     assert_eq!(summary(2), (Verdict::Replayed, Some(KeyId(1)), first, Some(200), None));
     assert_eq!(summary(3), (Verdict::Held, Some(KeyId(2)), first, Some(403), held));
     assert_eq!(summary(4), (Verdict::Refused, None, None, Some(401), Some(Code::InvalidKey)));
@@ -57,7 +57,7 @@ fn every_call_that_ends_has_a_row() {
     assert_eq!(world.row(2).completion.object.as_deref(), Some("#1"));
     let likeness = world.row(3).likeness.as_ref().unwrap();
     assert_eq!(likeness.differences, ["the two Idempotency-Keys disagree"]);
-    assert_eq!(world.tx.reviews[&(ClaimId(1), ReviewKind::Held)].latest.key, KeyId(2));
+    assert_eq!(world.review(ReviewKind::Held).latest.key, KeyId(2));
 }
 
 #[test]
@@ -79,16 +79,6 @@ fn a_hold_names_the_first_object_and_the_way_through() {
     let Step::Refuse(refusal) = world.admit(&call) else { panic!("not held") };
     assert_eq!(refusal.details, [("duplicate_of", "#1".to_owned())]);
     assert!(refusal.message.contains("use #1") && refusal.message.contains("Onceward-Intent"));
-}
-
-#[test]
-fn a_swallowed_request_is_kept_for_an_operator_unless_it_has_a_card() {
-    let swallowed = |world: &World| world.tx.requests.get(&(ClaimId(1), Kept::Swallowed)).cloned();
-    let mut world = story("", "| [a]=1 | | new");
-    let call = world.call("");
-    assert_eq!(world.drive(&call, ""), "same #1");
-    assert_eq!(swallowed(&world), Some(call.description.request));
-    assert_eq!(swallowed(&story("", "| card=1 | | new \n | card=1 | | same #1")), None);
 }
 
 #[test]

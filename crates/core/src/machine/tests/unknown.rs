@@ -1,7 +1,7 @@
 //! Outcomes that nobody knows: resending, searching and concluding.
 
 use crate::{
-    Claim, ClaimId, Digest, Kept, LargeBody, ReviewKind, Standing, State,
+    Claim, ClaimId, Digest, LargeBody, ReviewKind, Standing, State,
     machine::{self, Conclusion, Success},
     testing::{World, story, success},
 };
@@ -17,7 +17,7 @@ fn a_repeat_resends_the_stored_request_under_the_stored_key() {
     for (fault, object) in [("lose answer", "#1"), ("lose request", "#2")] {
         let mut world = story("", &format!("| [a]=1 | {fault} | unknown"));
         assert_eq!(world.open_reviews(), "unknown 1");
-        let stored = world.tx.requests[&(ClaimId(1), Kept::Own)].clone();
+        let stored = world.tx.requests[&ClaimId(1)].clone();
         world.wait("20h-");
         let resend = world.begin("");
         assert_eq!((&resend.request, resend.call().0), (&stored, 2));
@@ -26,7 +26,7 @@ fn a_repeat_resends_the_stored_request_under_the_stored_key() {
         world.play(&format!("| | | same {object}"));
         assert_eq!(world.vendor.received[0], world.vendor.received[1]);
         assert_eq!((world.vendor.objects.len(), world.open_reviews()), (1, "replayed 1".into()));
-        assert!(!world.tx.requests.contains_key(&(ClaimId(1), Kept::Own)));
+        assert!(!world.tx.requests.contains_key(&ClaimId(1)));
     }
 }
 

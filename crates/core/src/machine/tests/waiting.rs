@@ -2,20 +2,17 @@
 
 use crate::{
     AccountId, ClaimId, Delivery, ReviewKind, Span, Standing, State,
-    machine::{self, Chore, Conclusion, Outcome, Step},
-    testing::{NODE, World, answer, story, success},
+    machine::{self, Conclusion, Outcome, Step},
+    testing::{CAPPED, NODE, World, answer, story, success},
 };
-
-const CAPPED: &str = r#""caps": [{"amount": "10", "currency": "usd", "per": "day"}]"#;
 
 fn paid(object: &str) -> Outcome {
     Outcome::Succeeded(success(object, Standing::Done))
 }
 
 fn chores(world: &mut World) -> Vec<&'static str> {
-    let chores = machine::attend(&mut world.tx, AccountId(1), 10, world.now).unwrap();
-    let name = |chore: &Chore| if matches!(chore, Chore::Search(_)) { "search" } else { "refresh" };
-    chores.iter().map(name).collect()
+    let chores = machine::attend(&mut world.tx, AccountId(1), world.now).unwrap();
+    chores.unknown.iter().map(|_| "search").chain(chores.open.iter().map(|_| "refresh")).collect()
 }
 
 #[test]
@@ -29,7 +26,7 @@ fn whatever_is_not_distinct_waits_for_the_first_answer() {
          | amount=5       | | waits for #1
          | [cart]=2       | decline | decline",
     );
-    assert!(world.settle(&first, &paid("#1")));
+    world.settle(&first, &paid("#1"));
     // Whether these are held depends on whether the answer arrives.
     world.play("| card=b | | waits for #1 \n | key=b | | held #1");
     machine::deliver(&mut world.tx, ClaimId(1), Some(world.now), world.now).unwrap();
@@ -89,7 +86,7 @@ fn a_sender_that_was_taken_over_cannot_fail_the_payment_or_overwrite_its_result(
     world.play("2m | | | waits for #1");
     let declined = Outcome::Failed { answer: answer("no", Standing::Done), saved: true };
     for late in [Outcome::NeverSent, declined.clone(), Outcome::Unknown("late".into())] {
-        assert!(!world.settle(&frozen, &late));
+        world.settle(&frozen, &late);
         assert_eq!(world.claim(1), resend.claim);
     }
     world.settle(&resend, &paid("#2"));
@@ -111,7 +108,7 @@ fn a_success_after_a_write_off_counts_and_is_listed() {
         machine::conclude(&mut world.tx, &unknown, &Conclusion::DidNotHappen, world.now).unwrap()
     );
     world.settle(&frozen, &paid("#1"));
-    assert_eq!(world.review(ReviewKind::Reopened).latest.claim, ClaimId(1));
+    assert_eq!(world.review(ReviewKind::Reopened).latest.claim, Some(ClaimId(1)));
     world.play("| customer=b&amount=1 | | spend_cap_exceeded");
 }
 

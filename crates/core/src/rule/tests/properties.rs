@@ -98,7 +98,7 @@ proptest! {
         let age = Span::seconds(seconds);
         let pair = pair(&request("1"), age, &request("2"));
         let earlier =
-            Earlier { since_sent: age, since_seen: is_seen.then_some(age), is_unknown: false };
-        prop_assert!(ruling(&pair, earlier, true, &Windows::default()) < Ruling::Hold);
+            Earlier { since_sent: age, since_seen: is_seen.then_some(age), is_unknown: false, ..Earlier::seen(Span::ZERO) };
+        prop_assert!(ruling(&pair, earlier, &Windows::default()) < Ruling::Hold);
     }
 }

@@ -4,7 +4,7 @@ use proptest::{prelude::*, sample::select};
 
 use crate::{
     Digest, Duplicates, Span, Time, Tx,
-    rule::{Finding, Index, Inquiry, Ruling, findings, search::judge, tags_of},
+    rule::{Finding, Index, Inquiry, Ruling, finding::judge, findings, tags_of},
     testing::{World, Written, rows, seeded},
 };
 
@@ -99,7 +99,8 @@ fn a_crowd_costs_a_few_reads_and_hides_nobody() {
         let policy = format!(r#""duplicates": {{"trust_client_keys": {}}}"#, !trust.is_empty());
         let mut world = World::new(&policy);
         crowd(&mut world, shape, CROWD, Span(100));
-        for (number, expected) in [("1001", "same #1"), ("9999", "listed")] {
+        let retry = if shape.starts_with("kind=transfer") { "held #1" } else { "same #1" };
+        for (number, expected) in [("1001", retry), ("9999", "listed")] {
             world.tx.claims_read = 0;
             assert_eq!(world.send(&shape.replace('N', number), ""), expected, "{line}");
             assert!(world.tx.claims_read <= 12, "{} reads: {line}", world.tx.claims_read);
@@ -113,7 +114,7 @@ fn a_crowd_of_equals_is_read_only_as_far_as_it_can_matter() {
         // crowd            | then after | request             | outcome
         key=                |            | key=                | same #40
         key=                | 5m         | key=                | held #40
-        key=                | 21h        | key=                | new
+        key=                | 6d         | key=                | new
         kind=message&text=a | 5m         | kind=message&text=a | new";
     for (line, [shape, wait, request, expected]) in rows(table) {
         let mut world = World::new("");
@@ -140,7 +141,7 @@ fn what_lies_behind_a_crowd_is_found() {
         // first                   | fault   | crowd                | wait | later                    | outcome
         card=a                     | hang up | [order_id]=N         | 3h   | card=b                   | held #1
         key=                       |         | key=hashN            |      | key=other                | same #1
-        key=a:b                    |         | key=hashN            | 100s | key=a:b:{uuid}           | same #1
+        key=a:b                    |         | key=hashN            | 10s  | key=a:b:{uuid}           | same #1
         key=order-7                |         | key=order-N          | 5d   | key=order-7-{uuid}       | held #1
         description=Seat 7         |         | description=Seat N   |      | description=Seat 7 try 2 | same #1
         [month]=2026-10            |         | amount=N             | 399d | [month]=2026-10          | held #1
@@ -167,7 +168,7 @@ fn a_payment_that_was_seen_late_is_replayed_from_behind_a_crowd() {
     crowd(&mut world, "key=hashN", 10, Span(100));
     world.play(
         "1h  | key=a:b:{uuid} | | same #1
-         2m- | key=a:b:{uuid} | | same #1
+         15s- | key=a:b:{uuid} | | same #1
          1ms | key=a:b:{uuid} | | held #11",
     );
 }

@@ -3,14 +3,20 @@
 use super::pair;
 use crate::{
     Span, Windows,
-    rule::{Earlier, Ruling, ruling},
+    rule::{Earlier, Object, ruling},
     testing::{check, rows, span},
 };
 
 /// Each row gives two requests, what became of the first, and each ruling with the window that
 /// it ends at. After the last, the request is forwarded.
 const TABLE: &str = "
-    key=               | key=                  | seen    | Replay replay, Hold hold
+    key=               | key=                  | seen    | Replay replay_bare, Hold hold
+    key=               | key=                  | held    | Replay replay_bare, Hold hold_again
+    card=a             | card=b                | held    | Hold hold_again
+    [attempt]=1        | [attempt]=2           | seen    | Replay replay, Hold hold
+    [attempt]=1        | [attempt]=1           | seen    | Replay replay_bare, Hold hold
+    key=a-try-1        | key=a-try-2           | seen    | Replay replay, Hold hold
+    kind=subscription  | kind=subscription     | seen    | Replay replay, Hold hold
     key=               | key=                  | unseen  | Replay replay_unseen, Hold hold_unseen
     [order]=1          | [order]=1             | seen    | Replay replay, Hold hold_same_order
     [month]=2026-10    | [month]=2026-10       | seen    | Replay replay, Hold hold_same_period
@@ -39,8 +45,12 @@ const TABLE: &str = "
     kind=transfer&[order]=1       | kind=transfer&[order]=1&amount=5 | unseen |
     kind=transfer&[order]=1       | kind=transfer&[order]=2          | seen   | Suspect suspect_other
     kind=transfer&[order]=1       | [order]=1                        | unseen |
+    kind=transfer&[order]=1       | kind=transfer&[order]=1          | seen   | Hold hold_same_order
+    kind=transfer                 | kind=transfer                    | unseen | Replay replay_unseen, Hold hold_unseen
+    kind=invoice_item&[try]=1     | kind=invoice_item&[try]=2        | seen   | Hold hold
+    kind=balance_transaction      | kind=balance_transaction         | seen   | Hold hold
 
-    kind=refund           | kind=refund           | seen    | Replay replay, Hold hold_refund
+    kind=refund           | kind=refund           | seen    | Replay replay_bare, Hold hold_refund
     kind=refund&[order]=1 | kind=refund&[order]=1 | seen    | Replay replay, Hold hold_refund
     kind=refund&key=a     | kind=refund&key=b     | seen    | Hold hold_refund
     kind=refund&[a]=1     | kind=refund&[a]=2     | seen    | Suspect suspect_changed
@@ -59,9 +69,14 @@ fn check_every_edge(windows: &Windows) {
     for (line, [first, later, fate, stages]) in rows(TABLE) {
         let pair = pair(first, Span::ZERO, later);
         let at = |age: Span| {
-            let since_seen = (fate == "seen").then_some(age);
-            let earlier = Earlier { since_sent: age, since_seen, is_unknown: fate == "unknown" };
-            format!("{:?}", ruling(&pair, earlier, true, windows))
+            let since_seen = matches!(fate, "seen" | "held").then_some(age);
+            let earlier = Earlier {
+                since_seen,
+                is_unknown: fate == "unknown",
+                has_held: fate == "held",
+                ..Earlier::seen(age)
+            };
+            format!("{:?}", ruling(&pair, earlier, windows))
         };
         let mut from = Span::ZERO;
         for (expected, window) in stages.split(", ").filter_map(|stage| stage.split_once(' ')) {
@@ -77,6 +92,8 @@ fn check_every_edge(windows: &Windows) {
 fn the_default_windows_are_the_documented_ones() {
     let table = "
         replay              | 2m
+        replay_bare         | 15s
+        hold_again          | 6d
         replay_unseen       | 20h
         replay_message      | 30s
         hold                | 20h
@@ -98,7 +115,8 @@ fn the_default_windows_are_the_documented_ones() {
 #[test]
 fn each_row_follows_a_setting_of_its_own() {
     let all_different = r#"{
-        "replay": "3m", "replay_unseen": "21h", "replay_message": "31s", "hold": "22h",
+        "replay": "3m", "replay_bare": "16s", "hold_again": "9d",
+        "replay_unseen": "21h", "replay_message": "31s", "hold": "22h",
         "hold_unseen": "7d", "hold_same_order": "8d", "hold_same_period": "401d",
         "hold_refund": "11m", "changed_unseen": "23h", "changed_same_order": "12m",
         "other_same_order": "24h", "other_same_customer": "5m", "suspect_changed": "3h",
@@ -108,10 +126,22 @@ fn each_row_follows_a_setting_of_its_own() {
 }
 
 #[test]
-fn the_two_minutes_count_from_delivery_and_a_confirm_of_another_intent_is_held() {
-    let (pair, windows) = (pair("", Span::ZERO, ""), Windows::default());
-    let earlier =
-        Earlier { since_sent: Span::hours(3), since_seen: Some(span("2m-")), is_unknown: false };
-    assert_eq!(ruling(&pair, earlier, true, &windows), Ruling::Replay);
-    assert_eq!(ruling(&pair, earlier, false, &windows), Ruling::Hold);
+fn a_replay_counts_from_delivery_and_what_loses_it_is_held() {
+    let table = "
+        kind=charge | 15s- | made    | Replay
+        kind=charge | 15s- | another | Hold
+        kind=charge | 2m-  | named   | Replay
+        kind=refund | 15s- | made    | Replay
+        kind=refund | 2m-  | made    | Hold
+        kind=refund | 2m   | made    | Forward";
+    check(table, |[request, since_seen, object, _]| {
+        let object = match object {
+            "made" => Object::Made,
+            "named" => Object::Named,
+            _ => Object::Another,
+        };
+        let earlier =
+            Earlier { since_sent: Span::hours(3), object, ..Earlier::seen(span(since_seen)) };
+        format!("{:?}", ruling(&pair(request, Span::ZERO, request), earlier, &Windows::default()))
+    });
 }

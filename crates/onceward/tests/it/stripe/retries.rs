@@ -34,12 +34,18 @@ fn a_retry_under_a_fresh_key_executes_nothing_again() {
             fault.into_iter().for_each(|kind| shop.world.vendor.fail_next(kind));
             shop.call(&key, line).send();
             let retry = shop.call(&key, line).until_answered();
-            assert_eq!(retry.status, 200, "{fault:?}, {line}: {}", retry.body);
+            let comes_in_runs =
+                line.contains("invoiceitems") || line.contains("balance_transactions");
+            let is_held = fault.is_none() && comes_in_runs;
             assert_eq!(
-                executed()[before..],
-                [retry.json["id"].as_str().unwrap()],
-                "{fault:?}, {line}"
+                retry.status,
+                if is_held { 403 } else { 200 },
+                "{fault:?}, {line}: {}",
+                retry.body
             );
+            let first =
+                if is_held { &retry.json["error"]["duplicate_of"] } else { &retry.json["id"] };
+            assert_eq!(executed()[before..], [first.as_str().unwrap()], "{fault:?}, {line}");
         }
     }
 }

@@ -9,10 +9,26 @@ use crate::{
     stripe::{
         content::Fields,
         currency::money,
-        objects::{currency_of, money_in, text},
+        objects::{currency_of, escape, id_of, money_in, text},
         reads::{Locator, Stop},
     },
 };
+
+/// An invoice has up to 250 items.
+const MOST_PAGES_OF_LINES: usize = 4;
+/// Where these stand since API version 2025-03-31, and before it.
+const ITEM: &[&str] = &["/parent/invoice_item_details/invoice_item", "/invoice_item"];
+const SUBSCRIPTION: &[&str] = &["/parent/subscription_details/subscription", "/subscription"];
+
+fn id_at(object: &Value, places: &[&str]) -> Option<String> {
+    places.iter().find_map(|place| id_of(object.pointer(place)?)).map(str::to_owned)
+}
+
+/// The invoice items in a list of lines.
+pub(super) fn items_in(lines: &Value) -> impl Iterator<Item = String> {
+    let lines = lines.get("data").and_then(Value::as_array).into_iter().flatten();
+    lines.filter_map(|line| id_at(line, ITEM))
+}
 
 /// What a customer will owe comes in, and a credit goes out.
 fn direction(minor: i64) -> Direction {
@@ -36,7 +52,38 @@ impl Pricing<'_> {
             Content { confirms, ..content(kind, fields.payer(), Some(total), fields) }
         });
         let cost = cost(money_in(&invoice, "amount_remaining"), Direction::In);
-        Ok(Movement { cost, content, is_immediate: kind.is_some(), ..on_invoice })
+        let parts = Some(self.parts_of(&invoice)?);
+        Ok(Movement { cost, content, is_immediate: kind.is_some(), parts, ..on_invoice })
+    }
+
+    /// The items on an invoice, and the subscription that it is the first invoice of.
+    fn parts_of(&self, invoice: &Value) -> Result<Vec<String>, Stop> {
+        let is_first = text(invoice, "billing_reason") == Some("subscription_create");
+        let subscription = id_at(invoice, SUBSCRIPTION).filter(|_| is_first);
+        let mut parts: Vec<String> = subscription.into_iter().collect();
+        let mut page = invoice.get("lines").cloned().unwrap_or_default();
+        // An invoice shows its first lines only.
+        for _ in 0..MOST_PAGES_OF_LINES {
+            parts.extend(items_in(&page));
+            let last = page.get("data").and_then(|lines| text(lines.as_array()?.last()?, "id"));
+            let has_more = self.needs.price && page.get("has_more") == Some(&Value::Bool(true));
+            let Some((invoice, last)) = self.locator.zip(last).filter(|_| has_more) else { break };
+            page = self.reads.get(format!(
+                "{}/lines?limit=100&starting_after={}",
+                invoice.path(),
+                escape(last)
+            ))?;
+        }
+        Ok(parts)
+    }
+
+    /// For a call that cannot be priced: the invoice whose total it may change.
+    pub(in crate::stripe) fn changed_invoice(&self) -> Result<Option<String>, Stop> {
+        Ok(match self.locator.map(|own| own.collection.as_str()) {
+            Some("/v1/invoices") => self.id().map(str::to_owned),
+            Some("/v1/invoiceitems") => id_at(&self.look_up()?, &["/invoice"]),
+            _ => None,
+        })
     }
 
     pub(super) fn invoice_item(&self) -> Result<Movement, Stop> {
@@ -55,7 +102,11 @@ impl Pricing<'_> {
             None => cost_at(unread(), Direction::In),
         };
         let (fields, amount) = (Fields::of(self.params), stated.map(|(amount, _)| amount));
-        Ok(matched(cost, content(Kind::InvoiceItem, fields.payer(), amount, fields)))
+        let part_of = self.params.text("invoice")?.map(str::to_owned);
+        Ok(Movement {
+            part_of,
+            ..matched(cost, content(Kind::InvoiceItem, fields.payer(), amount, fields))
+        })
     }
 
     pub(super) fn change_balance(&self) -> Result<Movement, Stop> {

@@ -13,7 +13,7 @@ mod subscriptions;
 use onceward_core::{
     Content, Cost, Counterparty,
     Direction::{self, In, Out},
-    Effect, Kind, Money, Movement, Needs, Price, Refusal, Request,
+    Effect, Kind, Money, Movement, Needs, Price, Refusal,
 };
 use serde_json::Value;
 
@@ -35,8 +35,6 @@ const STATED: &[(&str, &str)] = &[
 ];
 
 pub(super) struct Pricing<'a> {
-    /// It may be given the amount that it was priced at.
-    pub request: &'a mut Request,
     pub params: &'a Params,
     /// From the path.
     pub locator: Option<&'a Locator<'a>>,
@@ -78,7 +76,7 @@ fn matched(cost: Option<Cost>, content: Content) -> Movement {
 }
 
 impl<'a> Pricing<'a> {
-    pub(super) fn movement(mut self, priced: Priced) -> Result<Movement, Stop> {
+    pub(super) fn movement(self, priced: Priced) -> Result<Movement, Stop> {
         match priced {
             Priced::Balance => self.set_balance(),
             Priced::BalanceTransaction => self.change_balance(),

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{Pricing, content, cost, cost_at, matched, unread, unreadable};
 use crate::{
-    form::{FORM, malformed},
+    form::malformed,
     stripe::{
         content::Fields,
         currency::money,
@@ -23,22 +23,12 @@ fn aftermath(is_whole: bool, objects: Vec<String>) -> Aftermath {
 }
 
 impl Pricing<'_> {
-    pub(super) fn refund(&mut self) -> Result<Movement, Stop> {
+    pub(super) fn refund(&self) -> Result<Movement, Stop> {
         let stated = self.params.amount("amount")?;
         let (named, charge, intent) = self.refunded()?;
         let whole = amount_of(&charge).or_else(|| amount_of(&intent));
         let whole = whole.or(self.stated_amount().ok().filter(|_| named.is_none()));
-        let is_captured = charge.get("captured") == Some(&Value::Bool(true));
-        let paid = whole.as_ref().map_or(0, |whole| whole.minor);
-        let paid = charge
-            .get("amount_captured")
-            .and_then(Value::as_u64)
-            .filter(|_| is_captured)
-            .unwrap_or(paid);
-        let left = paid.saturating_sub(number(&charge, "amount_refunded"));
-        if stated.is_none() && is_captured && left > 0 {
-            self.pin_amount(left);
-        }
+        let left = left_to_refund(&charge, whole.as_ref().map_or(0, |whole| whole.minor));
 
         let charge_id = id_of(&charge).or(named.as_deref());
         let intent_id = id_of(&intent).or_else(|| charge.get("payment_intent").and_then(id_of));
@@ -139,13 +129,14 @@ impl Pricing<'_> {
             _ => Err(malformed("A refund names one `charge` or one `payment_intent`.").into()),
         }
     }
+}
 
-    /// What is left to refund can grow before the call arrives, if an earlier refund fails.
-    fn pin_amount(&mut self, minor: u64) {
-        let request = &mut *self.request;
-        let separator = if request.body.is_empty() { "" } else { "&" };
-        request.body =
-            [&request.body, format!("{separator}amount={minor}").as_bytes()].concat().into();
-        request.headers.set("content-type", FORM);
-    }
+/// Before API version 2025-03-31, `amount_refunded` includes what a partial capture left out.
+/// Nothing shows which version captured a charge, so where either could have, this is the larger.
+fn left_to_refund(charge: &Value, authorised: u64) -> u64 {
+    let is_captured = charge.get("captured") == Some(&Value::Bool(true));
+    let captured = charge.get("amount_captured").and_then(Value::as_u64).filter(|_| is_captured);
+    let (captured, refunded) = (captured.unwrap_or(authorised), number(charge, "amount_refunded"));
+    let may_include_the_rest = refunded >= authorised.saturating_sub(captured);
+    if may_include_the_rest { authorised } else { captured }.saturating_sub(refunded)
 }

@@ -2,7 +2,7 @@
 
 use onceward_core::{Direction, Effect, Kind, Movement, Price};
 
-use super::{Pricing, content, cost_at, lines::within, matched, unread};
+use super::{Pricing, billing::items_in, content, cost_at, lines::within, matched, unread};
 use crate::stripe::{
     content::Fields,
     objects::{encode, json, money_in, text},
@@ -53,13 +53,15 @@ pub(in crate::stripe) fn defers_billing(name: &str) -> bool {
 
 impl Pricing<'_> {
     pub(super) fn subscription(&self) -> Result<Movement, Stop> {
-        let price = if self.needs.price { self.first_invoice()? } else { unread() };
+        let (price, parts) =
+            if self.needs.price { self.first_invoice()? } else { (unread(), None) };
         let fields = Fields::of(self.params).with("customer", self.id());
         let content = content(Kind::Subscription, fields.payer(), None, fields);
-        Ok(matched(cost_at(price, Direction::In), content))
+        Ok(Movement { parts, ..matched(cost_at(price, Direction::In), content) })
     }
 
-    fn first_invoice(&self) -> Result<Price, Stop> {
+    /// With the customer's pending items, which that invoice takes in.
+    fn first_invoice(&self) -> Result<(Price, Option<Vec<String>>), Stop> {
         let mut asked: Vec<(String, &str)> =
             self.id().map(|id| ("customer".into(), id)).into_iter().collect();
         for (name, value) in self.params.iter() {
@@ -70,7 +72,7 @@ impl Pricing<'_> {
                 // The preview spells an item's period another way.
                 "add_invoice_items" if name.contains("][period][") => continue,
                 "add_invoice_items" => name.replacen("add_", "", 1),
-                other => return Ok(Price::Unknown(format!("a preview has no `{other}`"))),
+                other => return Ok((Price::Unknown(format!("a preview has no `{other}`")), None)),
             };
             asked.push((name, value));
         }
@@ -80,12 +82,13 @@ impl Pricing<'_> {
         if said("code") == Some("resource_missing") {
             return Err(Stop(Box::new(Effect::Missing(answer.clone()))));
         }
-        Ok(money_in(&preview, "amount_due").map_or_else(
+        let price = money_in(&preview, "amount_due").map_or_else(
             || {
                 let why = said("message").unwrap_or("no amount").trim_end_matches('.');
                 Price::Unknown(format!("Stripe's preview of the first invoice gave: {why}"))
             },
             Price::Known,
-        ))
+        );
+        Ok((price, preview.get("lines").map(|lines| items_in(lines).collect())))
     }
 }

@@ -173,5 +173,7 @@ fn claim(line: &str) -> Claim {
         state: State::Unknown,
         due_at: None,
         replayable_until: at,
+        history: None,
+        holds: Vec::new(),
     }
 }

@@ -13,6 +13,7 @@ fn only_an_error_that_proves_failure_releases_a_payment() {
         403 - => failed unknown
         429 rate_limit => failed unknown
         409 idempotency_key_in_use => unknown unknown
+        408 - => unknown unknown
         424 - => unknown unknown
         500 - => unknown unknown
         302 - => unknown unknown
@@ -25,10 +26,65 @@ fn only_an_error_that_proves_failure_releases_a_payment() {
             [false, true].map(|is_resend| match outcome(&charge, is_resend, &answer) {
                 Outcome::Failed { saved: true, .. } => "saved",
                 Outcome::Failed { saved: false, .. } => "failed",
-                Outcome::Unknown(_) | Outcome::Inert => "unknown",
+                Outcome::Unknown(_) | Outcome::Inert { .. } => "unknown",
                 other => panic!("{other:?}"),
             });
         on_send_and_resend.join(" ")
+    });
+}
+
+#[test]
+fn a_decline_leaves_its_intent_alive_and_v2_saves_no_failure() {
+    let table = r#"
+        payment_intents amount=1&currency=usd&confirm=true | card_declined requires_payment_method => declined pi_1, no room
+        payment_intents amount=1&currency=usd&confirm=true | authentication_required requires_payment_method => declined pi_1, room
+        payment_intents/pi_1/confirm | card_declined requires_payment_method => declined pi_1, no room
+        payment_intents/pi_1/confirm | card_declined canceled => saved
+        subscriptions customer=c | card_declined requires_payment_method => saved
+        /v2/money_management/outbound_payments {"amount":{"value":1,"currency":"usd"}} | insufficient_funds - => failed
+    "#;
+    check(table, |case| {
+        let (line, (code, status)) = case
+            .split_once(" | ")
+            .map(|(line, rest)| (line, rest.split_once(' ').unwrap()))
+            .unwrap();
+        let intent = json!({"id": "pi_1", "object": "payment_intent", "status": status});
+        match outcome(
+            &claim(line),
+            false,
+            &answer(402, &json!({"error": {"code": code, "payment_intent": intent}})),
+        ) {
+            Outcome::Declined { object, keeps_room, .. } => {
+                format!("declined {object}, {}", if keeps_room { "room" } else { "no room" })
+            }
+            Outcome::Failed { saved, .. } => if saved { "saved" } else { "failed" }.into(),
+            other => panic!("{other:?}"),
+        }
+    });
+}
+
+#[test]
+fn a_200_can_be_a_decline_or_a_debit_that_is_under_way() {
+    let table = r#"
+        subscriptions customer=c | "object":"subscription","status":"incomplete" => idle
+        subscriptions customer=c&payment_behavior=default_incomplete | "object":"subscription","status":"incomplete" => awaiting_customer
+        checkout/sessions | UNPAID => processing
+        checkout/sessions | UNPAID,"payment_intent":{"object":"payment_intent","status":"processing"} => processing
+        checkout/sessions | UNPAID,"payment_intent":{"object":"payment_intent","status":"requires_payment_method"} => cancelled
+    "#;
+    let unpaid = r#""object":"checkout.session","status":"complete","payment_status":"unpaid""#;
+    check(table, |case| {
+        let (line, fields) = case.split_once(" | ").unwrap();
+        let object = serde_json::from_str(&format!(
+            r#"{{"id":"x_1",{}}}"#,
+            fields.replace("UNPAID", unpaid)
+        ))
+        .unwrap();
+        let Outcome::Succeeded(success) = outcome(&claim(line), false, &answer(200, &object))
+        else {
+            panic!()
+        };
+        success.standing.to_string()
     });
 }
 
@@ -38,7 +94,9 @@ fn an_objects_status_gives_its_standing() {
         payment_intent requires_action => awaiting_customer
         payment_intent requires_capture => authorised
         payment_intent canceled => cancelled
-        payment_intent processing => done
+        payment_intent processing => processing
+        charge pending => processing
+        charge failed => cancelled
         invoice open => authorised
         invoice paid => done
         invoice void => cancelled
@@ -50,7 +108,8 @@ fn an_objects_status_gives_its_standing() {
         subscription canceled => undone
         credit_note void => undone
         topup reversed => undone
-        payout failed => undone
+        payout failed => cancelled
+        payout canceled => undone
     ";
     check(table, |case| {
         let (object, status) = case.split_once(' ').unwrap();

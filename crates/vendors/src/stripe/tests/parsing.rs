@@ -1,3 +1,5 @@
+use onceward_core::SecurityCodes;
+
 use super::*;
 
 #[test]
@@ -120,4 +122,40 @@ fn a_cards_details_are_no_part_of_its_content() {
     assert!(fields.iter().all(|field| field.value != "987" && !field.value.contains("42424242")));
     assert!(description.has_card_details);
     assert!(!describe("customers metadata[number]=1", PRICE).has_card_details);
+}
+
+#[test]
+fn one_connected_account_has_one_history_under_either_header() {
+    let table = "
+        stripe-account acct_X => acct_X
+        stripe-context acct_X => acct_X
+        stripe-context acct_own/acct_X => acct_X
+        stripe-context acct_other/acct_X => acct_other/acct_X
+        stripe-context acct_own =>
+    ";
+    check(table, |case| {
+        let (mut asked, (name, value)) =
+            (request("charges amount=1&currency=usd"), case.split_once(' ').unwrap());
+        asked.headers.set(name, value);
+        SHOP.describe(&asked, NOTHING).0.history
+    });
+}
+
+#[test]
+fn a_security_code_is_found_wherever_it_stands_and_is_no_part_of_the_digest() {
+    let codes = |line| match describe(line, NOTHING) {
+        Description { security_codes: SecurityCodes::At(places), request, .. } => {
+            Some(places.into_iter().map(|place| request.body.slice(place)).collect::<Vec<_>>())
+        }
+        _ => None,
+    };
+    assert_eq!(
+        codes("charges card%5Bcvc%5D=123&amount=1&currency=usd&metadata[cvc]=x"),
+        Some(vec!["123".into()])
+    );
+    assert_eq!(codes("tokens?card[cvc]=123"), None);
+    assert_eq!(
+        describe("tokens card[cvc]=123", NOTHING).digest,
+        describe("tokens card[cvc]=456", NOTHING).digest
+    );
 }

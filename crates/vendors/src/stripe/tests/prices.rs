@@ -43,7 +43,7 @@ fn payments_cost_what_they_state_or_what_their_object_holds() {
 fn what_goes_back_costs_what_is_left_unless_it_says() {
     check_prices(
         "
-        refunds charge=ch_1 => out 30.00 USD as refund
+        refunds charge=ch_1 => out 40.00 USD as refund
         charges/ch_1/refund amount=100 => out 1.00 USD as refund
         refunds charge=ch_hidden&amount=100 => unknown as refund
         refunds charge=ch_1&payment_intent=pi_1 => malformed_request
@@ -65,7 +65,22 @@ fn what_goes_back_costs_what_is_left_unless_it_says() {
         aftermath("transfers/tr_1/reversals amount=1499"),
         Aftermath::Touches(vec!["tr_1".into()])
     );
-    assert_eq!(describe("refunds charge=ch_1", PRICE).request.body, "charge=ch_1&amount=3000");
+    let table = "
+        10000 6000 4000 => out 60.00 USD as refund
+        10000 4000 6000 => out 40.00 USD as refund
+        10000 6000 5000 => out 50.00 USD as refund
+        10000 6000 0 => out 60.00 USD as refund
+        10000 6000 1000 => out 50.00 USD as refund
+        10000 10000 1000 => out 90.00 USD as refund
+    ";
+    check(table, |case| {
+        let sums: Vec<u64> = case.split(' ').map(|sum| sum.parse().unwrap()).collect();
+        let charge = json!({"id": "ch_1", "currency": "usd", "captured": true, "amount": sums[0], "amount_captured": sums[1], "amount_refunded": sums[2]});
+        let asked = request("refunds charge=ch_1");
+        let (description, _) = Fake(json!({"/v1/charges/ch_1": charge})).describe(&asked, PRICE);
+        assert_eq!(description.request, asked);
+        summary(&description)
+    });
 }
 
 #[test]
@@ -210,4 +225,29 @@ fn amounts_have_stripes_scales() {
         claim(&format!("charges amount=1000&currency={code}")).movement.money().unwrap().to_string()
     });
     assert_eq!(Stripe.decimals(&"xyz".parse().unwrap()), None);
+}
+
+#[test]
+fn an_invoice_names_its_parts_and_a_part_its_invoice() {
+    let line = |item: &str| json!({"id": "il_1", "parent": {"invoice_item_details": {"invoice_item": item}}});
+    let stripe = Fake(json!({
+        "/v1/invoices/in_1": {
+            "id": "in_1", "billing_reason": "subscription_create", "subscription": "sub_1",
+            "lines": {"data": [{"invoice_item": "ii_old"}, line("ii_1")], "has_more": true},
+        },
+        "/v1/invoices/in_1/lines": {"data": [line("ii_2")]},
+        "/v1/invoiceitems/ii_1": {"id": "ii_1", "invoice": "in_1"},
+    }));
+    let table = "
+        invoices/in_1/finalize => sub_1 ii_old ii_1 ii_2
+        invoiceitems amount=1&currency=usd&invoice=in_1 => in_1
+        invoiceitems amount=1&currency=usd =>
+        invoiceitems/ii_1 amount=2 => in_1
+        invoices/in_1/add_lines => in_1
+        invoices/in_1 discounts= => in_1
+    ";
+    check(table, |line| {
+        let movement = stripe.describe(&request(line), PRICE).0.movement().unwrap().clone();
+        movement.part_of.or(movement.parts.map(|parts| parts.join(" "))).unwrap_or_default()
+    });
 }

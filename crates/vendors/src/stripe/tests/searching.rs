@@ -9,6 +9,7 @@ fn search(line: &str, stripe: Value) -> String {
         Some(Conclusion::Happened(success)) => format!("made {}", success.object.unwrap()),
         Some(Conclusion::Likely(success)) => format!("likely {}", success.object.unwrap()),
         Some(Conclusion::DidNotHappen) => "failed".into(),
+        Some(Conclusion::Declined(intent)) => format!("declined {intent}"),
         Some(Conclusion::Hint(_)) => "hint".into(),
         None => "unknown".into(),
     }

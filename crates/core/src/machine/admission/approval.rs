@@ -1,12 +1,15 @@
 //! Calls above an amount wait for an operator, and then pass once.
 
-use super::admit::Admission;
+use super::{
+    super::review::{is_granted, use_grant},
+    Admission,
+};
 use crate::{
     access::Threshold,
     calls::{Code, Price, Refusal},
     records::{Claim, Concern, Reservation, ReviewKind},
     storage::TxResult,
-    values::{ClaimId, Money},
+    values::Money,
 };
 
 impl Admission<'_> {
@@ -33,9 +36,9 @@ impl Admission<'_> {
         }
         let amount = money.map_or("an amount that is not known".to_owned(), ToString::to_string);
         let request = self.request_digest().and(&[&claim.namespace, &key.id.to_string(), &amount]);
-        let item = ClaimId(u128::from_be_bytes(request.0));
-        if self.tx.is_granted(item, ReviewKind::Approval, self.now)? {
-            return self.tx.use_grant(item, ReviewKind::Approval).map(Ok);
+        let item = request.into();
+        if is_granted(self.tx, item, ReviewKind::Approval, self.now)? {
+            return use_grant(self.tx, item, ReviewKind::Approval).map(Ok);
         }
         let whom = self
             .call

@@ -5,7 +5,7 @@ use crate::{
     calls::{Code, Description, Refusal},
     records::{Concern, ReviewKind},
     storage::{Lineage, Tx, TxResult},
-    values::{ClaimId, Digest, Time},
+    values::{Digest, Time},
 };
 
 /// What a breaker counts.
@@ -80,7 +80,7 @@ pub(super) fn check_operation(lineage: &Lineage, description: &Description) -> R
 
 /// The message does not name the party, who may have been read from an object that is out of scope.
 pub(super) fn check_scope(lineage: &Lineage, description: &Description) -> Result<(), Refusal> {
-    let addressed = Party::of_namespace(&description.namespace);
+    let addressed = Party::of_history(&description.history);
     for party in description.parties.iter().chain([&addressed]) {
         if let Some(key) = lineage.keys().find(|key| !key.policy.scope.allows(party)) {
             let (name, kind) = (&key.name, party.kind());
@@ -136,7 +136,7 @@ pub(super) fn note_trouble(
                 "the breaker stopped key `{}`: more than {} {what} in {}",
                 key.name, rate.count, rate.per
             );
-            Concern::new(ReviewKind::Breaker, ClaimId(key.id.0), key, &reason, now).raise(tx)?;
+            Concern::new(ReviewKind::Breaker, key.id.into(), key, &reason, now).raise(tx)?;
         }
     }
     Ok(())

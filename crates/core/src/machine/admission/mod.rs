@@ -1,49 +1,54 @@
 //! Admission: the one transaction that decides a call and puts it on record.
 
-use jiff::tz::TimeZone;
+mod approval;
+mod claim;
+mod client_key;
+mod gate;
+mod hold;
+mod judge;
+mod parts;
+mod replay;
+mod resend;
+mod step;
 
-use super::{
-    KEY_LIFETIME, Progress, Step, UUID_KEY_LIFETIME,
-    gate::{self, Trouble},
-    update::touch,
+use self::{
+    client_key::{KeyUse, bind_write},
+    gate::Trouble,
 };
+pub use self::{
+    gate::{check_keys, unknown_key},
+    step::{Progress, Step, Ticket},
+};
+use super::{excuses::look_up_failed, update::touch};
 use crate::{
-    access::{Account, Credential, Key, Mode, Per},
-    calls::{Call, Caller, Code, Effect, Refusal, Verdict},
-    records::{AuditRow, Binding, Claim, Completion, Likeness, State},
-    rule::is_uuid_key,
+    access::{Account, Credential, Key},
+    calls::{Call, Caller, Code, Description, Effect, Refusal, Verdict},
+    records::{AuditRow, Claim, Completion, Likeness},
     storage::{Lineage, Tx, TxResult},
-    values::{ClaimId, Digest, Request, Time, redact},
+    values::{ClaimId, Digest, Time, redact},
 };
 
-pub(super) struct Admission<'a> {
-    pub tx: &'a mut dyn Tx,
-    pub call: &'a Call,
-    pub progress: &'a Progress,
-    pub lineage: &'a Lineage,
-    pub now: Time,
+struct Admission<'a> {
+    tx: &'a mut dyn Tx,
+    call: &'a Call,
+    progress: &'a Progress,
+    lineage: &'a Lineage,
+    now: Time,
 }
 
 /// A step, and what the audit row says of it.
-pub(super) struct Decision {
-    pub step: Step,
-    pub reason: String,
-    pub claim: Option<(ClaimId, Option<String>)>,
-    pub would_be: Option<Verdict>,
-    pub likeness: Option<Likeness>,
-    pub trouble: Option<Trouble>,
-}
-
-/// What the application's idempotency key says of a call.
-enum KeyUse {
-    /// It is new, or free again. It may have made a claim long ago.
-    Free(Option<ClaimId>),
-    Mismatch,
-    Repeats(Box<Claim>),
+struct Decision {
+    step: Step,
+    reason: String,
+    /// The claim that the call made or was matched with: its id, object and upstream key.
+    claim: Option<(ClaimId, Option<String>, String)>,
+    would_be: Option<Verdict>,
+    likeness: Option<Likeness>,
+    trouble: Option<Trouble>,
 }
 
 impl Decision {
-    pub(super) fn new(step: Step, reason: impl Into<String>) -> Self {
+    fn new(step: Step, reason: impl Into<String>) -> Self {
         Self {
             step,
             reason: reason.into(),
@@ -55,20 +60,23 @@ impl Decision {
     }
 
     /// For a step that does not end the call, and so is not recorded.
-    pub(super) fn interim(step: Step) -> Self {
+    fn interim(step: Step) -> Self {
         Self::new(step, "")
     }
 
-    pub(super) fn refuse(refusal: Refusal) -> Self {
+    fn refuse(refusal: Refusal) -> Self {
         let reason = refusal.message.clone();
         // A vendor that is down is no fault of the key's, and a stopped key cannot trip again.
-        let is_ours = matches!(refusal.code, Code::Stopped | Code::KeyRevoked | Code::KeyExpired);
+        let is_ours = matches!(
+            refusal.code,
+            Code::Stopped | Code::KeyRevoked | Code::KeyExpired | Code::CallerGone
+        );
         let trouble = (!is_ours && !refusal.code.invites_retry()).then_some(Trouble::Refusal);
         Self { trouble, ..Self::new(Step::Refuse(refusal), reason) }
     }
 
-    pub(super) fn about(self, claim: &Claim) -> Self {
-        Self { claim: Some((claim.id, claim.object.clone())), ..self }
+    fn about(self, claim: &Claim) -> Self {
+        Self { claim: Some((claim.id, claim.object.clone(), claim.upstream_key.clone())), ..self }
     }
 }
 
@@ -78,8 +86,17 @@ pub fn admit(tx: &mut dyn Tx, call: &Call, progress: &Progress, now: Time) -> Tx
     Ok(step)
 }
 
+/// Whether a key, as it was last seen, may have the vendor read for a call before its admission.
+/// One with a rate limit may not, since only admission counts calls.
+pub fn may_look_up(lineage: &Lineage, description: &Description, now: Time) -> bool {
+    let allowed = gate::check_keys(lineage, None, now)
+        .and(gate::check_stops(false, lineage))
+        .and(gate::check_operation(lineage, description));
+    allowed.is_ok() && lineage.keys().all(|key| key.policy.rate_limit.is_none())
+}
+
 /// Admission without its last write: the audit row, for a step that has one, is returned instead.
-pub fn decide(
+pub(super) fn decide(
     tx: &mut dyn Tx,
     call: &Call,
     progress: &Progress,
@@ -120,20 +137,11 @@ pub fn finish(
 ) -> TxResult<()> {
     if let Effect::Write { target } = &call.description.effect {
         touch(tx, account, target.as_slice(), None)?;
-        let succeeded = completion.status.is_some_and(|status| (200..300).contains(&status));
-        if let Some(name) = binding_name(account, call).filter(|_| succeeded)
-            && tx.binding(name)?.is_none_or(|earlier| now.since(earlier.at) >= KEY_LIFETIME)
-        {
-            let request = account.salt.and(&[&call.description.digest.to_string()]);
-            tx.put_binding(name, &Binding { request, claim: None, at: now })?;
+        if completion.status.is_some_and(|status| (200..300).contains(&status)) {
+            bind_write(tx, account, &call.description, now)?;
         }
     }
     tx.complete_audit_row(call.id, completion)
-}
-
-fn binding_name(account: &Account, call: &Call) -> Option<Digest> {
-    let client_key = call.description.client_key.as_ref()?;
-    Some(account.tag_root(&call.description.namespace).and(&["client key", &client_key.text]))
 }
 
 impl Admission<'_> {
@@ -141,18 +149,17 @@ impl Admission<'_> {
         let (description, account, needs) =
             (&self.call.description, &self.lineage.account, self.lineage.needs());
         let pass = |why| Decision::new(Step::Pass(account.clone()), why);
-        let read =
-            |request: &Request| Decision::interim(Step::Read(account.clone(), request.clone()));
+        if let Some(refusal) = &self.progress.gave_up {
+            return Ok(Decision::refuse(Refusal::clone(refusal)));
+        }
         // Not even a stored answer is given out before the call is known to be in scope.
         let is_scoped = needs.customers || needs.destinations;
         let early = match (&description.effect, gate::check_scope(self.lineage, description)) {
             (Effect::Refused(refusal), _) => return Ok(Decision::refuse(refusal.clone())),
-            _ if needs != self.call.described_for => {
-                return Ok(Decision::interim(Step::Describe(needs)));
-            }
+            _ if needs != self.call.described_for => return Ok(self.describe(None)),
             (_, Err(refusal)) => return Ok(Decision::refuse(refusal)),
-            (Effect::NeedsRead(request), _) if is_scoped => return Ok(read(request)),
-            (Effect::NeedsRead(request), _) => Err(read(request)),
+            (Effect::NeedsRead(_), _) if is_scoped => return Ok(self.look_up()),
+            (Effect::NeedsRead(_), _) => Err(self.look_up()),
             (Effect::Read, _) => return Ok(pass("a read")),
             (Effect::Write { .. }, _) => Err(pass("a write that moves no money")),
             (Effect::Missing(answer), _) => {
@@ -173,57 +180,32 @@ impl Admission<'_> {
                 "This Idempotency-Key was first used with other parameters. Send those, or use \
                  another key for another request.",
             ))),
-            // Its object may have grown since, and a resend would move what it now holds.
-            (KeyUse::Repeats(claim), Err(read @ Decision { step: Step::Read(..), .. }))
-                if !claim.is_settled() && claim.movement.target.is_some() =>
+            // A resent confirm pays the intent's amount of today, so that has to be read first.
+            (KeyUse::Repeats(claim), Err(look_up))
+                if matches!(description.effect, Effect::NeedsRead(_))
+                    && !claim.is_settled()
+                    && claim.movement.target.is_some() =>
             {
-                Ok(read)
+                Ok(look_up)
             }
             (KeyUse::Repeats(claim), _) => self.repeat_by_key(*claim),
             (KeyUse::Free(_), Err(decision)) => Ok(decision),
-            (KeyUse::Free(same_key), Ok(movement)) => self.judge(movement, same_key),
+            (KeyUse::Free(past), Ok(movement)) => self.judge(movement, past),
         }
     }
 
-    /// Step 1.1 of the duplicate rule.
-    fn key_use(&mut self) -> TxResult<KeyUse> {
-        let name = binding_name(&self.lineage.account, self.call);
-        let Some(binding) = name.map(|name| self.tx.binding(name)).transpose()?.flatten() else {
-            return Ok(KeyUse::Free(None));
-        };
-        let claim = binding.claim.map(|id| self.tx.claim(id)).transpose()?.flatten();
-        let state = claim.as_ref().map(|claim| claim.state);
-        let (age, is_same_request) =
-            (self.now.since(binding.at), binding.request == self.request_digest());
-        let is_lasting = self.call.description.client_key.as_ref().is_some_and(is_uuid_key)
-            && self.lineage.duplicates().mode == Mode::Enforce
-            && is_same_request
-            && !matches!(state, Some(State::Failed { .. }));
-        let lifetime = if is_lasting { UUID_KEY_LIFETIME } else { KEY_LIFETIME };
-        Ok(match claim {
-            _ if age >= lifetime || state == Some(State::Failed { saved: false }) => {
-                KeyUse::Free(binding.claim)
-            }
-            _ if !is_same_request => KeyUse::Mismatch,
-            Some(claim) => KeyUse::Repeats(Box::new(claim)),
-            None => KeyUse::Free(None),
-        })
+    fn describe(&self, parts: Option<Digest>) -> Decision {
+        let (account, needs) = (self.lineage.account.clone(), self.lineage.needs());
+        Decision::interim(Step::Describe { account, needs, parts })
     }
 
-    pub(super) fn request_digest(&self) -> Digest {
-        self.lineage.account.salt.and(&[&self.call.description.digest.to_string()])
-    }
-
-    /// From now on the call's key stands for this claim, which has to stay replayable.
-    pub(super) fn bind(&mut self, claim: &mut Claim) -> TxResult<()> {
-        let Some(name) = binding_name(&self.lineage.account, self.call) else { return Ok(()) };
-        let is_uuid = self.call.description.client_key.as_ref().is_some_and(is_uuid_key);
-        let until = self.now + if is_uuid { UUID_KEY_LIFETIME } else { KEY_LIFETIME };
-        // In whole hours, so that a storm of replays leaves the claim as it is stored.
-        let until = Per::Hour.period(until, &TimeZone::UTC).map_or(until, |(_, end)| end);
-        claim.replayable_until = claim.replayable_until.max(until);
-        let request = self.request_digest();
-        self.tx.put_binding(name, &Binding { request, claim: Some(claim.id), at: self.now })
+    /// For a description that still lacks a read.
+    fn look_up(&self) -> Decision {
+        if self.progress.descriptions == 0 {
+            self.describe(None)
+        } else {
+            Decision::refuse(look_up_failed())
+        }
     }
 }
 
@@ -235,16 +217,15 @@ fn with_audit_row(call: &Call, key: Option<&Key>, decision: Decision) -> (Step, 
         Step::Relay(answer) => (Verdict::Refused, Some(answer.status), None),
         Step::Replay { answer, .. } => (Verdict::Replayed, Some(answer.status), None),
         Step::Pass(_) | Step::Send(_) => (Verdict::Forwarded, None, None),
-        Step::Describe(_)
-        | Step::Read(..)
-        | Step::Refresh(..)
-        | Step::Search(..)
-        | Step::Wait(_) => {
+        Step::Describe { .. } | Step::Refresh(..) | Step::Search(..) | Step::Wait(_) => {
             return (decision.step, None);
         }
     };
-    let (description, (claim, object)) = (&call.description, decision.claim.unzip());
-    let object = object.flatten().as_deref().map(redact);
+    let description = &call.description;
+    let (claim, object, upstream_key) = match decision.claim {
+        Some((id, object, key)) => (Some(id), object.as_deref().map(redact), Some(redact(&key))),
+        None => (None, None, None),
+    };
     let row = AuditRow {
         id: call.id,
         at: call.arrived_at,
@@ -254,6 +235,7 @@ fn with_audit_row(call: &Call, key: Option<&Key>, decision: Decision) -> (Step, 
         path: redact(description.request.path()),
         operation: description.operation.map(str::to_owned),
         idempotency_key: description.client_key.as_ref().map(|key| redact(&key.text)),
+        upstream_key,
         run_id: call.run_id.as_deref().map(redact),
         amount: description.movement().and_then(|movement| movement.money()).cloned(),
         counterparty: description.counterparty().as_deref().map(redact),

@@ -1,0 +1,189 @@
+//! What an operator decides about a review item. Each is one transaction.
+
+use super::{
+    Conclusion, Miss, OPERATORS_WORD_LASTS, Success, conclude,
+    deliver::mark_seen,
+    settle::{as_it_stands, is_anothers, put_aside},
+};
+use crate::{
+    records::{Claim, ReviewKind, Standing, Word},
+    rule::{Index, Profile},
+    storage::{Tx, TxResult},
+    values::{CallId, ClaimId, Invalid, ItemId, Span, Time, redact},
+};
+
+/// Enough of a payer's equal payments to show a daily habit.
+const HABIT_SAMPLE: usize = 64;
+/// Two payments that are this far apart were made on consecutive days, at whatever hours.
+const A_DAY_APART: std::ops::Range<Span> = Span::hours(12)..Span::hours(48);
+
+/// The ways to close an item that need no word from the vendor.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Resolution {
+    Release,
+    Confirm,
+    Approve,
+    Deny,
+    MarkSeen,
+    Close,
+}
+
+/// An error says why that cannot be done with the item.
+pub fn resolve(
+    tx: &mut dyn Tx,
+    item: ItemId,
+    kind: ReviewKind,
+    resolution: Resolution,
+    now: Time,
+) -> TxResult<Result<(), Invalid>> {
+    use {Resolution::*, ReviewKind::*};
+
+    // Two operators who act at once must not let two calls through.
+    let Some(mut review) = tx.review(item, kind)?.filter(|own| own.resolution.is_none()) else {
+        return Ok(Ok(()));
+    };
+    let refuse = |why: String| Ok(Err(Invalid(why)));
+    let how = match (kind, resolution) {
+        (Unknown, _) => {
+            return refuse(
+                "this payment's money is still reserved; say whether it happened or did not".into(),
+            );
+        }
+        (Held, Release) if !review.latest.can_be_released => {
+            return refuse(
+                "no next attempt could be told from the first payment; have the application send it \
+                 with a new Idempotency-Key, and release the item that this opens".into(),
+            );
+        }
+        (Held, Release) => "the next attempt may pass",
+        (Approval, Approve) => "approved",
+        (Approval, Deny | Close) => "denied",
+        (Held | Replayed | Suspected, Confirm) => "confirmed as a duplicate",
+        (Unseen, MarkSeen) => "an operator marked it as seen",
+        (_, Close) => "an operator closed it",
+        _ => return refuse(format!("that cannot be done with an item of the kind `{kind}`")),
+    };
+    let until = now + OPERATORS_WORD_LASTS;
+    review.resolution = Some(how.to_owned());
+    review.granted_until = matches!(resolution, Release | Approve).then_some(until);
+    tx.put_review(&review)?;
+    let claim = review.latest.claim.map(|id| tx.claim(id)).transpose()?.flatten();
+    match (claim, kind, resolution) {
+        (Some(claim), Held, Release) => note_word(tx, claim, item, Word::Released)?,
+        // The next attempt of someone who pays daily may be the next day's payment.
+        (Some(claim), Held, Confirm) if !pays_daily(tx, &claim)? => {
+            note_word(tx, claim, item, Word::Confirmed { until })?
+        }
+        (Some(claim), Replayed, _) => tx.forget_swallowed(claim.id, None)?,
+        (Some(claim), Unseen, _) => mark_seen(tx, claim, now)?,
+        _ => {}
+    }
+    Ok(Ok(()))
+}
+
+fn note_word(tx: &mut dyn Tx, mut claim: Claim, item: ItemId, word: Word) -> TxResult<()> {
+    claim.holds.iter_mut().filter(|hold| hold.item == item).for_each(|hold| hold.word = word);
+    tx.put_claim(&claim)
+}
+
+fn pays_daily(tx: &mut dyn Tx, claim: &Claim) -> TxResult<bool> {
+    let Some(profile) = Profile::of(claim) else { return Ok(false) };
+    let group = Index::new(&*tx.account(claim.account)?, claim.history(), &profile).group;
+    let mut paid_at = Vec::new();
+    for (at, id) in tx.filed(group, Time::EPOCH, HABIT_SAMPLE)? {
+        let standing = tx.claim(id)?.and_then(|own| own.standing());
+        paid_at.extend(standing.is_some_and(Standing::was_paid).then_some(at));
+    }
+    let has_a_day_before =
+        |at: &Time| paid_at.iter().any(|other| A_DAY_APART.contains(&at.since(*other)));
+    Ok(paid_at.iter().any(has_a_day_before))
+}
+
+/// The request that `swallowed` made has been sent again, by the call `by`, and that made or
+/// found the claim `made`. The item closes once each of its requests has moved money.
+pub fn sent(
+    tx: &mut dyn Tx,
+    first: ClaimId,
+    swallowed: CallId,
+    (by, made): (CallId, ClaimId),
+    now: Time,
+) -> TxResult<Result<(), Invalid>> {
+    let Some(made) = tx.claim(made)?.filter(|own| own.standing().is_some_and(Standing::was_paid))
+    else {
+        return Ok(Err(Invalid(format!(
+            "the request was sent, and no money has moved: its customer still has to act, as for 3-D \
+             Secure. The item stays open; see `onceward log --id {by}`"
+        ))));
+    };
+    // The application believes that it has paid. Left unseen, this would answer its next payment.
+    mark_seen(tx, made, now)?;
+    let is_waiting = tx.swallowed(first)?.is_some_and(|oldest| oldest.call == swallowed);
+    if let Some(mut review) = tx.review(first.into(), ReviewKind::Replayed)?.filter(|_| is_waiting)
+    {
+        tx.forget_swallowed(first, Some(swallowed))?;
+        match review.count {
+            0 | 1 => review.resolution = Some(format!("sent as a payment of its own in {by}")),
+            _ => review.count -= 1,
+        }
+        tx.put_review(&review)?;
+    }
+    Ok(Ok(()))
+}
+
+/// An operator says that an unknown claim happened, with the object as it was just read.
+pub fn vouch(
+    tx: &mut dyn Tx,
+    unknown: &Claim,
+    success: Success,
+    now: Time,
+) -> TxResult<Result<(), Invalid>> {
+    let (object, standing) = (success.object.clone().unwrap_or_default(), success.standing);
+    Ok(if unknown.movement.is_immediate && !standing.was_paid() {
+        Err(Invalid(format!(
+            "{object} was not paid: it is {}",
+            standing.as_str().replace('_', " ")
+        )))
+    } else if conclude(tx, unknown, &Conclusion::Happened(success), now)? {
+        Ok(())
+    } else {
+        Err(moved_on())
+    })
+}
+
+/// An operator says that an unknown claim did not happen, and a search has just given `found`.
+pub fn write_off(
+    tx: &mut dyn Tx,
+    unknown: &Claim,
+    found: &Result<Conclusion, Miss>,
+    now: Time,
+) -> TxResult<Result<(), Invalid>> {
+    let Some(claim) = as_it_stands(tx, unknown)? else { return Ok(Err(moved_on())) };
+    let shown = tx.review(claim.id.into(), ReviewKind::Unknown)?.map(|item| item.latest.reason);
+    let objection = match found {
+        Err(Miss::Unreadable) => Some(
+            "the vendor could not be asked whether it happened; try again when it answers"
+                .to_owned(),
+        ),
+        Ok(Conclusion::Happened(success) | Conclusion::Likely(success))
+            if !is_anothers(tx, &claim, success.object.as_deref())? =>
+        {
+            let object = success.object.as_deref().unwrap_or_default();
+            Some(format!("it was not written off, since the vendor shows it as {object}"))
+        }
+        Ok(Conclusion::Hint(hint)) if shown != Some(redact(hint)) => Some(format!(
+            "it was not written off: {hint}. Look at those, and say so again if none is this payment"
+        )),
+        Ok(Conclusion::DidNotHappen | Conclusion::Declined(_)) => None,
+        Ok(_) | Err(Miss::NotShown) => return put_aside(tx, claim, now).map(Ok),
+    };
+    if let Ok(conclusion) = found {
+        conclude(tx, unknown, conclusion, now)?;
+    }
+    Ok(objection.map_or(Ok(()), |why| Err(Invalid(why))))
+}
+
+fn moved_on() -> Invalid {
+    let why = "the payment is being resent or has just been settled, or that object is another \
+               payment's; look again";
+    Invalid(why.into())
+}

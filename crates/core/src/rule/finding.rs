@@ -1,0 +1,154 @@
+//! One earlier claim, judged against a request.
+
+use std::cmp::Reverse;
+
+use super::{
+    Comparison, Difference, Earlier, Inquiry, Object, Profile, Relation, Ruling, compare, identity,
+    ruling,
+};
+use crate::{
+    records::{Claim, Hold, Standing, State, Word},
+    values::{ClaimId, ItemId, Span, Time},
+};
+
+/// Not zero, since nodes' clocks can disagree about which of two requests came first.
+const WAITS_FOR_LATER_ARRIVALS: Span = Span::seconds(2);
+
+/// An earlier claim that bears on the request.
+pub(crate) struct Finding {
+    pub claim: Claim,
+    pub pair: Comparison,
+    /// As if the claim were paid. It may be, once it has been read again.
+    pub ruling: Ruling,
+    /// What it would be had the application just received the claim's answer.
+    pub ruling_once_seen: Ruling,
+    pub ground: Ground,
+    pub object: Object,
+}
+
+/// What says that the two are one payment.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ground {
+    /// Their parameters and their timing.
+    Likeness,
+    Identity,
+    /// A request like this one was held against the claim before.
+    EarlierHold,
+    /// And an operator confirmed that it was a duplicate.
+    Confirmation,
+    /// The claim is dated after the present, so its age is not known.
+    WrongClock,
+}
+
+impl Finding {
+    /// The ruling, given what has become of the claim.
+    pub(crate) fn in_force(&self) -> Ruling {
+        match self.claim.standing() {
+            // A double click gets one challenge. A second confirm is how 3-D Secure ends.
+            Some(Standing::AwaitingCustomer)
+                if self.ruling == Ruling::Replay
+                    && self.pair.relation == Relation::Repeat
+                    && self.object == Object::Made =>
+            {
+                Ruling::Replay
+            }
+            Some(standing) if !standing.is_paid() => Ruling::Forward,
+            None if self.claim.state == State::WrittenOff => Ruling::Forward,
+            Some(_) | None => self.ruling,
+        }
+    }
+
+    /// Sorts the strongest first.
+    pub(crate) fn rank(&self) -> impl Ord + use<> {
+        let is_whole = !self.pair.differences.iter().any(|d| matches!(d, Difference::LeftOut(_)));
+        Reverse((self.ruling, is_whole, self.claim.seen_at().is_none(), self.claim.id))
+    }
+}
+
+impl Inquiry<'_> {
+    /// The review item of this request, were it held against that claim.
+    pub(crate) fn item_against(&self, claim: ClaimId) -> ItemId {
+        let identity =
+            self.identity.filter(|own| own.from_header).map(|own| own.digest.to_string());
+        let essence = self.index.profile.essence();
+        essence.and(&[&claim.to_string(), &identity.unwrap_or_default()]).into()
+    }
+
+    /// What has been said of each earlier hold of this request against the claim.
+    fn words_on(&self, claim: &Claim, pair: &Comparison) -> Vec<Word> {
+        let is_own = |hold: &&Hold| {
+            if hold.is_alike() {
+                pair.relation <= Relation::Doubtful
+            } else {
+                hold.item == self.item_against(claim.id)
+            }
+        };
+        claim.holds.iter().filter(is_own).map(|hold| hold.word).collect()
+    }
+
+    /// Whether both declare one identity. Nothing if they declare two, and so are two payments.
+    fn shares_identity(&self, claim: &Claim) -> Option<bool> {
+        let Some((first, later)) = claim.identity.zip(self.identity) else { return Some(false) };
+        let is_across_a_boundary = Some(first.digest) == later.just_before
+            && self.now.since(claim.sent_at) < identity::boundary(self.policy, self.now);
+        let is_shared = first.digest == later.digest;
+        (is_shared || is_across_a_boundary).then_some(is_shared)
+    }
+}
+
+pub(super) fn judge(claim: Claim, inquiry: &Inquiry<'_>) -> Option<Finding> {
+    let Inquiry { index, policy, now, .. } = *inquiry;
+    let by_identity = inquiry.shares_identity(&claim)?;
+    let (first, later) = (Profile::of(&claim)?, index.profile);
+    let pair = compare(&first, later, policy.trust_client_keys);
+    let object = match (&first.content.confirms, &later.content.confirms) {
+        (None, None) => Object::Made,
+        (_, Some(named)) if Some(named) == claim.object.as_ref() => Object::Named,
+        _ => Object::Another,
+    };
+    let words = inquiry.words_on(&claim, &pair);
+    let has_held = words.iter().any(|word| *word != Word::Released);
+    let is_confirmed = pair.is_for_the_same
+        && object != Object::Another
+        && !pair.differences.contains(&Difference::ScopedKey)
+        && words.iter().any(|word| matches!(word, Word::Confirmed { until } if now < *until));
+    let is_from_the_future =
+        claim.seen_at().unwrap_or(claim.sent_at).max(claim.sent_at).is_clearly_after(now);
+
+    let rule = |since_seen: Option<Span>| {
+        let (since_sent, is_unknown) = (now.since(claim.sent_at), !claim.is_settled());
+        let earlier = Earlier { since_sent, since_seen, is_unknown, has_held, object };
+        let found = match object {
+            _ if !by_identity => ruling(&pair, earlier, &policy.windows),
+            Object::Another => Ruling::Hold,
+            Object::Made | Object::Named => identity::ruling(&first, later, &pair),
+        };
+        match found {
+            Ruling::Replay if by_identity => (found, Ground::Identity),
+            Ruling::Replay | Ruling::Hold if is_from_the_future => {
+                (Ruling::Hold, Ground::WrongClock)
+            }
+            Ruling::Hold if is_confirmed => (Ruling::Replay, Ground::Confirmation),
+            _ if by_identity => (found, Ground::Identity),
+            Ruling::Hold if has_held => (found, Ground::EarlierHold),
+            _ => (found, Ground::Likeness),
+        }
+    };
+    let once_seen = rule(Some(Span::ZERO));
+    let is_unlike = pair.relation > Relation::Doubtful && once_seen.0 < Ruling::Hold;
+    let (ruling, ground) = if is_unlike && has_overtaken(&claim, later, now) {
+        once_seen
+    } else {
+        rule(claim.seen_at().map(|at| now.since(at)))
+    };
+    let finding = Finding { claim, pair, ruling, ruling_once_seen: once_seen.0, ground, object };
+    (ruling > Ruling::Forward).then_some(finding)
+}
+
+/// A request is no retry of one that arrived after it. Waiting for those too would starve it for as
+/// long as its customer's other payments keep coming.
+fn has_overtaken(claim: &Claim, waiting: &Profile<'_>, now: Time) -> bool {
+    claim.is_under_way()
+        && claim.arrived_at > waiting.arrived_at
+        && now.since(waiting.arrived_at) > WAITS_FOR_LATER_ARRIVALS
+}

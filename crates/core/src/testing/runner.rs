@@ -1,0 +1,92 @@
+//! Carries out the machine's commands at once, and says in a word how the call ended.
+//!
+//! An outcome is `new`, `listed` (new, and suspected), `same #3`, `held #3`, a refusal's code, or
+//! what the vendor did to a first send.
+
+use super::World;
+use crate::{
+    Call, ClaimId, Code, Effect, ReviewKind, Span, Verdict,
+    machine::{Command, Dispatch, Input, Machine, Miss, Moment, Outcome, Reply, Sent},
+    testing::answer,
+};
+
+impl World {
+    pub(crate) fn drive(&mut self, call: &Call, fault: &str) -> String {
+        let (mut machine, mut input) = (Machine::for_call(call.clone()), Input::Start);
+        let (at, mut replied) = (Moment { now: self.now, uptime: Span::ZERO }, None);
+        for _ in 0..400 {
+            input = match machine.handle(input, at) {
+                Command::Describe(_, needs) if needs != call.described_for => {
+                    return "described anew".into();
+                }
+                Command::Describe(..)
+                    if matches!(call.description.effect, Effect::NeedsRead(_)) =>
+                {
+                    return "reads first".into();
+                }
+                Command::Describe(..) => {
+                    self.vendor.reads += 1;
+                    Input::Described(Box::new(call.description.clone()))
+                }
+                Command::Commit(work) => {
+                    (fault == "leaves").then(|| machine.hang_up());
+                    Input::Committed(Ok(work.run(&mut self.tx, self.now).unwrap()))
+                }
+                Command::Send(dispatch) => Input::Sent(self.dispatch(call, dispatch, fault)),
+                Command::Refresh(..) if fault == "down" => Input::Refreshed(Err(Miss::Unreadable)),
+                Command::Refresh(_, claim, _) => Input::Refreshed(self.vendor.read(&claim)),
+                Command::Search(..) if fault == "down" => {
+                    Input::Searched(vec![Err(Miss::Unreadable)])
+                }
+                Command::Search(_, claims, _) => {
+                    Input::Searched(claims.iter().map(|claim| self.vendor.search(claim)).collect())
+                }
+                Command::Wait(claim, _) => return format!("waits for #{}", claim.0),
+                Command::Pause(_) => panic!("no commit fails here"),
+                Command::Answer { reply, .. } => {
+                    replied = Some(reply);
+                    Input::Answered { is_taken: fault != "hang up" }
+                }
+                Command::End => return self.in_a_word(call, replied.unwrap(), fault),
+            };
+        }
+        panic!("call {} does not end", call.id.0)
+    }
+
+    fn dispatch(&mut self, call: &Call, dispatch: Dispatch, fault: &str) -> Sent {
+        let name = format!("#{}", call.id.0);
+        let outcome = dispatch.ticket.map(|ticket| self.vendor.send(&ticket, &name, fault));
+        let mut answer = answer("", crate::Standing::Done);
+        match &outcome {
+            Some(Outcome::NeverSent) => return Sent::Never,
+            Some(Outcome::Unknown(why)) => return Sent::Lost(why.clone()),
+            Some(Outcome::Succeeded(success)) => answer = success.answer.clone().unwrap(),
+            _ if !fault.is_empty() => answer.status = 400,
+            _ => {}
+        }
+        Sent::Answered { answer, outcome: outcome.map(Box::new), request_id: None }
+    }
+
+    fn in_a_word(&self, call: &Call, reply: Reply, fault: &str) -> String {
+        let id = ClaimId::from(call.id);
+        match (reply, self.tx.claims.get(&id)) {
+            (Reply::Vendors(answer, Verdict::Replayed), _) => {
+                format!("same {}", String::from_utf8_lossy(&answer.body))
+            }
+            (Reply::Own(refusal), _) if refusal.code == Code::CallerGone => {
+                refusal.code.to_string()
+            }
+            (Reply::Vendors(answer, _), Some(_)) if answer.is_success() => {
+                let is_listed = self.tx.reviews.contains_key(&(id.into(), ReviewKind::Suspected));
+                if is_listed { "listed" } else { "new" }.into()
+            }
+            (_, Some(claim)) => if claim.is_settled() { fault } else { "unknown" }.into(),
+            (Reply::Vendors(_, Verdict::Refused), None) => "relayed".into(),
+            (Reply::Vendors(..), None) => "passed".into(),
+            (Reply::Own(refusal), None) if refusal.code == Code::PossibleDuplicate => {
+                format!("held #{}", self.row(call.id.0).claim.unwrap().0)
+            }
+            (Reply::Own(refusal), None) => refusal.code.to_string(),
+        }
+    }
+}

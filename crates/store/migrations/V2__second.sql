@@ -1,0 +1,37 @@
+-- Written for SQLite, as the first is.
+
+-- An item is about a claim, a request or a key. `payment` is the claim that it concerns, if any.
+ALTER TABLE reviews RENAME COLUMN payment TO item;
+ALTER TABLE reviews ADD COLUMN payment BLOB;
+UPDATE reviews SET payment = item WHERE kind NOT IN ('approval', 'breaker');
+CREATE INDEX reviews_by_payment ON reviews (payment) WHERE payment IS NOT NULL;
+UPDATE alerts SET record = replace(record, '"review":["pay_', '"review":["item_') WHERE record IS NOT NULL;
+
+-- Requests that were given a payment's answer, while an operator can still send them.
+CREATE TABLE swallowed (
+    payment BLOB NOT NULL,
+    call BLOB NOT NULL,
+    key_id BLOB NOT NULL,
+    sealed BLOB NOT NULL,
+    PRIMARY KEY (payment, call)
+);
+INSERT INTO swallowed (payment, call, key_id, sealed)
+    SELECT bodies.payment, calls.id, calls.key_id, bodies.sealed
+    FROM reviews
+    JOIN bodies ON bodies.payment = reviews.item AND bodies.part = 3
+    JOIN calls ON calls.seq = (SELECT max(seq) FROM calls WHERE earlier = reviews.item AND verdict = 'replayed')
+    WHERE reviews.kind = 'replayed' AND reviews.resolution IS NULL;
+DELETE FROM bodies WHERE part = 3 AND payment IN (SELECT item FROM reviews WHERE kind = 'replayed');
+
+-- These are too old to be resent, and may hold a card's security code.
+DELETE FROM bodies WHERE part = 0
+    AND payment IN (SELECT item FROM reviews JOIN payments ON payments.id = reviews.item
+                    WHERE kind = 'unknown' AND is_settled = 0 AND due_at IS NULL);
+
+CREATE INDEX payments_unsettled ON payments (account_id, id, due_at) WHERE is_settled = 0 AND due_at IS NOT NULL;
+
+-- `upstream_key` is empty where it is the application's own.
+ALTER TABLE calls ADD COLUMN client_key TEXT;
+ALTER TABLE calls ADD COLUMN upstream_key TEXT;
+CREATE INDEX calls_by_client_key ON calls (client_key) WHERE client_key IS NOT NULL;
+CREATE INDEX calls_by_upstream_key ON calls (upstream_key) WHERE upstream_key <> '';
