@@ -14,6 +14,9 @@ const MOST_REMEMBERED: usize = 10_000;
 /// No command revives a key that has ended, and a new secret is shown only once it is stored. So
 /// only a restore or a corrected clock can outdate a refusal, and then for no longer than this.
 const REFUSAL_STANDS_FOR: Span = Span::seconds(1);
+/// Admission has an outdated key forgotten at once. This ends the use of a vendor's secret that was
+/// replaced and still works, which nothing else would notice.
+const KEY_STANDS_FOR: Span = Span::minutes(1);
 
 /// Who presents a credential.
 #[derive(Clone)]
@@ -61,12 +64,12 @@ impl Remembered {
 
     /// Absent if the store has to be asked again.
     fn still(&self, now: Time) -> Option<Bearer> {
-        let is_recent = (self.read_at..self.read_at + REFUSAL_STANDS_FOR).contains(&now);
+        let is_within = |span| (self.read_at..self.read_at + span).contains(&now);
         match self.at(now) {
-            live @ Bearer::Live(_) => Some(live),
+            live @ Bearer::Live(_) => is_within(KEY_STANDS_FOR).then_some(live),
             // A key that was live when it was read may have been given longer since.
             _ if matches!(self.at(self.read_at), Bearer::Live(_)) => None,
-            refused => is_recent.then_some(refused),
+            refused => is_within(REFUSAL_STANDS_FOR).then_some(refused),
         }
     }
 }
@@ -156,7 +159,8 @@ mod tests {
             (&expiring, 5, 10, ask_again),
             (&expiring, 10, 10, expired),
             (&expiring, 10, 11, ask_again),
-            (&expiring, 10, 9, live),
+            (&expiring, 10, 9, ask_again),
+            (&expiring, -60, 0, ask_again),
             (&retiring, 5, 10, ask_again),
             (&retiring, 10, 10, expired),
             (&None, 10, 10, unknown),

@@ -44,6 +44,15 @@ pub struct Needs {
     pub destinations: bool,
 }
 
+impl Needs {
+    /// Whether it asks for anything that `other` does not.
+    pub fn exceeds(self, other: Self) -> bool {
+        (self.price && !other.price)
+            || (self.customers && !other.customers)
+            || (self.destinations && !other.destinations)
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Description {
     /// What is to be sent to the vendor.

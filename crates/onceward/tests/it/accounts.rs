@@ -120,3 +120,13 @@ fn an_unidentified_account_whose_secret_is_revoked_takes_a_new_one() {
     assert_eq!(set_secret(&world, "shop", OWN_RESTRICTED).status, 200);
     assert_has(&set_secret(&world, "shop", ROLLED).body, "another account");
 }
+
+#[test]
+fn a_look_up_uses_the_new_secret_once_the_old_one_is_dead() {
+    let world = World::start();
+    world.home.run("keys update billing --allow charges.create,refunds.create");
+    let charge = world.pay(1, 500).send().made("forwarded");
+    assert_eq!(set_secret(&world, "shop", OWN_RESTRICTED).status, 200);
+    answer_the_old_secret_with(&world, 401);
+    world.post("/v1/refunds", &format!("charge={charge}")).send().made("forwarded");
+}

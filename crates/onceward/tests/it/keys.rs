@@ -147,3 +147,16 @@ fn a_mistake_in_a_new_key_or_a_change_names_its_field() {
         }
     }
 }
+
+#[test]
+fn what_a_limit_refused_passes_as_soon_as_the_limit_is_lifted() {
+    let world = World::start();
+    let sid = world.add_twilio();
+    let create = "keys create dialler --account texts --allow calls.update --count-cap 5/day";
+    let key = world.home.json(create)["secret"].as_str().unwrap().to_owned();
+    let path = format!("/2010-04-01/Accounts/{sid}/Calls/CA1.json");
+    let lengthen = world.node.post(&key, &path, "TimeLimit=3600");
+    assert_eq!(lengthen.clone().send().verdict(), "refused");
+    world.home.run("keys update dialler --no-cap");
+    assert_eq!(lengthen.send().verdict(), "forwarded");
+}

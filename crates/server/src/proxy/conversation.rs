@@ -65,7 +65,7 @@ impl Conversation {
     ) -> Option<Description> {
         let describer = self.describer.as_mut()?;
         if let Caller::Holder(credential) = self.caller
-            && needs != describer.needs
+            && (needs != describer.needs || account != describer.account)
         {
             node.forget(credential);
         }

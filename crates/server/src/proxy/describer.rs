@@ -43,6 +43,10 @@ impl Describer {
                 );
             }
             let Some(answer) = reader.read(read.clone()).await else { return description };
+            // The secret may have been replaced since it was last seen. Admission has the present one.
+            if unchecked.is_some() && matches!(answer.status, 401 | 403) {
+                return description;
+            }
             reads.push((read.clone(), answer));
         }
     }

@@ -155,6 +155,8 @@ impl Admission<'_> {
         // Not even a stored answer is given out before the call is known to be in scope.
         let is_scoped = needs.customers || needs.destinations;
         let early = match (&description.effect, gate::check_scope(self.lineage, description)) {
+            // It may have been refused for the sake of a limit that has since been lifted.
+            _ if self.call.described_for.exceeds(needs) => return Ok(self.describe(None)),
             (Effect::Refused(refusal), _) => return Ok(Decision::refuse(refusal.clone())),
             _ if needs != self.call.described_for => return Ok(self.describe(None)),
             (_, Err(refusal)) => return Ok(Decision::refuse(refusal)),

@@ -40,6 +40,15 @@ impl World {
         Self { key: node.new_key("billing", cap("100")), node, vendor, home }
     }
 
+    /// Adds the account `texts`, and returns its SID.
+    pub(crate) fn add_twilio(&self) -> String {
+        let sid = format!("AC{}", "0".repeat(32));
+        let account = json!({"name": "texts", "vendor": "twilio", "secret": "0".repeat(32),
+                             "account_sid": sid, "base_url": self.vendor.url});
+        self.node.admin_post("/accounts", account).ok();
+        sid
+    }
+
     pub(crate) fn post(&self, path: &str, form: &str) -> Call {
         self.node.post(&self.key, path, form)
     }
