@@ -27,7 +27,8 @@ const DEFAULT_URL: &str = "http://127.0.0.1:7481";
 const CARD_FILE: &str = "server.json";
 const ANSWER_WITHIN: Duration = Duration::from_secs(120);
 
-/// What a running server leaves in its data folder. The token dies with the process.
+/// The address and token that a running server writes to its data folder, so that commands can find
+/// it. The token works only until that process ends.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct CallingCard {
     pub admin_url: String,
@@ -148,7 +149,7 @@ impl AdminClient {
             .with_context(|| format!("{} did not answer as Onceward's admin API", self.url))
     }
 
-    /// The body of a success.
+    /// Returns the body of a successful answer, and makes any other answer an error.
     async fn open(&self, method: Method, path: &str, body: Bytes) -> Result<Incoming> {
         let request = Request::builder()
             .method(method)

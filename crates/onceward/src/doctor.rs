@@ -13,7 +13,8 @@ use onceward_store::{CallFilter, Location, MasterKey, Page, Store};
 use onceward_vendors::Identification;
 use serde::Serialize;
 
-/// Recovery looks for a lost payment among the vendor's events of about its own time.
+/// Recovery searches the vendor's events around the time of a lost payment, so a clock that is
+/// further off could miss it.
 const CLOCK_TOLERANCE: Span = Span::seconds(30);
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::settings::Settings;
 
-/// As `println!`, which would panic when a pipe closes.
+/// Like `println!`, but returns an error where that would panic on a closed pipe.
 macro_rules! say {
     ($($text:tt)*) => { $crate::output::line(format_args!($($text)*)) };
 }
@@ -30,7 +30,7 @@ pub(crate) fn note(text: impl Display) {
     _ = writeln!(io::stderr(), "{text}");
 }
 
-/// No, if there is no terminal to ask at.
+/// Asks a yes-or-no question. With no terminal to ask at, the answer is no.
 pub(crate) fn is_confirmed(question: &str) -> Result<bool> {
     if !io::stdin().is_terminal() {
         return Ok(false);
@@ -40,7 +40,7 @@ pub(crate) fn is_confirmed(question: &str) -> Result<bool> {
     Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }
 
-/// As with `onceward log | head`.
+/// Whether the reader of our output has gone, as after `onceward log | head`.
 pub(crate) fn reader_has_gone(error: &anyhow::Error) -> bool {
     error.downcast_ref().is_some_and(|Unwritten(cause)| cause.kind() == io::ErrorKind::BrokenPipe)
 }

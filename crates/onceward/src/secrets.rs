@@ -26,7 +26,7 @@ pub(crate) struct SecretSource {
 }
 
 impl SecretSource {
-    /// Stripe's secret.
+    /// Reads a secret, by default from Stripe's usual variable.
     pub(crate) fn read(&self) -> Result<Secret> {
         self.read_or(STRIPE_SECRET_KEY)
     }
@@ -81,6 +81,6 @@ pub(crate) fn from_file_or_env(file: Option<&Path>, variable: &str) -> Result<Op
 }
 
 pub(crate) fn random_token() -> Secret {
-    // By that prefix it is masked in text that is kept.
+    // `redact` knows this prefix, and so keeps the token out of the audit log.
     Secret::new(format!("onceward_secret_{}", hex::encode(rand::random::<[u8; 24]>())))
 }

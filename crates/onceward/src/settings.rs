@@ -115,7 +115,7 @@ impl StoreSettings {
         )
     }
 
-    /// Absent if it is left to the data folder.
+    /// `None` if none was given. The one in the data folder then applies.
     pub(crate) fn master_key(&self) -> Result<Option<MasterKey>> {
         let given = secrets::from_file_or_env(self.master_key_file.as_deref(), MASTER_KEY)?;
         Ok(given.map(|text| text.expose().parse()).transpose()?)

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-/// From its making, neither signal ends the process by itself.
+/// While this exists, SIGINT and SIGTERM are caught and do not end the process.
 pub(crate) struct Stop(Signal, Signal);
 
 impl Stop {

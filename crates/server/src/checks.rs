@@ -79,7 +79,7 @@ fn amount(amount: Decimal, currency: &Currency, vendor: &dyn Vendor) -> Result<(
     }))
 }
 
-/// Somewhere that a secret may be sent.
+/// Checks a URL that a vendor's secret will be sent to, and returns it without a trailing `/`.
 pub fn base_url(text: &str) -> Result<String, Invalid> {
     let text = text.trim().trim_end_matches('/');
     let url = text.parse::<Uri>().ok().filter(|_| !text.contains(['@', '?', '#']));

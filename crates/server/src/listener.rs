@@ -26,7 +26,7 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-/// Connections past the limit that are still told why they are refused.
+/// So many connections past the limit are still accepted, to be told why they are refused.
 pub(crate) const SPARE_CONNECTIONS: usize = 64;
 const FIRST_REQUEST_WITHIN: Duration = Duration::from_secs(10);
 const IDLE_FOR: Duration = Duration::from_secs(75);
@@ -104,7 +104,8 @@ impl Listener {
     where
         S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
     {
-        // Each request holds a clone, so the count of clones tells whether any is under way.
+        // The flag says that a request has ended since it was last cleared. Each request under way
+        // holds a clone of it, so the count of clones tells whether the connection is busy.
         let was_used = Arc::new(AtomicBool::new(false));
         let arrival = Arrival { is_tls: self.tls.is_some(), is_over_limit };
         let watch = Arc::downgrade(&was_used);

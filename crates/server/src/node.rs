@@ -37,15 +37,15 @@ pub(crate) struct Node {
     pub started: Instant,
     /// Connections, calls and chores. Shutdown waits for them.
     pub tasks: TaskTracker,
-    /// The node says that it is not ready, and still serves.
+    /// Cancelled when shutdown begins: `/healthz` fails, and calls are still served.
     pub leaving: CancellationToken,
-    /// The node takes no more connections.
+    /// Cancelled after the drain delay: no more connections are accepted.
     pub draining: CancellationToken,
     pub metrics: Metrics,
     pub credentials: Credentials,
 }
 
-/// A panic elsewhere cannot leave any of these maps half changed.
+/// Ignores poisoning. No holder of these locks leaves its data half changed.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -20,7 +20,7 @@ use crate::{
 
 const DEFAULT_MOST_CONNECTIONS: usize = 10_000;
 const MOST_ADMIN_CONNECTIONS: usize = 128;
-/// For the store, the admin listener and the spare connections.
+/// File descriptors set aside for the store, the admin listener and the spare connections.
 const OTHER_FILES: u64 = 400;
 /// A call that left just before the signal has this long to be answered and recorded.
 const DRAIN_WITHIN: Duration = Duration::from_secs(90);
@@ -222,7 +222,7 @@ impl Server {
         &self.node.store
     }
 
-    /// As the admin API would.
+    /// Registers an account, with the same checks as the admin API.
     pub async fn add_account(&self, new: api::NewAccount) -> Result<api::AccountView, Invalid> {
         admin::add_account(&self.node, new).await.map_err(|error| Invalid(error.message))
     }

@@ -51,7 +51,7 @@ pub(crate) async fn acceptor(
     acceptor_with(authority(store).await?.resolver(own))
 }
 
-/// Under the operator's certificate alone.
+/// An acceptor that always shows the operator's certificate, whatever name the client asks for.
 pub(crate) fn own_acceptor(files: &TlsFiles) -> Result<TlsAcceptor, StartError> {
     acceptor_with(Arc::new(SingleCertAndKey::from(certified_key(files)?)))
 }

@@ -34,7 +34,7 @@ const IDLE_FOR: Duration = Duration::from_secs(20);
 const PROBE_EVERY: Duration = Duration::from_secs(2);
 const PROBES: u32 = 3;
 const MOST_ANSWER_BYTES: usize = 32 << 20;
-/// They describe one connection, or an encoding that the proxy redoes.
+/// Headers that are not passed on, since they describe one connection or its framing.
 const HOP_HEADERS: &[&str] = &[
     "connection",
     "keep-alive",
@@ -87,7 +87,8 @@ pub fn is_loopback(url: &Uri) -> bool {
     host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
-/// Without those that end at the proxy, and without any that claim to be the proxy's own.
+/// The headers to pass on: none about the connection, and no `onceward-` ones, which only the proxy
+/// may set.
 pub(crate) fn end_to_end(headers: &HeaderMap) -> Headers {
     let passes = |name: &str| !HOP_HEADERS.contains(&name) && !name.starts_with("onceward-");
     let kept = headers.iter().filter(|(name, _)| passes(name.as_str()));
@@ -95,7 +96,7 @@ pub(crate) fn end_to_end(headers: &HeaderMap) -> Headers {
     kept.map(|(name, value)| (name.as_str().to_owned(), text(value.as_bytes()))).collect()
 }
 
-/// With the cause.
+/// Why there is no answer from the vendor.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum SendError {
     #[error("not sent: {0}")]

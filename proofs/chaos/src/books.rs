@@ -41,7 +41,8 @@ async fn look(fleet: &Fleet, histories: &[History]) -> Result<(usize, Vec<Findin
         let mut unnoticed = 0;
         let untold = histories.iter().filter(|own| own.acknowledgements.is_empty());
         for (object, cents) in untold.flat_map(|own| &own.moved) {
-            // An answer can be lost after the proxy has handed it over, and then only the log has it.
+            // The proxy knows of a payment if it lists it as unseen, or has it in its audit log: an
+            // answer can be lost after the proxy took it to be delivered.
             let is_known = unseen.iter().any(|item| text(item, "/object") == object)
                 || !list(fleet, &format!("/calls?object={object}")).await?.is_empty();
             unnoticed += if is_known { 0 } else { *cents };

@@ -18,7 +18,8 @@ use crate::{
     shop::{Heard, Shop},
 };
 
-/// First attempts. Retries come on top, so that waiting for a takeover does not thin the load.
+/// First attempts under way. Retries are not counted, so orders that wait for a takeover do not
+/// thin the load.
 const AT_ONCE: usize = 24;
 /// Orders under way, retries and all.
 const WORKERS: usize = 128;

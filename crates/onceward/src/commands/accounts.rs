@@ -107,7 +107,7 @@ impl Accounts {
     }
 }
 
-/// The one that is named, or the only one.
+/// Finds the account of this name. With no name, there has to be exactly one account.
 pub(super) async fn find(
     admin: &AdminClient,
     name: Option<&str>,

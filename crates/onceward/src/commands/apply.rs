@@ -61,7 +61,7 @@ impl Apply {
                 }
             }
         }
-        // Even after a failure, since a new key's secret is never shown again.
+        // Secrets are printed even after a failure, since a new key's secret is never shown again.
         if settings.json {
             say!(
                 "{:#}",

@@ -26,7 +26,7 @@ pub(crate) struct CapFlags {
 }
 
 impl CapFlags {
-    /// Nothing if no flag speaks of caps.
+    /// `None` if no cap flag was given, and an empty list for `--no-cap`.
     pub(crate) fn given(&self, vendor: &dyn Vendor) -> Result<Option<Vec<Cap>>> {
         let mut caps = [self.cap.as_slice(), &self.count_cap].concat();
         for (expected, currency) in &self.expected_monthly {

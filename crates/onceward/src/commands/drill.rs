@@ -13,7 +13,7 @@ use crate::{
     settings::Settings,
 };
 
-/// 2 is for wrong usage.
+/// The exit status of a drill that proved nothing. It skips 2, which means wrong usage.
 const INCONCLUSIVE: u8 = 3;
 
 #[derive(Args)]
@@ -30,7 +30,8 @@ pub(crate) struct Drill {
 
 impl Drill {
     pub(crate) async fn run(self, settings: &Settings) -> Result<ExitCode> {
-        // Before the passes, so that a wrong path costs no time and no old report stays behind.
+        // The file is created first, so that a wrong path fails at once and an old report cannot
+        // pass for this run's.
         let junit = self.junit.map(|path| {
             File::create(&path).with_context(|| format!("{} cannot be written", path.display()))
         });

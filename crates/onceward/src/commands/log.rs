@@ -16,11 +16,12 @@ use crate::{
 };
 
 const POLL_EVERY: Duration = Duration::from_millis(500);
-/// On PostgreSQL a row can appear after one with a higher cursor, so the newest are read again.
+/// On PostgreSQL a row can appear after one with a higher cursor. So `--follow` keeps reading rows
+/// again until they are this old.
 const SETTLES_WITHIN: Span = Span::seconds(3);
 const PAGE: usize = 1_000;
 
-/// Which calls.
+/// The flags that choose which calls are shown.
 #[derive(Args)]
 pub(super) struct Filter {
     /// Only this key's calls

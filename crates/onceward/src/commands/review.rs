@@ -13,7 +13,7 @@ use crate::{
     settings::Settings,
 };
 
-/// Each may wait on a vendor, so a request carries few.
+/// Items in one request. Acting on each may wait on a vendor, and many would make it time out.
 const AT_ONCE: usize = 20;
 
 #[derive(Args)]

@@ -35,7 +35,7 @@ impl Run {
         })?;
         warn_of_data_folder(settings);
 
-        // From here on no signal ends this process, so a key that is made is also revoked.
+        // Signals are caught before a key is made, so that Ctrl-C cannot skip revoking it.
         let mut supervisor = Supervisor::new()?;
         let key = key.into_key(settings, child.key_env.as_deref()).await?;
         environment.set(&key.variable, key.secret.expose());

@@ -70,7 +70,8 @@ impl Scan {
             save(self.html.as_deref(), |file| render::html(&report, file)),
             save(self.csv.as_deref(), |file| render::csv(&report, file)),
         ];
-        // A long read is not lost to a file that could not be written.
+        // The report is shown even if a file could not be written, since reading the history again
+        // is slow.
         let shown = settings.show(&report, render::text);
         saved.into_iter().chain([shown]).collect::<Result<()>>().map(|()| ExitCode::SUCCESS)
     }

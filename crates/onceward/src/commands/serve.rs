@@ -59,7 +59,7 @@ pub(crate) struct Serve {
     /// How long payments are matched, and audit rows kept
     #[arg(long, env = "ONCEWARD_RETENTION", default_value = "400d", value_name = "TIME")]
     retention: Span,
-    /// Connections past this number get a 429
+    /// The most connections, and the most calls under way. Any more get a 429
     #[arg(long, env = "ONCEWARD_MAX_CONNECTIONS", default_value_t = 10_000, value_name = "N")]
     max_connections: u16,
     /// The base URL of the account that STRIPE_SECRET_KEY registers in an empty store
@@ -128,7 +128,8 @@ impl Serve {
     }
 }
 
-/// The store would advise making a key, which cannot open one that was moved from SQLite.
+/// With no master key for PostgreSQL, the usual advice is to make one. If the data folder has a
+/// key, the store may have been moved from there, and only that key opens it.
 fn point_to_generated_key(settings: &Settings) -> Result<()> {
     let Ok(folder) = settings.folder() else { return Ok(()) };
     ensure!(

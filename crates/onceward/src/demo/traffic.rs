@@ -29,7 +29,7 @@ const SUBSCRIBERS: [&str; 8] = [
     "cus_Y6nDq5",
 ];
 const INTENTS: &str = "/v1/payment_intents";
-/// About an hour's worth.
+/// The demo's shop stops after this order, which takes it about an hour.
 const LAST_ORDER: u32 = 900;
 const BETWEEN_ORDERS: Duration = Duration::from_secs(4);
 
@@ -99,7 +99,8 @@ impl Business {
     async fn take_an_order(&mut self) -> Result<()> {
         self.orders += 1;
         let (number, cents) = (self.orders, random_range(12..140) * 100 - 1);
-        // A customer who orders again within minutes would be listed for review.
+        // Each order has a new customer, since one who ordered twice within minutes would be listed
+        // for review.
         let customer = &format!("cus_{}", Alphanumeric.sample_string(&mut rand::rng(), 6));
         let form = order_form(customer, 20_000 + number, cents) + "&description=Online+order";
         let shop = if number % 7 == 3 { &self.legacy } else { &self.checkout };

@@ -151,10 +151,7 @@ fn the_limit_on_connections_holds_for_the_streams_of_one_connection() {
 #[test]
 fn a_write_that_cannot_be_resent_gets_a_connection_of_its_own() {
     let world = World::start();
-    let sid = format!("AC{}", "0".repeat(32));
-    let account = json!({"name": "texts", "vendor": "twilio", "secret": "0".repeat(32),
-                         "account_sid": sid, "base_url": world.vendor.url});
-    world.node.admin_post("/accounts", account).ok();
+    let sid = world.add_twilio();
     let key =
         world.node.admin_post("/keys", json!({"name": "sms", "account": "texts", "caps": []})).ok();
     let before = world.vendor.connections();

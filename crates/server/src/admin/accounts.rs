@@ -85,7 +85,8 @@ pub(crate) async fn add_account(node: &Node, new: NewAccount) -> ApiResult<Accou
         others.into_iter().filter(|other| other.vendor == account.vendor).collect();
     match identify(node, &account).await? {
         Identification::Known(vendor_id) => account.vendor_id = Some(vendor_id),
-        // A first account has none to be confused with, and is identified when a second comes.
+        // Without the vendor's word, this could be a second registration of another account. A
+        // first account cannot be, so it is let in, and identified when a second is added.
         Identification::Unreachable
             if others.iter().any(|other| other.base_url == account.base_url) =>
         {
@@ -140,7 +141,8 @@ pub(super) async fn set_secret(
             ..old.clone()
         };
         match (&old.vendor_id, &account.vendor_id) {
-            // Its old secret is dead or tells nothing, and must still be replaceable.
+            // The old secret never showed whose account this is, so there is nothing to compare.
+            // Refusing would leave a dead secret in place for good.
             (None, _) => check_is_new(tx, &account).map(|()| account),
             (Some(known), Some(new)) if known == new => Ok(account),
             (Some(_), Some(_)) => Err(of_another(&old)),

@@ -48,9 +48,9 @@ pub(super) async fn run_on_record(
 ) -> ApiResult<Response> {
     let (head, body) = request.into_parts();
     let body = read_body(Request::new(body)).await?;
-    // A body in another shape has no field names to tell its secrets by.
+    // Only a JSON object is recorded, since secrets are found by the names of their fields.
     let details = serde_json::from_slice(&body).ok().filter(Value::is_object).map(without_secrets);
-    // These take no body, and a read-only token may call them.
+    // A read-only token may call these, and must not get to write its own text into the record.
     let details = details.filter(|_| !matches!(head.uri.path(), "/session" | "/sign-in-links"));
     let (method, path) = (redact(head.method.as_str()), redact(head.uri.path()));
     let begun = AdminAction { at: now(), who, method, path, status: None, details: None };
@@ -61,7 +61,7 @@ pub(super) async fn run_on_record(
         let cursor = own.change(Lock::Nothing, move |tx| Ok(tx.add_action(&begun)?)).await?;
         let response = next.run(Request::from_parts(head, body.into())).await;
         action.status = Some(response.status().as_u16());
-        // What was refused may have a secret in the wrong field.
+        // A refused body is not recorded, since it may have a secret in the wrong field.
         action.details = details.filter(|_| response.status().is_success());
         if response.status() == StatusCode::NOT_FOUND {
             action.path = action.path.split('/').take(2).collect::<Vec<_>>().join("/");

@@ -15,7 +15,8 @@ use super::{
     sessions,
 };
 
-/// The configured token, and any other that the process made for commands on its own machine.
+/// The names on record for the configured token, and for the one that the process makes for
+/// commands on its own machine.
 pub(super) const BUILT_IN_NAMES: [&str; 2] = ["admin", "local"];
 
 #[derive(Debug, Clone)]
@@ -23,7 +24,7 @@ pub(super) struct Operator {
     pub name: String,
     pub role: Role,
     pub token: Digest,
-    /// The hash of the session that it came by, if any.
+    /// The hash of its session cookie, if it came from a browser.
     pub session: Option<Digest>,
 }
 

@@ -25,7 +25,7 @@ use crate::{
 
 const CSV: &str = "text/csv; charset=utf-8";
 const JSON_LINES: &str = "application/jsonl";
-/// The mark at its start makes a spreadsheet read the file as UTF-8.
+/// It starts with a byte-order mark, which makes a spreadsheet read the file as UTF-8.
 const CSV_HEADER: &str = "\u{feff}time,id,key,method,path,operation,amount,currency,counterparty,verdict,\
     would_be,status,code,object,payment,run_id,idempotency_key,vendor_request_id,reason,\
     upstream_key\n";

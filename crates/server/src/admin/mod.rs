@@ -43,7 +43,7 @@ use crate::{
 #[derive(Clone)]
 struct Admin {
     node: Arc<Node>,
-    /// The hashes of those that this process was given.
+    /// The hashes of the admin tokens that this process was started with.
     tokens: Arc<[Digest]>,
     hosts: Arc<Hosts>,
     proxy_url: Arc<str>,
@@ -97,7 +97,8 @@ async fn authority(State(admin): State<Admin>) -> ApiResult<Json<api::Authority>
 }
 
 impl Node {
-    /// `work` makes every check before its first write, since only a store error rolls it back.
+    /// Runs `work` in a write transaction. Only a store error rolls that back, so `work` has to
+    /// make every check before its first write.
     async fn change<T: Send + 'static>(
         &self,
         lock: Lock,

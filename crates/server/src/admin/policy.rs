@@ -8,7 +8,7 @@ use crate::{checks, node::vendor_of};
 
 const MOST_ANCESTORS: usize = 8;
 
-/// `duplicates` is what the request gave for them, if anything.
+/// `duplicates` is what the request itself set, if anything. A child may only repeat its parent's.
 pub(super) fn check_key(
     tx: &mut Session<'_>,
     key: &Key,

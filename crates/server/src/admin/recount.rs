@@ -10,7 +10,7 @@ use crate::node::Node;
 
 pub(super) enum Attempt<T> {
     Done(T),
-    /// Nothing was written.
+    /// Nothing was written, since these caps need totals that have yet to be counted.
     NeedsRecount(NewCaps),
 }
 

@@ -23,7 +23,8 @@ const CSRF_HEADER: &str = "x-csrf-token";
 const SESSION_LASTS: Span = Span::hours(12);
 const LINK_LASTS: Span = Span::minutes(15);
 
-/// Whatever a browser's cookie opens is closed to other sites, and to other names for this one.
+/// A browser sends its cookie with any site's request. So one from another site is refused, as is
+/// one under an unknown host name, which may have been rebound to this address.
 fn check_origin(admin: &Admin, headers: &HeaderMap) -> ApiResult<()> {
     admin.hosts.check(headers).map_err(|advice| forbidden("unknown_host", advice))?;
     match header(headers, "sec-fetch-site") {
@@ -66,7 +67,7 @@ impl Admin {
         tx.add_sign_in(hash(secret.expose()), &sign_in).map(|()| sign_in)
     }
 
-    /// Nothing once it has expired, or its token has been revoked or replaced.
+    /// `None` if the sign-in has expired, or the token behind it has been revoked or replaced.
     fn find_sign_in(
         &self,
         tx: &mut Session<'_>,
@@ -127,7 +128,7 @@ pub(super) async fn sign_in(
     Input(credentials): Input<Credentials>,
 ) -> ApiResult<(HeaderMap, Created<SessionView>)> {
     check_origin(&admin, &headers)?;
-    // No form can send this type, and no script of another site may.
+    // Another site cannot make a browser send this content type, so it cannot sign a visitor in.
     if !header(&headers, CONTENT_TYPE).is_some_and(|given| given.starts_with("application/json")) {
         return Err(forbidden("forged_request", "sign in with `Content-Type: application/json`"));
     }
@@ -186,7 +187,7 @@ pub(super) async fn create_link(
     let code = random_secret("");
     let start = move |admin: &Admin, tx: &mut Session<'_>| {
         let SignIn { expires_at, .. } = admin.start_sign_in(tx, &operator, &code, None)?;
-        // A fragment reaches no server's log.
+        // The secret goes in the URL's fragment, which browsers do not send, so no server logs it.
         Ok(SignInLink { path: Secret::new(format!("/#/sign-in/{}", code.expose())), expires_at })
     };
     admin.look_up(true, start).await.map(Created)

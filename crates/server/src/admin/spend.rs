@@ -142,7 +142,8 @@ fn spend_of(spender: &Spender<'_>, peaks: &[Peak], now: Time) -> ApiResult<Vec<S
     Ok(rows)
 }
 
-/// A key that was made during the period is judged by its own life.
+/// What will have been spent by the period's end, at the pace since its start or since the key was
+/// made. `None` until a twentieth of the period has been seen.
 fn forecast(spent: u64, born: Time, Meter { from, until, .. }: &Meter, now: Time) -> Option<u64> {
     let length = |from: Time, until: Time| u128::from(until.since(from).0.unsigned_abs());
     let start = born.max(*from);

@@ -14,13 +14,15 @@ pub(crate) use self::message::{Message, new_signing_secret, post};
 use crate::node::Node;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
-/// A storm is gathered until it pauses for this long, or until its first alert is this old.
+/// Alerts are gathered into one message until none has come for `QUIET_FOR`, or the first is
+/// `LONGEST_GATHERING` old.
 const QUIET_FOR: Span = Span::seconds(5);
 const LONGEST_GATHERING: Span = Span::minutes(2);
-/// Small, so that payments wait for no more than a moment behind it.
+/// In one transaction. It is kept small, since payments can be queued behind it.
 const ALERTS_AT_ONCE: usize = 200;
 const LETTERS_AT_ONCE: usize = 20;
-/// Longer than an attempt takes, so that no other node makes one beside it.
+/// How long a node has a message to itself. It outlasts an attempt, so two nodes do not both send
+/// it.
 const LEASE: Span = Span::seconds(30);
 const SOONEST_RETRY: Span = Span::seconds(2);
 const GIVE_UP_AFTER: Span = Span::days(3);
@@ -54,13 +56,14 @@ async fn gather(node: &Node) -> TxResult<()> {
 fn gather_some(tx: &mut Session<'_>) -> TxResult<bool> {
     let mut draft = Message::load_draft(tx)?;
     for alert in tx.take_alerts(ALERTS_AT_ONCE)? {
-        // A lost answer that the next retry settled needs nobody.
+        // An alert is dropped if its review item has been resolved meanwhile, as by a retry.
         let item = alert.review.map(|(item, kind)| tx.review(item, kind)).transpose()?;
         if item.is_none_or(|item| item.is_some_and(|item| item.resolution.is_none())) {
             draft.add(&alert);
         }
     }
-    // What arrives while a storm is being gathered does not hold its message back for good.
+    // Alerts that have only just come are left for the next message, or a steady stream would delay
+    // this one for ever.
     let has_more =
         tx.waiting_alerts_span()?.is_some_and(|(oldest, _)| now().since(oldest) >= QUIET_FOR);
     if !has_more {

@@ -57,7 +57,7 @@ pub(crate) fn router<S: Clone + Send + Sync + 'static>(hosts: &Arc<Hosts>) -> Ro
     })
 }
 
-/// For every answer of the admin listener.
+/// Adds the headers that restrict what a browser may do with an answer of the admin listener.
 pub(crate) async fn confine(mut response: Response) -> Response {
     for (name, value) in HEADERS {
         response.headers_mut().insert(name, HeaderValue::from_static(value));

@@ -64,7 +64,7 @@ pub(super) async fn receive(
         headers: end_to_end(&head.headers),
         ..Request::new(head.method.as_str(), target)
     };
-    // Stored answers are replayed to clients that may not take a compressed one.
+    // `accept-encoding` goes too: an answer may be replayed to a client that cannot decompress it.
     ["authorization", "accept-encoding", RUN_ID]
         .iter()
         .for_each(|name| request.headers.remove(name));
@@ -160,7 +160,7 @@ fn route(target: &str) -> (&'static dyn Vendor, &str, &str) {
             .filter(|rest| rest.starts_with('/'))?;
         Some((vendor, target.strip_suffix(rest)?, rest))
     });
-    // The default vendor claims the most, so it is asked last.
+    // The default vendor's paths overlap with others', so the list is searched from its end.
     prefixed.unwrap_or_else(|| {
         (
             vendors.rfind(|vendor| vendor.claims(target)).unwrap_or(onceward_vendors::DEFAULT),
@@ -170,7 +170,8 @@ fn route(target: &str) -> (&'static dyn Vendor, &str, &str) {
     })
 }
 
-/// A caller that asked for the vendor's own host is being redirected, and knows of no prefix.
+/// The base URL for links in an answer. A caller that named the vendor's own host was redirected
+/// here, and keeps that host with no prefix.
 fn origin(head: &Parts, vendor: &dyn Vendor, prefix: &str) -> String {
     let host =
         head.uri.authority().map(|own| own.as_str()).or(header(head, "host")).unwrap_or_default();

@@ -15,7 +15,8 @@ use crate::{
 };
 
 const OWN_PREFIX: &str = "ONCEWARD_";
-/// A shorter value is a placeholder, and would be found in unrelated variables.
+/// A "secret" shorter than this is a placeholder, and searching for it would match unrelated
+/// variables.
 const SHORTEST_SECRET: usize = 8;
 
 #[derive(Args)]
@@ -37,7 +38,8 @@ fn variable_name(text: &str) -> Result<String, &'static str> {
         .ok_or("give a variable's name, as PAYMENTS_KEY, and not its value")
 }
 
-/// Without Onceward's own settings, vendors' secrets, and every variable that repeats a secret.
+/// This process's environment, less Onceward's settings, vendors' secrets, and any other variable
+/// that contains one of those secrets.
 pub(crate) fn environment_without_secrets(settings: &Settings) -> Result<Environment> {
     let mut environment = Environment::inherited();
     let mut secrets: Vec<Secret> = settings.admin_token()?.into_iter().collect();
@@ -47,7 +49,7 @@ pub(crate) fn environment_without_secrets(settings: &Settings) -> Result<Environ
         let (stem, is_file) = label.strip_suffix("_FILE").map_or((&*label, false), |s| (s, true));
         let is_own = stem.starts_with(OWN_PREFIX);
         let is_secret = if is_own { is_own_secret(stem) } else { is_vendor_secret(stem) };
-        // A scoped key is what the command should hold.
+        // A vendor's variable is kept if it holds a scoped key, which the command is meant to have.
         let is_secret = is_secret && (is_own || !value.trim().starts_with(KEY_PREFIX));
         if is_secret && is_file {
             // Reading a pipe would use it up, or wait for ever.

@@ -16,9 +16,9 @@ use crate::{
     settings::Settings,
 };
 
-/// Ends a key whose run was killed before it could revoke it.
+/// A key that is made for a run expires, in case the run is killed before it can revoke it.
 const DEFAULT_LIFETIME: Span = Span::hours(24);
-/// Signals no longer end this process, so it must not wait long.
+/// For a request to the admin API. Ctrl-C cannot interrupt one, since signals are being caught.
 const ADMIN_WITHIN: Duration = Duration::from_secs(15);
 
 #[derive(Args)]
