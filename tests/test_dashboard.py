@@ -26,8 +26,8 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
-    """Fails its test if a script throws or the page breaks its own CSP."""
+def page(browser, proxy):
+    """Fails its test if a script throws or the page breaks its CSP. It closes before the proxy."""
     faults = []
     with browser.new_context(locale="en-US") as context:
         context.set_default_timeout(PATIENCE_SECONDS * 1000)
@@ -57,10 +57,10 @@ def agree(page, verb):
     page.get_by_role("dialog").get_by_role("button", name=verb, exact=True).click()
 
 
-def charge(proxy, secret, order="1001", **fields):
-    """One attempt by a client that makes a new idempotency key each time."""
+def charge(proxy, secret, order="1001", key=None, **fields):
+    """One attempt, under a new idempotency key unless one is given."""
     form = {"amount": 4900, "currency": "usd", "customer": "cus_ada", "metadata[order_id]": order}
-    headers = {"Authorization": f"Bearer {secret}", "Idempotency-Key": str(uuid.uuid4())}
+    headers = {"Authorization": f"Bearer {secret}", "Idempotency-Key": key or str(uuid.uuid4())}
     with http() as session:
         answer = session.post(
             f"{proxy.url}/v1/charges", data=form | fields, headers=headers, timeout=PATIENCE_SECONDS
@@ -154,8 +154,39 @@ def test_a_batch_is_sent_only_after_a_confirmation(page, proxy, sandbox):
     assert charges(sandbox) == 2
     press(page, "Send now for the selected items")
     agree(page, "Send now")
-    expect(page.get_by_text("2 items sent.")).to_be_visible()
+    expect(page.get_by_text("2 requests sent.")).to_be_visible()
     assert charges(sandbox) == 4
+
+
+def test_an_item_stays_open_until_each_of_its_requests_is_sent(page, proxy, sandbox):
+    key = proxy.create_key()
+    assert [charge(proxy, key.secret) for _ in range(3)] == ["forwarded", "replayed", "replayed"]
+    sign_in(page, proxy)
+    go_to(page, "Review")
+    press(page, "Send now")
+    agree(page, "Send now")
+    expect(page.get_by_text("1 request sent. More can be sent from 1 item.")).to_be_visible()
+    press(page, "Send now")
+    agree(page, "Send now")
+    expect(page.get_by_text("Nothing to review")).to_be_visible()
+    assert charges(sandbox) == 3
+    go_to(page, "Calls")
+    page.get_by_role("link", name="charges.create").last.click()
+    expect(page.get_by_text("Key at the vendor")).to_have_count(2)
+
+
+def test_a_release_that_could_not_work_is_not_offered(page, proxy, sandbox):
+    key = proxy.create_key()
+    sandbox.inject("lose_request")
+    charge(proxy, key.secret, key="order-1001")
+    item = proxy.admin("GET", "/reviews?kind=unknown")["data"][0]["cursor"]
+    proxy.admin("POST", f"/reviews/{item}", {"action": "happened"})
+    assert charge(proxy, key.secret, key="order-1001") == "held"
+    sign_in(page, proxy)
+    go_to(page, "Review")
+    expect(page.get_by_text("This cannot be released")).to_be_visible()
+    expect(page.get_by_role("button", name="Confirm duplicate")).to_have_count(1)
+    expect(page.get_by_role("button", name="Let next attempt through")).to_have_count(0)
 
 
 def test_editing_a_key_keeps_what_was_not_touched(page, proxy):

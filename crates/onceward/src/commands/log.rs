@@ -45,7 +45,8 @@ pub(super) struct Filter {
     /// The call with this Onceward-Request-Id
     #[arg(long)]
     id: Option<CallId>,
-    /// A customer or other counterparty, a run, an object, or a payment (pay_…) for its attempts
+    /// A counterparty, a run, an object, a payment (pay_…) for its attempts, or an idempotency key:
+    /// the application's, or the one that the vendor saw
     #[arg(long, value_name = "ID")]
     search: Option<String>,
     /// As 2h, 2026-10-01 or 2026-10-01T09:30:00Z

@@ -45,10 +45,15 @@ enum Action {
     /// List the open items [default]
     List(Filter),
     /// A hold, a replay or a suspected payment was a duplicate
+    ///
+    /// A held request's next attempt, within 26 hours, gets the first payment's answer, unless its
+    /// payer has paid that amount on consecutive days. A replay's requests can no longer be sent.
     Confirm(Items),
     /// Let the next attempt at a held request through, once
     Release(Items),
     /// Send an item's oldest replayed request now, as a payment of its own. This moves money
+    ///
+    /// The item stays open if it has more requests, or if no money moved.
     Send(Items),
     /// The application knows of an unseen payment
     MarkSeen(Items),
@@ -60,7 +65,7 @@ enum Action {
     Happened {
         #[command(flatten)]
         items: Items,
-        /// The vendor's id for it. With this, a retry gets the payment's answer
+        /// The vendor's id for it. It must have been paid. With this, a retry gets its answer
         #[arg(long, value_name = "ID", conflicts_with = "every")]
         object: Option<String>,
     },
@@ -126,7 +131,7 @@ impl Items {
             return Ok(self.numbers);
         }
         let question = if sends_money {
-            "Send these now, as payments of their own?"
+            "Send the oldest request of each now, as a payment of its own?"
         } else {
             "Go ahead with all of these?"
         };
@@ -199,9 +204,14 @@ fn resolved(item: i64, how: Option<&String>) -> String {
 
 fn listed(reviews: &List<ReviewView>) -> String {
     let rows = reviews.data.iter().map(|ReviewView { cursor, item }| {
-        let resolution =
-            item.resolution.as_ref().map(|how| format!(" [resolved: {how}]")).unwrap_or_default();
         let concern = &item.latest;
+        let mark = match &item.resolution {
+            Some(how) => format!(" [resolved: {how}]"),
+            None if concern.kind == ReviewKind::Held && !concern.can_be_released => {
+                " [cannot be released: it needs a new Idempotency-Key]".into()
+            }
+            None => String::new(),
+        };
         [
             cursor.to_string(),
             concern.kind.to_string(),
@@ -209,7 +219,7 @@ fn listed(reviews: &List<ReviewView>) -> String {
             item.count.to_string(),
             or_dash(concern.amount.as_ref()),
             concern.object.clone().unwrap_or_else(|| or_dash(concern.claim)),
-            format!("{}{resolution}", concern.reason),
+            format!("{}{mark}", concern.reason),
         ]
     });
     let more = reviews

@@ -1,5 +1,6 @@
 //! What `onceward review` does about holds, replays and approvals.
 
+use onceward_sandbox::FaultKind;
 use serde_json::json;
 
 use crate::support::*;
@@ -70,6 +71,43 @@ fn a_request_passes_when_approved_and_not_when_denied() {
         world.home.run(&format!("review {action} {item}"));
     }
     pay().made("forwarded");
+}
+
+#[test]
+fn a_hold_that_cannot_be_released_is_marked() {
+    let world = World::start();
+    let pay = || world.pay(1, 500).header("idempotency-key", "order-1").send();
+    world.vendor.fail_next(FaultKind::LoseRequest);
+    pay().assert_error(504, "outcome_unknown");
+    world.home.run(&format!("review happened {}", world.node.await_review("unknown")["cursor"]));
+    pay().assert_error(403, "possible_duplicate");
+    assert_has(&world.home.run("review list"), "[cannot be released");
+    let item = &world.node.await_review("held")["cursor"];
+    assert_has(&world.home.fail(&format!("review release {item}")), "a new Idempotency-Key");
+
+    world.home.run(&format!("review close {item}"));
+    world.pay(1, 500).send().assert_error(403, "possible_duplicate");
+    assert!(!world.home.run("review list").contains("cannot be released"));
+    world.home.run(&format!("review release {}", world.node.await_review("held")["cursor"]));
+    world.pay(1, 500).send().made("forwarded");
+}
+
+#[test]
+fn a_release_frees_only_the_request_that_was_held() {
+    let world = World::start();
+    let pay = |cents: u32, customer: &str| {
+        let form =
+            format!("amount={cents}&currency=usd&customer={customer}&metadata[order_id]=1001");
+        world.post("/v1/charges", &form).send()
+    };
+    world.vendor.fail_next(FaultKind::LoseRequest);
+    pay(500, "cus_ada").assert_error(504, "outcome_unknown");
+    pay(1_200, "cus_ada").assert_error(403, "possible_duplicate");
+    let item = world.node.await_review("held");
+    world.home.run(&format!("review release {}", item["cursor"]));
+    pay(7_000, "cus_bo").assert_error(403, "possible_duplicate");
+    pay(1_200, "cus_ada").made("forwarded");
+    assert_eq!((world.vendor.moved(), &item["amount"]["minor"]), (vec![1_200], &json!(1_200)));
 }
 
 #[test]

@@ -80,6 +80,7 @@ fn payment_view(tx: &mut Session<'_>, claim: &Claim) -> TxResult<PaymentView> {
             Progress::Executed { .. } => Outcome::Succeeded,
         },
         standing: claim.standing(),
+        written_off: claim.state == Progress::WrittenOff,
         sent_at: claim.sent_at,
         seen_at: claim.seen_at(),
         fields: descriptive.map(|field| (redact(&field.name), redact(&field.value))).collect(),

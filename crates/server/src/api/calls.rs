@@ -84,6 +84,8 @@ pub struct PaymentView {
     pub outcome: Outcome,
     /// What had become of the object when Onceward last saw it.
     pub standing: Option<Standing>,
+    /// Its outcome is `failed` on an operator's word alone.
+    pub written_off: bool,
     pub sent_at: Time,
     /// When its success reached the application.
     pub seen_at: Option<Time>,

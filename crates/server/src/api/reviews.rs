@@ -28,21 +28,23 @@ pub type ReviewView = Paged<Review>;
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
 pub enum ReviewAction {
-    /// An unknown payment went through. With its object, repeats can be replayed.
+    /// An unknown payment went through. With its object, which must have been paid, repeats can be
+    /// replayed.
     Happened {
         object: Option<String>,
     },
     /// An unknown payment did not go through. Unless the vendor shows it, its money is released.
     DidNotHappen,
-    /// For a hold: the next attempt passes, once.
+    /// For a hold that `can_be_released`: the held request's next attempt passes, once.
     Release,
     /// For an approval: the same request passes, once.
     Approve,
     Deny,
     /// For a replay: its oldest request is sent as a payment of its own, once. The item stays open
-    /// while it has more.
+    /// while it has more, or if no money moved.
     Send,
-    /// For a hold, a replay or a suspected payment: it was a duplicate.
+    /// For a hold, a replay or a suspected payment: it was a duplicate. A held request's next
+    /// attempt gets the first answer, and a replay's requests can no longer be sent.
     Confirm,
     /// For an unseen payment: the application knows of it.
     MarkSeen,

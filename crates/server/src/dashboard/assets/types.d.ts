@@ -92,6 +92,7 @@ interface Call {
   path: string;
   operation: string | null;
   idempotency_key: string | null;
+  upstream_key: string | null;
   run_id: string | null;
   amount: Money | null;
   counterparty: string | null;
@@ -116,6 +117,7 @@ interface Payment {
   object: string | null;
   outcome: "in_flight" | "unknown" | "succeeded" | "failed";
   standing: string | null;
+  written_off: boolean;
   sent_at: string;
   seen_at: string | null;
   fields: Record<string, string>;
@@ -124,14 +126,21 @@ interface Payment {
 interface Review {
   cursor: number;
   kind: ReviewKind;
-  payment: string;
+  payment: string | null;
   key: string;
   object: string | null;
   amount: Money | null;
   reason: string;
   at: string;
   count: number;
+  can_be_released: boolean;
   resolution: string | null;
+}
+
+interface ItemResult {
+  item: number;
+  resolution: string | null;
+  error: { message: string } | null;
 }
 
 interface ReportRow {

@@ -65,7 +65,7 @@ function filters(visit, keys) {
   const search = input({
     type: "search",
     "aria-label": "Search",
-    placeholder: "Customer, object, run or request id",
+    placeholder: "Customer, idempotency key or any id",
     value: visit.params.get("search") ?? "",
   });
   const key = select(

@@ -3,7 +3,14 @@ import { h } from "../dom.js";
 import { length, money, words } from "../format.js";
 import { badge, card, empty, heading, live, pager, sentence, time } from "../parts.js";
 import { verdictOf } from "./calls.js";
-import { KINDS, actionButtons } from "./review-actions.js";
+import { KINDS, actionButtons, releaseNote } from "./review-actions.js";
+
+/** @type {Record<string, string | undefined>} */
+const STATES = {
+  processing: "The bank has yet to pay. If it fails, its room under the caps comes back.",
+  declined: "The customer can still pay this intent in a browser, and it then counts.",
+  written_off: "An operator said that it did not go through. A retry is sent under the same key.",
+};
 
 /** @param {[name: string, value: Child][]} pairs */
 function facts(pairs) {
@@ -48,6 +55,7 @@ function attempt(call, payment) {
     facts([
       ["Differences", !!differences?.length && h("ul", {}, differences)],
       ["Idempotency-Key", code(call.idempotency_key) ?? "None"],
+      ["Key at the vendor", call.upstream_key !== call.idempotency_key && code(call.upstream_key)],
       ["Answer", [call.status ?? "None recorded", call.code].filter(Boolean).join(" ")],
       ["Key", call.key_name !== payment.key_name && call.key_name],
       ["Run", code(call.run_id)],
@@ -59,13 +67,12 @@ function attempt(call, payment) {
 
 /** @param {Payment} payment */
 function details(payment) {
-  const { outcome, standing, seen_at, counterparty } = payment;
+  const { outcome, standing, written_off, seen_at, counterparty } = payment;
+  const state = written_off ? "written_off" : standing;
   const search = `#/calls?search=${encodeURIComponent(counterparty ?? "")}`;
   return facts([
-    [
-      "Outcome",
-      h("span", "badges", badge(outcome), standing && standing !== "done" && badge(standing)),
-    ],
+    ["Outcome", h("span", "badges", badge(outcome), state && state !== "done" && badge(state))],
+    ["What that means", state && STATES[state]],
     ["Sent", time(payment.sent_at)],
     [
       "Answer received",
@@ -97,7 +104,8 @@ export function paymentPage(visit) {
       h(
         "li",
         "stack close",
-        h("strong", {}, KINDS[item.kind].about),
+        h("strong", {}, KINDS[item.kind].about, item.amount && `: ${money(item.amount)}`),
+        releaseNote(item),
         item.resolution
           ? h("p", "quiet", sentence(item.resolution))
           : visit.canAct && h("div", "row", actionButtons([item])),

@@ -9,6 +9,12 @@ import { button } from "../parts.js";
 /** Each may wait on a vendor, so a request carries few. */
 const AT_ONCE = 20;
 
+/** @type {Partial<Record<ReviewKind, string>>} */
+const CONFIRMING = {
+  held: "The application's next attempt, within 26 hours, gets the first payment's answer. It stays held if this payer has paid that amount on consecutive days.",
+  replayed: "The requests that were answered as retries are dropped, and can no longer be sent.",
+};
+
 /** @type {Record<string, {text: string, done: string, warning?: string}>} */
 const ACTIONS = {
   confirm: { text: "Confirm duplicate", done: "confirmed" },
@@ -16,13 +22,13 @@ const ACTIONS = {
     text: "Let next attempt through",
     done: "released",
     warning:
-      "The application's next attempt, within 26 hours, becomes a payment of its own. Later ones are judged as usual.",
+      "The next attempt at this request, within 26 hours, becomes a payment of its own. Later ones are judged as usual.",
   },
   send: {
     text: "Send now",
     done: "sent",
     warning:
-      "This moves money. The request that was answered as a retry is sent as a payment of its own, once, under its key's caps. The application is not told.",
+      "This moves money. An item's oldest request that was answered as a retry is sent as a payment of its own, once, under its key's caps. The application is not told. The item stays open if it has more requests, or if no money moves.",
   },
   approve: {
     text: "Approve",
@@ -33,13 +39,14 @@ const ACTIONS = {
   happened: {
     text: "It went through",
     done: "resolved",
-    warning: "Check with the vendor first. The money stays counted against its caps.",
+    warning:
+      "Check with the vendor first. The money stays counted against its caps. An id that the vendor shows as unpaid is refused.",
   },
   did_not_happen: {
     text: "It did not go through",
     done: "resolved",
     warning:
-      "Check with the vendor first. The reserved money is released, and a retry makes the payment anew.",
+      "Onceward searches the vendor first, and refuses if it finds the payment or gets no answer. Otherwise the reserved money is released, and a retry is sent under the first attempt's idempotency key.",
   },
   mark_seen: { text: "Mark as seen", done: "marked as seen" },
   close: { text: "Dismiss", done: "dismissed" },
@@ -63,14 +70,17 @@ export const KINDS = {
  * @param {string} done
  */
 async function act(items, action, done) {
-  const failures = [];
+  /** @type {ItemResult[]} */
+  const results = [];
   for (let first = 0; first < items.length; first += AT_ONCE) {
     const some = items.slice(first, first + AT_ONCE).map((item) => item.cursor);
-    /** @type {{results: {item: number, error: {message: string} | null}[]}} */
-    const { results } = await send("POST", "/reviews", { items: some, action });
-    failures.push(...results.flatMap(({ error }) => error?.message ?? []));
+    results.push(...(await send("POST", "/reviews", { items: some, action })).results);
   }
-  const summary = `${counted(items.length - failures.length, "item")} ${done}.`;
+  const failures = results.flatMap(({ error }) => error?.message ?? []);
+  const open = results.filter(({ error, resolution }) => !error && !resolution).length;
+  const summary =
+    `${counted(items.length - failures.length, action.action === "send" ? "request" : "item")} ${done}.` +
+    (open ? ` More can be sent from ${counted(open, "item")}.` : "");
   if (!failures.length) return summary;
   throw new Error(
     items.length === 1
@@ -84,7 +94,10 @@ async function act(items, action, done) {
  * @param {string} action
  */
 function start(items, action) {
-  const { text, done, warning } = ACTIONS[action];
+  const { text, done } = ACTIONS[action];
+  const warnings =
+    action === "confirm" ? items.map((item) => CONFIRMING[item.kind]) : [ACTIONS[action].warning];
+  const warning = [...new Set(warnings)].filter(Boolean).join(" ");
   if (!warning && items.length === 1) return attempt(() => act(items, { action }, done));
   const object = input({ placeholder: "pi_…" });
   const asksForObject = action === "happened" && items.length === 1;
@@ -113,8 +126,23 @@ function start(items, action) {
   );
 }
 
+/** @param {Review} item */
+function isUnreleasable(item) {
+  return item.kind === "held" && !item.can_be_released;
+}
+
 /**
- * The actions that all of these items have.
+ * Says why a hold has no button to release it.
+ * @param {Review} item
+ */
+export function releaseNote(item) {
+  const note =
+    "This cannot be released, since its next attempt could not be told from the first payment. If it is a new payment, have the application send it with a new Idempotency-Key, and release the item that this opens.";
+  return !item.resolution && isUnreleasable(item) && h("p", "quiet", note);
+}
+
+/**
+ * The actions that all of these items have. A release leaves out the holds that cannot take one.
  * @param {Review[]} items
  */
 export function actionButtons(items) {
@@ -123,5 +151,9 @@ export function actionButtons(items) {
   const about = items.length === 1 ? `for item ${items[0].cursor}` : "for the selected items";
   return Object.keys(ACTIONS)
     .filter(isShared)
-    .map((action) => button(ACTIONS[action].text, () => start(items, action), "small", about));
+    .flatMap((action) => {
+      const some = items.filter((item) => action !== "release" || !isUnreleasable(item));
+      const click = () => start(some, action);
+      return some.length ? button(ACTIONS[action].text, click, "small", about) : [];
+    });
 }

@@ -14,7 +14,7 @@ import {
   tabs,
   time,
 } from "../parts.js";
-import { KINDS, actionButtons } from "./review-actions.js";
+import { KINDS, actionButtons, releaseNote } from "./review-actions.js";
 
 /** The items that are ticked, and the bar that acts on them. */
 class Selection {
@@ -72,11 +72,10 @@ class Selection {
  * @param {Selection | null} selection Absent for those who cannot act.
  */
 function entry(item, keyName, selection) {
-  const isAboutPayment = item.kind !== "approval" && item.kind !== "breaker";
   const link = h(
     "a",
-    { href: isAboutPayment ? `#/payments/${item.payment}` : "#/keys" },
-    isAboutPayment ? "See the attempts" : "See the key",
+    { href: item.payment ? `#/payments/${item.payment}` : "#/keys" },
+    item.payment ? "See the attempts" : "See the key",
   );
   const notes = [
     `Item ${item.cursor}`,
@@ -99,6 +98,7 @@ function entry(item, keyName, selection) {
         badge(item.kind, KINDS[item.kind].about),
       ),
       h("p", {}, sentence(item.reason)),
+      releaseNote(item),
       h(
         "small",
         "quiet notes",
