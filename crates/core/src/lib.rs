@@ -1,7 +1,8 @@
 //! Onceward's decisions: money, policy, the duplicate rule and the ledger.
 //!
 //! Nothing here does I/O, reads a clock or knows a vendor. Each module uses only those before it:
-//! `values`, `access`, `calls`, `records`, `storage`, [`ledger`], [`rule`], [`machine`].
+//! `values`, `access`, `calls`, `records`, `storage`, [`ledger`], [`rule`], [`machine`]. [`spend`] is
+//! for reports, and nothing else here uses it.
 
 mod access;
 mod calls;
@@ -9,6 +10,7 @@ pub mod ledger;
 pub mod machine;
 mod records;
 pub mod rule;
+pub mod spend;
 mod storage;
 #[cfg(test)]
 mod testing;

@@ -9,7 +9,7 @@ use std::{
 use onceward_core::{Span, Tx, TxResult};
 use onceward_host::{explain, now};
 use onceward_server::{Probe, probe_vendors};
-use onceward_store::{CallFilter, Location, MasterKey, Page, Store};
+use onceward_store::{CallFilter, Location, MasterKey, Page, Store, Unwell};
 use onceward_vendors::Identification;
 use serde::Serialize;
 
@@ -89,17 +89,16 @@ fn permissions(folder: &Path, others: &[PathBuf]) -> Finding {
 }
 
 async fn of_store(location: &Location, store: &Store) -> TxResult<Vec<Finding>> {
-    let checkup = location.check_up()?;
-    let mut all: Vec<Finding> = checkup
-        .problems
-        .into_iter()
-        .map(|problem| finding(Grade::Problem, "store", problem))
-        .collect();
-    all.extend(
-        checkup
-            .clock
-            .map(|theirs| clock(now().since(theirs).max(theirs.since(now())), "the database")),
-    );
+    let problem = |problem| finding(Grade::Problem, "store", problem);
+    let mut all: Vec<Finding> = location.check_up()?.into_iter().map(problem).collect();
+    match store.check_for_room().await {
+        Err(Unwell::WrongClock(by)) => all.push(clock_problem(by, "the database")),
+        Err(why) => all.push(problem(why.to_string())),
+        Ok(()) if matches!(location, Location::Postgres(_)) => {
+            all.push(clock(Span::ZERO, "the database"));
+        }
+        Ok(()) => {}
+    }
     let read = store.read(|tx| {
         let drifts = tx
             .account_ids()?
@@ -147,12 +146,13 @@ fn clock(difference: Span, other: &str) -> Finding {
     if difference <= CLOCK_TOLERANCE {
         finding(Grade::Ok, "clock", format!("it agrees with {other}"))
     } else {
-        finding(
-            Grade::Problem,
-            "clock",
-            format!("it is {} away from {other}; set it by NTP", difference.roughly()),
-        )
+        clock_problem(difference, other)
     }
+}
+
+fn clock_problem(difference: Span, other: &str) -> Finding {
+    let detail = format!("it is {} away from {other}; set it by NTP", difference.roughly());
+    finding(Grade::Problem, "clock", detail)
 }
 
 fn of_account(probe: &Probe) -> impl Iterator<Item = Finding> {

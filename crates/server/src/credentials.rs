@@ -8,8 +8,6 @@ use onceward_host::now;
 use onceward_store::Store;
 use quick_cache::sync::Cache;
 
-use crate::node::while_awaited;
-
 const MOST_REMEMBERED: usize = 10_000;
 /// No command revives a key that has ended, and a new secret is shown only once it is stored. So
 /// only a restore or a corrected clock can outdate a refusal, and then for no longer than this.
@@ -88,11 +86,11 @@ impl Credentials {
         if let Some(bearer) = self.0.get(&credential).and_then(|known| known.still(now())) {
             return Ok(bearer);
         }
-        let (read_at, awaited) = (now(), Arc::new(()));
-        let find = store.read(while_awaited(&awaited, move |tx| {
+        let read_at = now();
+        let find = store.read(move |tx| {
             let Some(found) = tx.credential(credential)? else { return Ok(None) };
             Ok(Some((Arc::new(Lineage::of(tx, found.key)?), found.retires_at)))
-        }));
+        });
         let remembered = Remembered { found: find.await?, read_at };
         let bearer = remembered.at(read_at);
         self.0.insert(credential, remembered);

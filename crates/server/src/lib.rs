@@ -13,6 +13,7 @@ mod metrics;
 mod node;
 mod probe;
 mod proxy;
+mod pruning;
 mod reads;
 mod room;
 mod runner;
@@ -20,6 +21,7 @@ mod server;
 mod tls;
 mod turnaways;
 mod upstream;
+mod witness;
 mod worker;
 
 pub use probe::{Probe, probe_vendors};

@@ -28,6 +28,7 @@ pub(crate) struct Readings {
     pub calls_under_way: usize,
     pub calls_waiting: usize,
     pub body_bytes: usize,
+    pub store_is_up: bool,
     /// Absent while the store is away.
     pub stored: Option<StoredReadings>,
 }
@@ -87,8 +88,8 @@ impl Metrics {
         );
         all.register(
             "store_up",
-            "Whether the store answered",
-            gauge(readings.stored.is_some().into()),
+            "Whether a call could be recorded",
+            gauge(readings.store_is_up.into()),
         );
         if let Some(stored) = readings.stored {
             let reviews = Family::<Labels<1>, Gauge>::default();

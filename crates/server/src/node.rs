@@ -6,7 +6,7 @@ use std::{
 };
 
 use onceward_core::{Account, Digest, StoreError, TxResult};
-use onceward_store::{Session, Store};
+use onceward_store::Store;
 use onceward_vendors::Vendor;
 use tokio::sync::Semaphore;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -54,21 +54,6 @@ pub(crate) fn vendor_of(account: &Account) -> TxResult<&'static dyn Vendor> {
     onceward_vendors::named(&account.vendor).map_err(|unknown| StoreError::Lasting(unknown.0))
 }
 
-/// Makes a read that is skipped if `awaited` has been dropped by the time that its turn comes.
-pub(crate) fn while_awaited<T, F>(
-    awaited: &Arc<()>,
-    read: F,
-) -> impl Fn(&mut Session<'_>) -> TxResult<T> + use<T, F>
-where
-    F: Fn(&mut Session<'_>) -> TxResult<T>,
-{
-    let awaited = Arc::downgrade(awaited);
-    move |tx| match awaited.strong_count() {
-        0 => Err(StoreError::Passing("the caller has gone".into())),
-        _ => read(tx),
-    }
-}
-
 impl Node {
     pub(crate) fn new(store: Store, most_calls: usize) -> Result<Self, rustls::Error> {
         let room = Room::default();
@@ -99,32 +84,5 @@ impl Node {
     /// For when admission finds that the key is no longer as [`Self::bearer`] said.
     pub(crate) fn forget(&self, credential: Digest) {
         self.credentials.forget(credential);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::sync::mpsc;
-
-    use futures_util::FutureExt;
-    use onceward_store::{Folder, Location};
-
-    use super::*;
-
-    #[tokio::test]
-    async fn a_read_is_skipped_if_its_caller_leaves_before_its_turn() {
-        let folder = tempfile::tempdir().unwrap();
-        let store =
-            Store::open(&Location::Sqlite(Folder::new(folder.path().join("data"))), None).unwrap();
-        let ((unblock, blocked), (ran, runs)) = (mpsc::channel::<()>(), mpsc::channel());
-        assert!(store.read(move |_| Ok(blocked.recv())).now_or_never().is_none());
-        let read = async |name| {
-            let (awaited, ran) = (Arc::new(()), ran.clone());
-            store.read(while_awaited(&awaited, move |_| Ok(ran.send(name)))).await
-        };
-        assert!(read("abandoned").now_or_never().is_none());
-        drop(unblock);
-        read("awaited").await.unwrap().unwrap();
-        assert_eq!(Vec::from_iter(runs.try_iter()), ["awaited"]);
     }
 }

@@ -11,6 +11,7 @@ use crate::{
     StartError,
     node::{Node, lock, vendor_of},
     reads::{AccountReader, Pace},
+    witness::date_of,
 };
 
 pub struct Probe {
@@ -28,9 +29,7 @@ impl Reader for Watching<'_> {
     fn read(&self, request: Request) -> Pending<'_, Option<Answer>> {
         Box::pin(async move {
             let answer = self.0.read(request).await?;
-            let date =
-                answer.headers.get("date").and_then(|date| jiff::fmt::rfc2822::parse(date).ok());
-            let theirs = date.map(|date| date.timestamp().into());
+            let theirs = date_of(&answer);
             *lock(&self.1) = theirs.map(|theirs| now().since(theirs).max(theirs.since(now())));
             Some(answer)
         })

@@ -7,7 +7,7 @@ use onceward_core::{
     machine::{Command, Dispatch, Done, Failure, Input, Machine, Moment, SEND_WITHIN, Sent, Work},
 };
 use onceward_host::now;
-use onceward_store::{Failed, Hints, Lock};
+use onceward_store::{Failed, Lock, Turn};
 
 use crate::{
     node::{Node, vendor_of},
@@ -80,10 +80,12 @@ impl Runner {
 
     async fn commit(&self, work: Work) -> Result<Done, Failure> {
         let claim = work.claim();
-        let can_wait = self.conversation.as_ref().is_none_or(Conversation::is_answered);
-        let hints = Hints { can_wait, claim };
-        let result =
-            self.node.store.write_with(hints, self.lock, move |tx| work.run(tx, now())).await;
+        let turn = match &self.conversation {
+            _ if work.is_new_call() => Turn::NewCall,
+            Some(conversation) if !conversation.is_answered() => Turn::Owed,
+            _ => Turn::Leisure,
+        };
+        let result = self.node.store.decide(turn, self.lock, move |tx| work.run(tx, now())).await;
         claim.into_iter().for_each(|claim| self.node.waiting.wake(claim));
         result.map_err(|Failed { error, in_doubt }| {
             tracing::error!(%error, "a transaction failed");

@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use onceward_core::{StoreError, TxResult};
 use onceward_host::{explain, tls_provider};
 use onceward_redirect::Authority;
-use onceward_store::{Lock, Store};
+use onceward_store::{Lock, Store, Turn};
 use rustls::{
     ServerConfig,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
@@ -31,15 +31,16 @@ pub(crate) async fn authority(store: &Store) -> TxResult<Authority> {
     let unusable = |error| {
         StoreError::Lasting(format!("the certificate authority is unusable: {}", explain(&error)))
     };
-    let load_or_make = store.write(Lock::Registry, move |tx| match tx.secret(AUTHORITY)? {
-        Some(stored) => Authority::import(&stored).map_err(unusable),
-        None => {
-            let hosts = onceward_vendors::ALL.iter().flat_map(|vendor| vendor.hosts());
-            let authority = Authority::generate(hosts).map_err(unusable)?;
-            tx.put_secret(AUTHORITY, authority.export().map_err(unusable)?.expose_secret())?;
-            Ok(authority)
-        }
-    });
+    let load_or_make =
+        store.write_as(Turn::Operator, Lock::Registry, move |tx| match tx.secret(AUTHORITY)? {
+            Some(stored) => Authority::import(&stored).map_err(unusable),
+            None => {
+                let hosts = onceward_vendors::ALL.iter().flat_map(|vendor| vendor.hosts());
+                let authority = Authority::generate(hosts).map_err(unusable)?;
+                tx.put_secret(AUTHORITY, authority.export().map_err(unusable)?.expose_secret())?;
+                Ok(authority)
+            }
+        });
     Ok(load_or_make.await?)
 }
 

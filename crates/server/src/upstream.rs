@@ -21,6 +21,7 @@ use crate::{
     mask::without_secret,
     proxy::Spool,
     room::{IfFull, NoRoom, Room},
+    witness::Witness,
 };
 
 /// For the proxy's own reads, behind which a call may be waiting.
@@ -111,6 +112,7 @@ pub(crate) struct Upstream {
     /// Opens a connection for each request.
     unpooled: HttpClient<Body>,
     room: Room,
+    pub witness: Witness,
 }
 
 pub(crate) struct Outgoing<'a> {
@@ -127,7 +129,7 @@ impl Upstream {
     pub(crate) fn new(room: Room) -> Result<Self, rustls::Error> {
         let connector = connector()?;
         let unpooled = pooled().pool_max_idle_per_host(0).build(connector.clone());
-        Ok(Self { pooled: pooled().build(connector), unpooled, room })
+        Ok(Self { pooled: pooled().build(connector), unpooled, room, witness: Witness::default() })
     }
 
     pub(crate) async fn send(
@@ -150,6 +152,7 @@ impl Upstream {
         let too_slow = |_| Err(SendError::Lost(format!("no answer in {} s", within.as_secs())));
         let answer = tokio::time::timeout(within, exchange).await.unwrap_or_else(too_slow)?;
         let answer = answer.unwrap_or_else(|no_room| vendor.refusal(&no_room.into()));
+        self.witness.hear(&answer);
         Ok(without_secret(answer, &account.secret, authorization.as_ref()))
     }
 }

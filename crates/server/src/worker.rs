@@ -2,22 +2,19 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use onceward_core::{AccountId, Span, TxResult, machine::Machine};
+use onceward_core::{AccountId, Span, machine::Machine};
 use onceward_host::now;
-use onceward_store::{Lock, Pruned};
+use onceward_store::Lock;
 use tokio::{task::JoinHandle, time::sleep};
 
-use crate::{alerts, node::Node, runner::Runner};
+use crate::{alerts, node::Node, pruning, runner::Runner};
 
 const ATTEND_EVERY: Duration = Duration::from_millis(500);
-
-const PRUNE_EVERY: Duration = Duration::from_secs(60);
-const BETWEEN_BATCHES: Duration = Duration::from_millis(20);
 
 pub(crate) fn start(node: &Arc<Node>, retention: Span) {
     spawn(node, attend_to_all(node.clone()));
     spawn(node, alerts::run(node.clone()));
-    spawn(node, prune(node.clone(), retention));
+    spawn(node, pruning::run(node.clone(), retention));
 }
 
 /// Whatever is cut short at shutdown is due again soon.
@@ -40,30 +37,4 @@ async fn attend_to_all(node: Arc<Node>) {
             busy.entry(account).or_insert_with(|| spawn(&node, round));
         }
     }
-}
-
-async fn prune(node: Arc<Node>, keep: Span) {
-    loop {
-        if let Err(error) = prune_once(&node, keep).await {
-            tracing::warn!(%error, "pruning was interrupted");
-        }
-        sleep(PRUNE_EVERY).await;
-    }
-}
-
-async fn prune_once(node: &Node, keep: Span) -> TxResult<()> {
-    let store = &node.store;
-    for id in store.write(Lock::Nothing, |tx| tx.account_ids()).await? {
-        while store.write(Lock::Account(id), move |tx| tx.prune_account(id, keep, now())).await?
-            == Pruned::MoreToDo
-        {
-            sleep(BETWEEN_BATCHES).await;
-        }
-    }
-    while store.write(Lock::Registry, move |tx| tx.prune_shared(keep, now())).await?
-        == Pruned::MoreToDo
-    {
-        sleep(BETWEEN_BATCHES).await;
-    }
-    Ok(())
 }

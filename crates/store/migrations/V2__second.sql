@@ -35,3 +35,16 @@ ALTER TABLE calls ADD COLUMN client_key TEXT;
 ALTER TABLE calls ADD COLUMN upstream_key TEXT;
 CREATE INDEX calls_by_client_key ON calls (client_key) WHERE client_key IS NOT NULL;
 CREATE INDEX calls_by_upstream_key ON calls (upstream_key) WHERE upstream_key <> '';
+
+-- When an approval or a breaker was last of use. Pruning sets it for those that are here already.
+ALTER TABLE reviews ADD COLUMN idle_since BIGINT;
+UPDATE reviews SET idle_since = 0 WHERE payment IS NULL;
+CREATE INDEX reviews_idle ON reviews (idle_since) WHERE idle_since IS NOT NULL;
+
+-- The entries that are not void, of a subject that has many. It is derived from the ledger.
+CREATE TABLE live_entries (subject BLOB PRIMARY KEY, account_id BLOB NOT NULL, record BLOB NOT NULL);
+
+-- Keys that ended long ago, without their policies. The ledger still names them.
+CREATE TABLE former_keys (id BLOB PRIMARY KEY, record TEXT NOT NULL);
+
+CREATE INDEX totals_by_end ON totals (ends_at);

@@ -38,7 +38,7 @@ pub fn restore(backup: &Path, folder: &Folder, master: &MasterKey) -> TxResult<(
             )));
         }
         let vault = prepare(&mut db, master)?;
-        Session::new(&mut db, &vault).stop_everything(true)
+        Session::new(&mut db, &vault, &mut Default::default()).stop_everything(true)
     })
 }
 

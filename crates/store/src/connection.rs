@@ -1,19 +1,15 @@
 //! All that a database has to do. Statements number their parameters as `?1`.
 
+use std::borrow::Cow;
+
 use onceward_core::{
     AccountId, CallId, ClaimId, Digest, ItemId, KeyId, NodeId, StoreError, Time, TxResult,
 };
 
-use crate::Lock;
+use crate::{Lock, desk::Want};
 
-pub(crate) trait Connection: Send {
-    /// Starts a transaction that is alone on each lock, and sees all that committed before.
-    fn begin_write(&mut self, locks: &[Lock]) -> TxResult<()>;
-    /// Starts a transaction that sees one moment, and holds up no writer.
-    fn begin_read(&mut self) -> TxResult<()>;
-    /// Returns once the transaction would survive a power cut. After an error it still may have.
-    fn commit(&mut self) -> TxResult<()>;
-    fn roll_back(&mut self);
+/// What a session asks of the database, or of the desk that stands in for it.
+pub(crate) trait Sql {
     /// Returns how many rows changed.
     fn execute(&mut self, sql: &str, values: &[Value]) -> TxResult<u64>;
     /// As `execute`, though it may be sent later. It then fails the statement that it goes with.
@@ -21,6 +17,35 @@ pub(crate) trait Connection: Send {
         self.execute(sql, values).map(drop)
     }
     fn query(&mut self, sql: &str, values: &[Value]) -> TxResult<Vec<Row>>;
+    /// The rows of each, in one round trip.
+    fn fetch(&mut self, wanted: &[Statement]) -> TxResult<Vec<Vec<Row>>> {
+        wanted.iter().map(|read| self.query(&read.sql, &read.values)).collect()
+    }
+    /// Nothing if this is a desk, and the rows were not fetched.
+    fn look_up(&mut self, want: Want) -> TxResult<Option<Vec<Row>>> {
+        self.query(want.sql, &want.values).map(Some)
+    }
+    fn is_desk(&self) -> bool {
+        false
+    }
+    /// Whether a write is worth making.
+    fn keeps_writes(&self) -> bool {
+        true
+    }
+    fn node(&self) -> NodeId;
+    /// As of the start of the transaction, if the database has a clock of its own.
+    fn clock(&self) -> Option<ClockReading>;
+}
+
+pub(crate) trait Connection: Sql + Send {
+    /// Starts a transaction that is alone on each lock, and sees all that committed before. Returns
+    /// the rows of each of `wanted`.
+    fn begin_write(&mut self, locks: &[Lock], wanted: &[Statement]) -> TxResult<Vec<Vec<Row>>>;
+    /// Starts a transaction that sees one moment, and holds up no writer.
+    fn begin_read(&mut self) -> TxResult<()>;
+    /// Returns once the transaction would survive a power cut. After an error it still may have.
+    fn commit(&mut self) -> TxResult<()>;
+    fn roll_back(&mut self);
     /// Whether no other connection writes accounts, keys or payments.
     fn is_sole_writer(&self) -> bool {
         false
@@ -29,10 +54,22 @@ pub(crate) trait Connection: Send {
     fn migrate(&mut self) -> TxResult<()>;
     /// Tells other nodes that this one lives. It is called between transactions.
     fn beat(&mut self);
-    fn node_is_alive(&mut self, node: NodeId) -> TxResult<bool>;
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Statement {
+    pub sql: Cow<'static, str>,
+    pub values: Vec<Value>,
+}
+
+/// The database's clock, between two readings of this machine's.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct ClockReading {
+    pub before: Time,
+    pub theirs: Time,
+    pub after: Time,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Value {
     Null,
     Int(i64),
@@ -40,7 +77,14 @@ pub(crate) enum Value {
     Blob(Vec<u8>),
 }
 
+#[derive(Clone)]
 pub(crate) struct Row(pub std::vec::IntoIter<Value>);
+
+impl Statement {
+    pub(crate) fn new(sql: impl Into<Cow<'static, str>>, values: &[Value]) -> Self {
+        Self { sql: sql.into(), values: values.to_vec() }
+    }
+}
 
 impl Row {
     /// Takes the next column.

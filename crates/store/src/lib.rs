@@ -8,7 +8,9 @@ mod checkup;
 mod connection;
 #[cfg(test)]
 mod contract;
+mod desk;
 mod folder;
+mod health;
 mod lane;
 mod postgres;
 mod relocate;
@@ -19,14 +21,13 @@ mod store;
 mod vault;
 
 pub use backup::{back_up, restore};
-pub use checkup::Checkup;
 pub use folder::Folder;
-pub use lane::{Failed, Hints, Lock};
+pub use health::Unwell;
+pub use lane::{Failed, Lock, Turn};
 pub use relocate::move_to_postgres;
 pub use session::{
-    AdminAction, CallFilter, Drift, Grouping, Letter, Measure, NewCaps, Page, Paged, Peak, Pruned,
-    Recount, ReviewFilter, Role, Round, Session, SignIn, Tally, TallyFilter, Token, Topic, Voucher,
-    Webhook,
+    AdminAction, CallFilter, Drift, Grouping, Letter, NewCaps, Page, Paged, Peak, Pruned, Recount,
+    ReviewFilter, Role, Round, Session, SignIn, Tally, TallyFilter, Token, Topic, Voucher, Webhook,
 };
 pub use store::{Location, Store};
 pub use vault::MasterKey;

@@ -26,7 +26,7 @@ pub fn move_to_postgres(
         let mut target = Location::Postgres(url.clone()).connector(NodeId(0))?()?;
         prepare(&mut *source, master)?;
         target.migrate()?;
-        target.begin_write(&[Lock::Registry])?;
+        target.begin_write(&[Lock::Registry], &[])?;
         target.execute("SET LOCAL idle_in_transaction_session_timeout = 0", &[])?;
         // A node that has run there holds another data key.
         if !target.query("SELECT 1 FROM settings LIMIT 1", &[])?.is_empty() {

@@ -12,7 +12,7 @@ use rusqlite::{
 
 use crate::{
     Lock,
-    connection::{Connection, Row, Value, damaged, values},
+    connection::{ClockReading, Connection, Row, Sql, Statement, Value, damaged, values},
     failed,
     folder::owner_only,
     schema,
@@ -89,10 +89,11 @@ fn column(row: &rusqlite::Row<'_>, place: usize) -> rusqlite::Result<Value> {
 }
 
 impl Connection for Sqlite {
-    fn begin_write(&mut self, _: &[Lock]) -> TxResult<()> {
+    fn begin_write(&mut self, _: &[Lock], wanted: &[Statement]) -> TxResult<Vec<Vec<Row>>> {
         // Otherwise a statement with a bound `LIMIT` is planned anew each time that it runs.
         self.db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).map_err(explain)?;
-        self.execute("BEGIN IMMEDIATE", &[]).map(drop)
+        self.execute("BEGIN IMMEDIATE", &[])?;
+        self.fetch(wanted)
     }
 
     fn begin_read(&mut self) -> TxResult<()> {
@@ -108,6 +109,22 @@ impl Connection for Sqlite {
         _ = self.execute("ROLLBACK", &[]);
     }
 
+    fn is_sole_writer(&self) -> bool {
+        true
+    }
+
+    fn has_table(&mut self, name: &str) -> TxResult<bool> {
+        Ok(!self.query("SELECT 1 FROM sqlite_schema WHERE name = ?1", values![name])?.is_empty())
+    }
+
+    fn migrate(&mut self) -> TxResult<()> {
+        schema::for_sqlite()?.run(&mut self.db).map(drop).map_err(schema::explain)
+    }
+
+    fn beat(&mut self) {}
+}
+
+impl Sql for Sqlite {
     fn execute(&mut self, sql: &str, values: &[Value]) -> TxResult<u64> {
         let changed =
             self.db.prepare_cached(sql).and_then(|mut one| one.execute(params_from_iter(values)));
@@ -125,22 +142,11 @@ impl Connection for Sqlite {
         rows.and_then(Iterator::collect).map_err(explain)
     }
 
-    fn is_sole_writer(&self) -> bool {
-        true
+    fn node(&self) -> NodeId {
+        self.node
     }
 
-    fn has_table(&mut self, name: &str) -> TxResult<bool> {
-        Ok(!self.query("SELECT 1 FROM sqlite_schema WHERE name = ?1", values![name])?.is_empty())
-    }
-
-    fn migrate(&mut self) -> TxResult<()> {
-        schema::for_sqlite()?.run(&mut self.db).map(drop).map_err(schema::explain)
-    }
-
-    fn beat(&mut self) {}
-
-    /// The folder's lock means that any other node is an earlier run of this server.
-    fn node_is_alive(&mut self, node: NodeId) -> TxResult<bool> {
-        Ok(node == self.node)
+    fn clock(&self) -> Option<ClockReading> {
+        None
     }
 }

@@ -2,13 +2,14 @@
 
 use std::{fs::File, sync::Arc};
 
-use onceward_core::{NodeId, Secret, StoreError, TxResult};
+use onceward_core::{NodeId, Secret, StoreError, Tx, TxResult};
 use onceward_host::now;
 
 use crate::{
-    Failed, Folder, Lock, MasterKey, Session,
+    Failed, Folder, Lock, MasterKey, Session, Turn,
     connection::Connection,
-    lane::{Hints, Lane, Purpose},
+    health::Health,
+    lane::{Job, Lane, Purpose},
     postgres::{Postgres, Server},
     relocate::check_is_not_moved,
     sqlite::Sqlite,
@@ -27,6 +28,7 @@ pub enum Location {
 
 pub struct Store {
     node: NodeId,
+    pub(crate) health: Arc<Health>,
     first_writer: Lane,
     account_writers: Vec<Lane>,
     reader: Lane,
@@ -46,11 +48,8 @@ impl Location {
             }
             Self::Postgres(url) => {
                 let server = Server::new(url, node)?;
-                Box::new(move || {
-                    let mut db = Postgres::new(server.clone())?;
-                    db.connect()?;
-                    Ok(Box::new(db))
-                })
+                Postgres::check_is_not_pooled(&server)?;
+                Box::new(move || Ok(Box::new(Postgres::open(server.clone())?)))
             }
         })
     }
@@ -100,7 +99,7 @@ pub(crate) fn prepare(db: &mut dyn Connection, master: &MasterKey) -> TxResult<V
         Vault::unlock(db, master)?;
     }
     db.migrate()?;
-    db.begin_write(&[Lock::Registry])?;
+    db.begin_write(&[Lock::Registry], &[])?;
     let vault = Vault::unlock(db, master)?.map_or_else(|| Vault::create(db, master), Ok)?;
     db.commit()?;
     Ok(vault)
@@ -152,7 +151,8 @@ impl Store {
             let vault = Arc::new(prepare(&mut *first, master)?);
             check_is_not_moved(&mut *first)?;
             first.beat();
-            let lane = |db, purpose| Lane::start(wrap(db), vault.clone(), purpose);
+            let health = Arc::<Health>::default();
+            let lane = |db, purpose| Lane::start(wrap(db), vault.clone(), health.clone(), purpose);
             let writers =
                 if matches!(location, Location::Postgres(_)) { POSTGRES_WRITERS } else { 1 };
             Ok(Self {
@@ -163,6 +163,7 @@ impl Store {
                     .collect::<TxResult<_>>()?,
                 reader: lane(connect()?, Purpose::Read)?,
                 slow_reader: lane(connect()?, Purpose::Read)?,
+                health,
                 _folder_lock: folder_lock,
             })
         })
@@ -174,7 +175,7 @@ impl Store {
     }
 
     /// Runs `work` in a transaction, and resolves once that is durable. `work` may run more than
-    /// once, and shares its commit with other jobs. Jobs on one lock run in the order of these calls.
+    /// once, and shares its commit with other jobs.
     pub fn write<T, F>(
         &self,
         lock: Lock,
@@ -184,12 +185,12 @@ impl Store {
         T: Send + 'static,
         F: Fn(&mut Session<'_>) -> TxResult<T> + Send + 'static,
     {
-        self.write_with(Hints::default(), lock, work)
+        self.write_as(Turn::Owed, lock, work)
     }
 
-    pub fn write_with<T, F>(
+    pub fn write_as<T, F>(
         &self,
-        hints: Hints,
+        turn: Turn,
         lock: Lock,
         work: F,
     ) -> impl Future<Output = Result<T, Failed<T>>> + use<T, F>
@@ -197,22 +198,45 @@ impl Store {
         T: Send + 'static,
         F: Fn(&mut Session<'_>) -> TxResult<T> + Send + 'static,
     {
+        let (job, answer) = Job::new(lock, turn, work);
+        self.writer_for(lock).submit(job);
+        answer
+    }
+
+    /// As `write_as`, in fewer round trips. `work` may also be run on rows that are only guessed at,
+    /// to learn which it needs. Such a run's writes and result are dropped.
+    pub fn decide<T, F>(
+        &self,
+        turn: Turn,
+        lock: Lock,
+        work: F,
+    ) -> impl Future<Output = Result<T, Failed<T>>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: Fn(&mut dyn Tx) -> TxResult<T> + Send + 'static,
+    {
+        let (mut job, answer) = Job::new(lock, turn, move |session| work(session));
+        job.is_decision = true;
+        self.writer_for(lock).submit(job);
+        answer
+    }
+
+    fn writer_for(&self, lock: Lock) -> &Lane {
         let number = lock.number().filter(|_| lock != Lock::Registry);
         let place =
             number.and_then(|number| usize::from(number).checked_rem(self.account_writers.len()));
-        place
-            .and_then(|place| self.account_writers.get(place))
-            .unwrap_or(&self.first_writer)
-            .submit(lock, hints, work)
+        place.and_then(|place| self.account_writers.get(place)).unwrap_or(&self.first_writer)
     }
 
-    /// Runs `work` on a snapshot, without holding up payments.
+    /// Runs `work` on a snapshot, without holding up payments. It is skipped if its caller has gone.
     pub async fn read<T, F>(&self, work: F) -> TxResult<T>
     where
         T: Send + 'static,
         F: Fn(&mut Session<'_>) -> TxResult<T> + Send + 'static,
     {
-        Ok(self.reader.submit(Lock::Nothing, Hints::default(), work).await?)
+        let (job, answer) = Job::new(Lock::Nothing, Turn::Owed, work);
+        self.reader.submit(job);
+        Ok(answer.await?)
     }
 
     /// As `read`, for work that can take seconds. It holds up no `read`.
@@ -221,7 +245,9 @@ impl Store {
         T: Send + 'static,
         F: Fn(&mut Session<'_>) -> TxResult<T> + Send + 'static,
     {
-        Ok(self.slow_reader.submit(Lock::Nothing, Hints::default(), work).await?)
+        let (job, answer) = Job::new(Lock::Nothing, Turn::Owed, work);
+        self.slow_reader.submit(job);
+        Ok(answer.await?)
     }
 
     /// Has each of these master keys open the store, and no other. Running nodes are not affected.

@@ -8,7 +8,7 @@ use chacha20poly1305::{
 };
 use onceward_core::{Invalid, StoreError, TxResult};
 
-use crate::connection::{Connection, damaged, values};
+use crate::connection::{Sql, damaged, values};
 
 const NONCE_BYTES: usize = 24;
 const SEALED_KEY_BYTES: usize = NONCE_BYTES + 32 + 16;
@@ -53,7 +53,7 @@ impl Vault {
     }
 
     /// Nothing if the store has no data key yet.
-    pub(crate) fn unlock(db: &mut dyn Connection, master: &MasterKey) -> TxResult<Option<Self>> {
+    pub(crate) fn unlock(db: &mut dyn Sql, master: &MasterKey) -> TxResult<Option<Self>> {
         let row = db.query("SELECT value FROM settings WHERE name = ?1", values![DATA_KEY])?.pop();
         let Some(sealed) = row.map(|mut row| row.take::<Vec<u8>>()).transpose()? else {
             return Ok(None);
@@ -71,18 +71,14 @@ impl Vault {
         Ok(Some(Self::new(key)))
     }
 
-    pub(crate) fn create(db: &mut dyn Connection, master: &MasterKey) -> TxResult<Self> {
+    pub(crate) fn create(db: &mut dyn Sql, master: &MasterKey) -> TxResult<Self> {
         let vault = Self::new(rand::random());
         vault.seal_under(db, std::slice::from_ref(master))?;
         Ok(vault)
     }
 
     /// From now on each of these master keys opens the store, and no other does.
-    pub(crate) fn seal_under(
-        &self,
-        db: &mut dyn Connection,
-        masters: &[MasterKey],
-    ) -> TxResult<()> {
+    pub(crate) fn seal_under(&self, db: &mut dyn Sql, masters: &[MasterKey]) -> TxResult<()> {
         let sealed =
             masters.iter().map(|master| Self::new(master.0).seal(DATA_KEY.as_bytes(), &self.key));
         let sealed = sealed.collect::<TxResult<Vec<_>>>()?.concat();

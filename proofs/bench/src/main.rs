@@ -1,5 +1,6 @@
 //! Measures Onceward beside nginx as a plain proxy. `docs/performance.md` gives the method.
 
+mod distance;
 mod history;
 mod load;
 mod proxies;
@@ -28,7 +29,7 @@ struct Options {
     /// The size of the large store
     #[arg(long, default_value_t = 5_000_000)]
     stored: u64,
-    /// An empty database, for the PostgreSQL workload
+    /// An empty database, for the PostgreSQL workloads
     #[arg(long, env = "BENCH_DATABASE_URL", hide_env_values = true)]
     database_url: Option<String>,
     /// [default: all]
@@ -44,6 +45,7 @@ enum Workload {
     Latency,
     Large,
     Postgres,
+    Distant,
     Waiting,
     Steady,
 }
@@ -77,6 +79,7 @@ async fn main() -> Result<()> {
             Workload::Latency => bench.latency().await,
             Workload::Large => bench.large(&folder, options.stored).await,
             Workload::Postgres => bench.postgres(options.database_url.clone()).await,
+            Workload::Distant => bench.distant(options.database_url.clone()).await,
             Workload::Waiting => bench.waiting().await,
             Workload::Steady => bench.steady().await,
         }?;

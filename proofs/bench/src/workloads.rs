@@ -12,7 +12,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 
 use crate::{
-    history,
+    distance, history,
     load::{Load, Target, Timings, Traffic},
     proxies::{Home, Nginx, Onceward},
     vendor::Vendor,
@@ -220,6 +220,22 @@ impl Bench {
             0.25,
         );
         Ok(())
+    }
+
+    /// One account's payments take turns under one lock, so each round trip under it counts.
+    pub(crate) async fn distant(&mut self, database_url: Option<String>) -> Result<()> {
+        let url =
+            database_url.context("set BENCH_DATABASE_URL, or leave `distant` out of --only")?;
+        for ms in [0, 2, 5] {
+            let database_url = Some(distance::away(&url, Duration::from_millis(ms))?);
+            let home = Home { database_url, ..self.empty_home()? };
+            let load = self.load(Traffic::Payments, CONNECTIONS);
+            let rate =
+                self.warm_and_bear(&home.serve(&self.vendor).await?, load).await?.per_second();
+            let workload = format!("The same, through a relay that adds {ms} ms");
+            self.row(&workload, format!("{rate:.0}/s"), "", None);
+        }
+        Home { database_url: Some(url), ..self.empty_home()? }.verify()
     }
 
     pub(crate) async fn waiting(&mut self) -> Result<()> {

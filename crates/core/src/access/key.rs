@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     access::Policy,
-    values::{AccountId, Digest, KeyId, Time},
+    values::{AccountId, Digest, KeyId, Time, named_enum},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,6 +19,26 @@ pub struct Key {
     pub expires_at: Option<Time>,
     pub revoked_at: Option<Time>,
     pub stopped: bool,
+}
+
+named_enum!(
+    /// What a key's rate limit and its breaker count.
+    pub Counted {
+        Calls = "calls",
+        Refusals = "refusals",
+        Duplicates = "duplicates",
+    }
+);
+
+impl Key {
+    /// When it was revoked or expires, whichever is first.
+    pub fn ends_at(&self) -> Option<Time> {
+        self.revoked_at.into_iter().chain(self.expires_at).min()
+    }
+
+    pub fn counter(&self, what: Counted) -> Digest {
+        Digest::of([what.as_str(), &self.id.to_string()])
+    }
 }
 
 /// One secret of a key. Rotation adds another, so the key keeps its spend.

@@ -9,7 +9,7 @@ mod scope;
 
 pub use account::{Account, Secret};
 pub use cap::{Cap, Direction, Limit, Per};
-pub use key::{Credential, Key};
+pub use key::{Counted, Credential, Key};
 pub use patch::{PolicyPatch, given};
 pub use policy::{Breaker, Duplicates, Mode, Pattern, Policy, Rate, Threshold, Windows};
 pub use scope::{Party, PartyKind, Scope};

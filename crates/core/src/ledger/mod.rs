@@ -24,8 +24,7 @@ use crate::{
 pub fn live<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Reservation> {
     let mut in_order: Vec<&Entry> = entries.into_iter().collect();
     in_order.sort_by_key(|entry| entry.action);
-    let by_send = |entry: &Entry| (entry.reservation.claim, entry.reservation.send);
-    let latest: BTreeMap<_, _> = in_order.into_iter().map(|e| (by_send(e), e)).collect();
+    let latest: BTreeMap<_, _> = in_order.into_iter().map(|e| (e.send(), e)).collect();
     let standing = latest.into_values().filter(|entry| entry.action != Action::Void);
     standing.map(|entry| entry.reservation.clone()).collect()
 }
@@ -77,7 +76,12 @@ impl Book {
         for meter in before.keys().chain(after.keys().filter(|meter| !before.contains_key(meter))) {
             let (old, new) = (before.get(meter).unwrap_or(&0), after.get(meter).unwrap_or(&0));
             if old != new {
-                let total = tx.total(meter)?.checked_add(*new).and_then(|t| t.checked_sub(*old));
+                let total = tx.total(meter)?;
+                // Its period or its key ended long ago, and it has been pruned.
+                if total == 0 && *old > 0 {
+                    continue;
+                }
+                let total = total.checked_add(*new).and_then(|total| total.checked_sub(*old));
                 let wrong = || {
                     StoreError::Lasting("a running total is wrong; run `onceward verify`".into())
                 };

@@ -69,6 +69,11 @@ impl Work {
         Ok(Done::Recorded)
     }
 
+    /// Whether it is for a call that has sent nothing, and so can be turned away.
+    pub fn is_new_call(&self) -> bool {
+        matches!(self, Self::Admit(_, progress) if progress.resent.is_none())
+    }
+
     /// The claim that other calls may be waiting for it to change.
     pub fn claim(&self) -> Option<ClaimId> {
         match self {

@@ -1,6 +1,9 @@
 //! The ledger's entries, and what its running totals measure.
 
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -44,15 +47,30 @@ pub struct Entry {
     pub reservation: Reservation,
 }
 
+impl Entry {
+    /// Which reservation it is about.
+    pub fn send(&self) -> (ClaimId, u32) {
+        (self.reservation.claim, self.reservation.send)
+    }
+
+    /// Leaves out each reservation that was voided, with all of its entries.
+    pub fn without_void(mut entries: Vec<Self>) -> Vec<Self> {
+        let voids = entries.iter().filter(|entry| entry.action == Action::Void);
+        let void: BTreeSet<_> = voids.map(Self::send).collect();
+        entries.retain(|entry| !void.contains(&entry.send()));
+        entries
+    }
+}
+
 /// Who has a cap.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Holder {
     Key(KeyId),
     Account(AccountId),
 }
 
 /// What one total measures. A cap's size is no part of it, so resizing a cap keeps its total.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Meter {
     pub holder: Holder,
     pub from: Time,

@@ -174,7 +174,7 @@ impl Tx for MemoryTx {
     }
 
     fn entries(&mut self, account: AccountId, subject: ClaimId) -> TxResult<Vec<Entry>> {
-        Ok(self.entries.get(&(account, subject)).cloned().unwrap_or_default())
+        Ok(Entry::without_void(self.entries.get(&(account, subject)).cloned().unwrap_or_default()))
     }
 
     fn append_entry(&mut self, account: AccountId, entry: &Entry) -> TxResult<()> {

@@ -76,6 +76,7 @@ pub trait Tx {
     fn answer(&mut self, claim: ClaimId, slot: Slot) -> TxResult<Option<Answer>>;
     fn put_answer(&mut self, claim: ClaimId, slot: Slot, answer: &Answer) -> TxResult<()>;
 
+    /// Those of the subject's reservations that are not void.
     fn entries(&mut self, account: AccountId, subject: ClaimId) -> TxResult<Vec<Entry>>;
     fn append_entry(&mut self, account: AccountId, entry: &Entry) -> TxResult<()>;
     /// Zero for a meter that has never run.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::values::{Invalid, text_serde};
 
 /// A currency's code, in lower case.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Currency(String);
 
 /// A whole number of a vendor's smallest units. The vendor says how small those are.

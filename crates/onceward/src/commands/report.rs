@@ -3,8 +3,9 @@
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use onceward_core::Time;
+use onceward_core::spend::Measure;
 use onceward_server::api::{self, ReportQuery};
-use onceward_store::{Grouping, Measure};
+use onceward_store::Grouping;
 
 use super::log::moment;
 use crate::{

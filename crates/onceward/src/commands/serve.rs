@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, builder::BoolishValueParser};
 use onceward_core::{Secret, Span, machine::UUID_KEY_LIFETIME};
 use onceward_server::{AdminConfig, Config, Server, TlsFiles, api::NewAccount};
-use onceward_store::{Location, Lock, Store};
+use onceward_store::{Location, Store};
 
 use super::accounts::FIRST_STRIPE_POLICY;
 use crate::{
@@ -157,34 +157,28 @@ fn stored_token(settings: &Settings) -> Result<Secret> {
 
 /// Registers the first account if the environment has its secret. Returns what to do next.
 async fn first_steps(server: &Server, base_url: Option<String>) -> Result<Option<String>> {
-    let count =
-        || server.store().write(Lock::Nothing, |tx| Ok((tx.account_ids()?.len(), tx.has_keys()?)));
+    let count = || server.store().read(|tx| Ok((tx.account_ids()?.len(), tx.has_keys()?)));
     let make_a_key = format!(
         "make a key for your application:\n  onceward keys create billing {FIRST_STRIPE_POLICY}"
     );
-    Ok(
-        match (count().await.map_err(|failed| failed.error)?, secrets::from_env(STRIPE_SECRET_KEY))
-        {
-            ((0, _), Some(secret)) => {
-                let new =
-                    NewAccount { base_url, ..NewAccount::new(FIRST_ACCOUNT, "stripe", secret) };
-                let added = server.add_account(new).await;
-                // Another node may have started at the same moment.
-                if !count().await.is_ok_and(|(accounts, _)| accounts > 0) {
-                    added
-                        .with_context(|| format!("{STRIPE_SECRET_KEY} could not be registered"))?;
-                }
-                Some(format!(
-                    "{STRIPE_SECRET_KEY} is now the account `{FIRST_ACCOUNT}`, and is no longer needed here.\nNext, {make_a_key}"
-                ))
+    Ok(match (count().await?, secrets::from_env(STRIPE_SECRET_KEY)) {
+        ((0, _), Some(secret)) => {
+            let new = NewAccount { base_url, ..NewAccount::new(FIRST_ACCOUNT, "stripe", secret) };
+            let added = server.add_account(new).await;
+            // Another node may have started at the same moment.
+            if !count().await.is_ok_and(|(accounts, _)| accounts > 0) {
+                added.with_context(|| format!("{STRIPE_SECRET_KEY} could not be registered"))?;
             }
-            ((0, _), None) => Some(format!(
-                "Next, register your Stripe account:\n  onceward accounts add {FIRST_ACCOUNT}"
-            )),
-            ((_, false), _) => Some(format!("Next, {make_a_key}")),
-            ((_, true), _) => None,
-        },
-    )
+            Some(format!(
+                "{STRIPE_SECRET_KEY} is now the account `{FIRST_ACCOUNT}`, and is no longer needed here.\nNext, {make_a_key}"
+            ))
+        }
+        ((0, _), None) => Some(format!(
+            "Next, register your Stripe account:\n  onceward accounts add {FIRST_ACCOUNT}"
+        )),
+        ((_, false), _) => Some(format!("Next, {make_a_key}")),
+        ((_, true), _) => None,
+    })
 }
 
 fn announce(server: &Server, location: &Location, next_step: Option<&str>) {

@@ -161,7 +161,7 @@ fn an_export_is_whole_and_holds_no_formula() {
     world.node.charge(&key, &order(1, 1_905)).header("x-agent-run-id", "@run").send().ok();
     let copy = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1999)
                 INSERT INTO calls (id, key_id, verdict, record, status, run_id)
-                SELECT randomblob(16), key_id, verdict, record, status, run_id FROM calls, n";
+                SELECT unhex(printf('7f%030x', i)), key_id, verdict, record, status, run_id FROM calls, n";
     world.home.sqlite().execute(copy, []).unwrap();
 
     let csv = world.home.run("export");

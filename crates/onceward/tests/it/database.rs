@@ -56,8 +56,7 @@ fn nothing_leaves_while_the_database_is_away_and_service_resumes_by_itself() {
     world.pay(1, 500).until_answered().made("replayed");
     world.pay(2, 700).until_answered().made("forwarded");
     assert_eq!((world.vendor.moved(), world.node.spent()), (vec![500, 700], "12.00".into()));
-    let password = postgres.url.split([':', '@']).nth(2).unwrap();
-    assert!(!world.node.process.output().contains(password));
+    assert!(!world.node.process.output().contains(postgres.password()));
 }
 
 #[test]
@@ -104,7 +103,7 @@ fn a_sqlite_store_moves_to_postgres_whole() {
     }
     // More rows than are copied at once.
     for _ in 0..200 {
-        world.pay(0, 500).bearer("vault_key_unknown").send().assert_error(401, "invalid_key");
+        world.pay(0, 50_000).send().assert_error(403, "spend_cap_exceeded");
     }
     let paid = world.pay(0, 500).header("idempotency-key", "kept");
     let id = paid.send().made("forwarded");

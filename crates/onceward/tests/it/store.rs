@@ -55,7 +55,8 @@ fn a_newer_schema_is_refused() {
 fn a_full_disk_stops_payments_and_loses_none() {
     let home = Home::new();
     // A write past the limit on a file's size fails as it does on a full disk.
-    let node = home.serve_after("trap '' XFSZ && ulimit -f 2000");
+    let limit = "trap '' XFSZ && ulimit -f 4000";
+    let node = home.serve_after(limit);
     let mut world = World::around(node, home, Vendor::start());
     let answers = (0..200).map(|number| world.pay(number, 50).send());
     let paid: Vec<String> =
@@ -63,6 +64,12 @@ fn a_full_disk_stops_payments_and_loses_none() {
     assert!((1..100).contains(&paid.len()), "{} payments fitted", paid.len());
 
     // Small writes may still fit where a payment did not.
+    assert_has(&world.node.why_unwell(), "disk is not full");
+    let scrape = Call::get(&format!("{}/metrics", world.node.admin_url)).bearer(ADMIN_TOKEN);
+    assert_has(&scrape.send().body, "onceward_store_up 0");
+    let mut doctor = world.home.spawn_after(limit, "doctor");
+    assert!(!doctor.wait().success());
+    assert_has(&doctor.output(), "disk");
     until("no room at all", || world.pay(0, 50).bearer("vault_key_x").send().status == 503);
     let sent = world.vendor.writes();
     world.pay(999, 50).send().assert_error(503, "store_unavailable");

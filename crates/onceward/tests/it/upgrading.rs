@@ -55,17 +55,32 @@ fn a_rolling_restart_of_two_nodes_under_load_loses_no_call() {
     assert_eq!((nodes[0].reviews("unknown").len(), nodes[0].reviews("unseen").len()), (0, 0));
 }
 
-/// `scripts/make-fixture` says what is in it.
+/// Its rows only grow older, and must not be pruned from under the test.
+fn for_a_fixture(home: &Home) -> Home {
+    home.with("ONCEWARD_MASTER_KEY", &"01".repeat(32)).with("ONCEWARD_RETENTION", "36500d")
+}
+
 #[test]
 fn a_store_of_schema_1_opens_whole() {
-    let key = include_str!("../fixtures/schema-1.key").trim();
-    // Its rows only grow older, and must not be pruned from under the test.
-    let home = Home::new()
-        .with("ONCEWARD_MASTER_KEY", &"01".repeat(32))
-        .with("ONCEWARD_RETENTION", "36500d");
+    let home = for_a_fixture(&Home::new());
     let backup = home.scratch().join("backup.db");
     fs::write(&backup, include_bytes!("../fixtures/schema-1.db")).unwrap();
     home.run(&format!("restore {}", backup.display()));
+    assert_is_whole(&home);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL installed"]
+fn a_postgres_store_of_schema_1_opens_whole() {
+    let postgres = Postgres::start();
+    postgres.ask(include_str!("../fixtures/schema-1.sql"));
+    assert_eq!(postgres.ask("SELECT max(version) FROM refinery_schema_history"), "1");
+    assert_is_whole(&for_a_fixture(&postgres.home()));
+}
+
+/// `scripts/make-fixture` says what is in it.
+fn assert_is_whole(home: &Home) {
+    let key = include_str!("../fixtures/schema-1.key").trim();
     home.run("verify");
     let node = home.serve();
     home.run("resume");

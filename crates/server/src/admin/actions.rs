@@ -11,7 +11,7 @@ use axum::{
 use http::StatusCode;
 use onceward_core::redact;
 use onceward_host::now;
-use onceward_store::{AdminAction, Lock, Paged, Session};
+use onceward_store::{AdminAction, Lock, Paged, Session, Turn};
 use serde_json::Value;
 
 use super::{
@@ -66,7 +66,9 @@ pub(super) async fn run_on_record(
         if response.status() == StatusCode::NOT_FOUND {
             action.path = action.path.split('/').take(2).collect::<Vec<_>>().join("/");
         }
-        let ended = own.store.write(Lock::Nothing, move |tx| tx.update_action(cursor, &action));
+        let ended = own
+            .store
+            .write_as(Turn::Operator, Lock::Nothing, move |tx| tx.update_action(cursor, &action));
         if let Err(failed) = ended.await {
             tracing::warn!(error = %failed.error, "an admin action's outcome was not recorded");
         }

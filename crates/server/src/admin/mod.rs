@@ -28,7 +28,7 @@ use http::{HeaderValue, header::HOST};
 use hyper::{body::Incoming, service::Service};
 use hyper_util::service::TowerToHyperService;
 use onceward_core::{Account, Digest, Key, Secret, Tx};
-use onceward_store::{Lock, Session};
+use onceward_store::{Lock, Session, Turn};
 
 pub(crate) use self::accounts::add_account;
 use self::error::{ApiError, ApiResult};
@@ -36,7 +36,7 @@ use crate::{
     AdminConfig, api,
     dashboard::{self, Hosts},
     listener::Handler,
-    node::{Node, while_awaited},
+    node::Node,
     tls,
 };
 
@@ -105,7 +105,7 @@ impl Node {
         work: impl Fn(&mut Session<'_>) -> ApiResult<T> + Send + 'static,
     ) -> ApiResult<T> {
         self.store
-            .write(lock, move |tx| ApiError::split(work(tx)))
+            .write_as(Turn::Operator, lock, move |tx| ApiError::split(work(tx)))
             .await
             .map_err(|failed| failed.error)?
     }
@@ -115,8 +115,7 @@ impl Node {
         &self,
         work: impl Fn(&mut Session<'_>) -> ApiResult<T> + Send + 'static,
     ) -> ApiResult<T> {
-        let awaited = Arc::new(());
-        self.store.read(while_awaited(&awaited, move |tx| ApiError::split(work(tx)))).await?
+        self.store.read(move |tx| ApiError::split(work(tx))).await?
     }
 
     /// As [`Self::look`], for work that can take seconds.
@@ -124,10 +123,7 @@ impl Node {
         &self,
         work: impl Fn(&mut Session<'_>) -> ApiResult<T> + Send + 'static,
     ) -> ApiResult<T> {
-        let awaited = Arc::new(());
-        self.store
-            .read_at_length(while_awaited(&awaited, move |tx| ApiError::split(work(tx))))
-            .await?
+        self.store.read_at_length(move |tx| ApiError::split(work(tx))).await?
     }
 
     /// Not on the reader, where a long report could hold up a stop or a revocation.

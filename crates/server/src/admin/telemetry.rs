@@ -3,7 +3,7 @@
 use axum::{extract::State, response::IntoResponse};
 use http::{StatusCode, header::CONTENT_TYPE};
 use onceward_core::{Decimal, ReviewKind, Tx};
-use onceward_store::{Lock, Session};
+use onceward_store::Session;
 
 use super::{Admin, error::ApiResult, spend};
 use crate::{
@@ -17,24 +17,24 @@ pub(super) async fn liveness() -> &'static str {
 }
 
 /// Ready means that a call could be recorded, and that this node wants more of them.
-pub(super) async fn readiness(
-    State(Admin { node, .. }): State<Admin>,
-) -> (StatusCode, &'static str) {
+pub(super) async fn readiness(State(Admin { node, .. }): State<Admin>) -> (StatusCode, String) {
     if node.leaving.is_cancelled() {
-        return (StatusCode::SERVICE_UNAVAILABLE, "shutting down\n");
+        return (StatusCode::SERVICE_UNAVAILABLE, "shutting down\n".into());
     }
-    match node.store.write(Lock::Nothing, |tx| tx.everything_is_stopped()).await {
-        Ok(_) => (StatusCode::OK, "ok\n"),
-        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the store is unavailable\n"),
+    match node.store.check().await {
+        Ok(()) => (StatusCode::OK, "ok\n".into()),
+        Err(why) => (StatusCode::SERVICE_UNAVAILABLE, format!("{why}\n")),
     }
 }
 
 pub(super) async fn metrics(State(Admin { node, .. }): State<Admin>) -> impl IntoResponse {
+    let (checked, stored) = tokio::join!(node.store.check(), node.look(stored_readings));
     let readings = Readings {
+        store_is_up: checked.is_ok() && stored.is_ok(),
         calls_under_way: node.most_calls - node.calls.available_permits(),
         body_bytes: node.room.taken(),
         calls_waiting: node.waiting.count(),
-        stored: node.look(stored_readings).await.ok(),
+        stored: stored.ok(),
     };
     (
         [(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],

@@ -101,12 +101,14 @@ async fn attempt(node: Arc<Node>, to: Option<Webhook>, letter: Letter) -> TxResu
         None => None,
     };
     let age = now().since(letter.written_at);
+    let confirmed = node.upstream.witness.confirmed();
+    let gives_up = confirmed.is_some_and(|time| time.since(letter.written_at) >= GIVE_UP_AFTER);
     if let Some(error) = &last_error {
-        tracing::warn!(webhook = letter.webhook, %error, gave_up = age >= GIVE_UP_AFTER, "an alert did not arrive");
+        tracing::warn!(webhook = letter.webhook, %error, gave_up = gives_up, "an alert did not arrive");
     }
     let letter = Letter { last_error, ..letter };
     let note = node.store.write(Lock::Registry, move |tx| match letter.last_error {
-        Some(_) if age < GIVE_UP_AFTER => {
+        Some(_) if !gives_up => {
             tx.put_letter(&letter, now() + age.clamp(SOONEST_RETRY, Span::hours(1)))
         }
         _ => tx.remove_letter(letter.id),

@@ -1,7 +1,8 @@
 //! Spend against caps, and sums over a period.
 
+use onceward_core::spend::Measure;
 use onceward_core::{Cap, Currency, Decimal, KeyId, Money, Time};
-use onceward_store::{Grouping, Measure};
+use onceward_store::Grouping;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

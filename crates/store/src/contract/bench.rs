@@ -5,6 +5,7 @@ use std::{
     sync::{
         Arc, Mutex,
         atomic::{AtomicUsize, Ordering},
+        mpsc,
     },
 };
 
@@ -13,14 +14,16 @@ use tempfile::TempDir;
 
 use super::fixtures::{ACCOUNT, KEY, SCOPED_KEY, account, key};
 use crate::{
-    Folder, Location, Lock, MasterKey, Session, Store,
-    connection::{Connection, Row, Value},
+    Folder, Location, Lock, MasterKey, Session, Store, Turn,
+    connection::{ClockReading, Connection, Row, Sql, Statement, Value},
 };
 
+pub(super) const LOCK: Lock = Lock::Account(ACCOUNT);
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/postgres");
 
 pub(super) struct Database {
     pub location: Location,
+    pub is_shared: bool,
     master: MasterKey,
     folder: TempDir,
 }
@@ -36,6 +39,7 @@ pub(super) struct Bench {
 #[derive(Default)]
 pub(super) struct Commits {
     count: AtomicUsize,
+    rows_read: AtomicUsize,
     next_failure: Mutex<Option<Failure>>,
 }
 
@@ -45,7 +49,8 @@ pub(super) enum Failure {
     AfterCommit,
 }
 
-struct Watched(Box<dyn Connection>, Arc<Commits>);
+/// With whether it is to pass for a shared database.
+struct Watched(Box<dyn Connection>, Arc<Commits>, bool);
 
 pub(super) fn wait<T>(future: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(future)
@@ -55,11 +60,18 @@ impl Database {
     pub(super) fn sqlite() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let location = Location::Sqlite(Folder::new(folder.path()));
-        Self { location, master: MasterKey::generate(), folder }
+        Self { location, is_shared: false, master: MasterKey::generate(), folder }
+    }
+
+    /// Its decisions are made on fetched rows, as PostgreSQL's are.
+    pub(super) fn sqlite_as_if_shared() -> Self {
+        let mut database = Self::sqlite();
+        database.is_shared = true;
+        database
     }
 
     pub(super) fn postgres() -> Self {
-        let mut database = Self::sqlite();
+        let mut database = Self::sqlite_as_if_shared();
         let started =
             Command::new(SCRIPT).arg("start").arg(database.folder.path()).output().unwrap();
         assert!(started.status.success(), "{}", String::from_utf8_lossy(&started.stderr));
@@ -85,7 +97,8 @@ impl Drop for Database {
 impl Bench {
     pub(super) fn on(database: Database) -> Self {
         let commits = Arc::<Commits>::default();
-        let watch = |db| Box::new(Watched(db, commits.clone())) as Box<dyn Connection>;
+        let watch =
+            |db| Box::new(Watched(db, commits.clone(), database.is_shared)) as Box<dyn Connection>;
         let store = Store::start(&database.location, &database.master, None, watch).unwrap();
         let bench = Self { store, commits, database };
         bench.write(|tx| {
@@ -102,13 +115,36 @@ impl Bench {
         &self,
         work: impl Fn(&mut Session<'_>) -> TxResult<T> + Send + 'static,
     ) -> T {
-        wait(self.store.write(Lock::Account(ACCOUNT), work)).map_err(StoreError::from).unwrap()
+        wait(self.store.write(LOCK, work)).map_err(StoreError::from).unwrap()
+    }
+
+    #[track_caller]
+    pub(super) fn decide<T: Send + 'static>(
+        &self,
+        work: impl Fn(&mut dyn Tx) -> TxResult<T> + Send + 'static,
+    ) -> T {
+        wait(self.store.decide(Turn::Owed, LOCK, work)).map_err(StoreError::from).unwrap()
+    }
+
+    /// Keeps the account's lane busy, so that all the jobs of `submit` are waiting when it next looks.
+    pub(super) fn queued<T>(&self, submit: impl FnOnce() -> T) -> T {
+        let ((running, is_running), (release, released)) = (mpsc::channel(), mpsc::channel::<()>());
+        let gate = self.store.write(LOCK, move |_| Ok((running.send(()), released.recv())));
+        is_running.recv().unwrap();
+        let submitted = submit();
+        drop(release);
+        _ = wait(gate);
+        submitted
     }
 }
 
 impl Commits {
     pub(super) fn count(&self) -> usize {
         self.count.load(Ordering::SeqCst)
+    }
+
+    pub(super) fn rows_read(&self) -> usize {
+        self.rows_read.load(Ordering::SeqCst)
     }
 
     pub(super) fn fail_next(&self, failure: Failure) {
@@ -126,8 +162,8 @@ impl Connection for Watched {
         failure.map_or(Ok(()), |failure| Err(StoreError::Passing(format!("{failure:?}"))))
     }
 
-    fn begin_write(&mut self, locks: &[Lock]) -> TxResult<()> {
-        self.0.begin_write(locks)
+    fn begin_write(&mut self, locks: &[Lock], wanted: &[Statement]) -> TxResult<Vec<Vec<Row>>> {
+        self.0.begin_write(locks, wanted)
     }
 
     fn begin_read(&mut self) -> TxResult<()> {
@@ -138,12 +174,8 @@ impl Connection for Watched {
         self.0.roll_back();
     }
 
-    fn execute(&mut self, sql: &str, values: &[Value]) -> TxResult<u64> {
-        self.0.execute(sql, values)
-    }
-
-    fn query(&mut self, sql: &str, values: &[Value]) -> TxResult<Vec<Row>> {
-        self.0.query(sql, values)
+    fn is_sole_writer(&self) -> bool {
+        !self.2
     }
 
     fn has_table(&mut self, name: &str) -> TxResult<bool> {
@@ -157,8 +189,28 @@ impl Connection for Watched {
     fn beat(&mut self) {
         self.0.beat();
     }
+}
 
-    fn node_is_alive(&mut self, node: NodeId) -> TxResult<bool> {
-        self.0.node_is_alive(node)
+impl Sql for Watched {
+    fn execute(&mut self, sql: &str, values: &[Value]) -> TxResult<u64> {
+        self.0.execute(sql, values)
+    }
+
+    fn run(&mut self, sql: &str, values: &[Value]) -> TxResult<()> {
+        self.0.run(sql, values)
+    }
+
+    fn query(&mut self, sql: &str, values: &[Value]) -> TxResult<Vec<Row>> {
+        let rows = self.0.query(sql, values)?;
+        self.1.rows_read.fetch_add(rows.len(), Ordering::SeqCst);
+        Ok(rows)
+    }
+
+    fn node(&self) -> NodeId {
+        self.0.node()
+    }
+
+    fn clock(&self) -> Option<ClockReading> {
+        self.0.clock()
     }
 }

@@ -3,8 +3,8 @@
 use onceward_core::{
     Account, AccountId, Answer, Call, CallId, Caller, ClientKey, Code, Completion, Content, Cost,
     Counterparty, Credential, Description, Digest, Direction, Effect, Headers, Holder, Key, KeyId,
-    Kind, Meter, Money, Movement, Needs, NodeId, Policy, Price, Refusal, Request, Secret, Standing,
-    Time, Tx, TxResult,
+    Kind, MemoryTx, Meter, Money, Movement, Needs, NodeId, Policy, Price, Refusal, Request, Secret,
+    Standing, StoreError, Time, Tx, TxResult,
     machine::{self, Outcome, Progress, Step, Success, Ticket},
 };
 
@@ -46,6 +46,15 @@ pub(super) fn key() -> Key {
         revoked_at: None,
         stopped: false,
     }
+}
+
+/// It has the account and the key.
+pub(super) fn in_memory() -> MemoryTx {
+    let mut tx = MemoryTx::default();
+    tx.accounts.insert(ACCOUNT, account().into());
+    tx.keys.insert(KEY, key().into());
+    tx.credentials.insert(Credential::hash(SCOPED_KEY), Credential { key: KEY, retires_at: None });
+    tx
 }
 
 /// That of the key's cap.
@@ -105,7 +114,7 @@ pub(super) fn claim(tx: &mut dyn Tx, number: u16, cents: u64) -> TxResult<Option
     Ok(match machine::admit(tx, &charge(number, cents), &Progress::default(), START)? {
         Step::Send(ticket) => Some(Ticket::clone(&ticket)),
         Step::Refuse(Refusal { code: Code::SpendCapExceeded, .. }) => None,
-        other => panic!("{other:?}"),
+        other => return Err(StoreError::Lasting(format!("{other:?}"))),
     })
 }
 

@@ -13,6 +13,16 @@ macro_rules! on_each_database {
             )+
         }
 
+        mod sqlite_as_if_shared {
+            use super::*;
+            $(
+                #[test]
+                fn $case() {
+                    super::$case(&$open(Database::sqlite_as_if_shared()));
+                }
+            )+
+        }
+
         mod postgres {
             use super::*;
             $(
@@ -26,8 +36,10 @@ macro_rules! on_each_database {
     };
 }
 
+mod batches;
 mod bench;
 mod fixtures;
+mod queue;
 mod retention;
 mod transactions;
 mod tx;

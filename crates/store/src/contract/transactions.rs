@@ -8,12 +8,10 @@ use onceward_core::{
 };
 
 use super::{
-    bench::{Bench, Database, Failure, wait},
+    bench::{Bench, Database, Failure, LOCK, wait},
     fixtures::*,
 };
-use crate::{CallFilter, Drift, Hints, Location, Lock, NewCaps, Page, Session};
-
-const LOCK: Lock = Lock::Account(ACCOUNT);
+use crate::{CallFilter, Drift, Location, NewCaps, Page, Session, Turn};
 
 on_each_database!(Bench::on:
     one_of_many_processes_gets_the_last_cent,
@@ -26,7 +24,7 @@ on_each_database!(Bench::on:
     a_node_is_alive_to_those_that_share_its_store,
     a_recount_mends_a_total,
     a_new_cap_counts_what_happened_during_its_recount,
-    hinted_jobs_see_what_earlier_ones_in_their_batch_wrote,
+    decisions_see_what_earlier_ones_in_their_batch_wrote,
     a_period_finds_calls_that_were_recorded_out_of_order,
 );
 
@@ -35,22 +33,11 @@ fn total(bench: &Bench) -> u64 {
     bench.write(|tx| tx.total(&meter()))
 }
 
-/// Keeps the account's lane busy, so that all the jobs of `submit` are waiting when it next looks.
-fn queued<T>(bench: &Bench, submit: impl FnOnce() -> T) -> T {
-    let ((running, is_running), (release, released)) = (mpsc::channel(), mpsc::channel::<()>());
-    let gate = bench.store.write(LOCK, move |_| Ok((running.send(()), released.recv())));
-    is_running.recv().unwrap();
-    let submitted = submit();
-    drop(release);
-    _ = wait(gate);
-    submitted
-}
-
 fn one_of_many_processes_gets_the_last_cent(bench: &Bench) {
     bench.write(|tx| claim(tx, 0, 99)).unwrap();
     let stores = [(); 4].map(|()| bench.database.visit());
     let racers = stores.iter().cycle().zip(1..=12).map(|(store, number)| {
-        store.write(LOCK, move |tx| {
+        store.decide(Turn::Owed, LOCK, move |tx| {
             // Without the lock, each process would now read the total before any has written it.
             let ticket = claim(tx, number, 1)?;
             thread::sleep(Duration::from_millis(50));
@@ -64,7 +51,7 @@ fn one_of_many_processes_gets_the_last_cent(bench: &Bench) {
 fn waiting_jobs_share_commits_and_run_in_order(bench: &Bench) {
     let before = bench.commits.count();
     let count = |_| bench.store.write(LOCK, |tx| tx.count(digest(1), START));
-    let jobs = queued(bench, || (0..100).map(count).collect::<Vec<_>>());
+    let jobs = bench.queued(|| (0..100).map(count).collect::<Vec<_>>());
     assert!(jobs.into_iter().map(|job| wait(job).unwrap()).eq(1..=100));
     assert!(bench.commits.count() - before < 100);
 }
@@ -82,7 +69,7 @@ fn a_failing_job_leaves_nothing_and_does_not_harm_its_batch(bench: &Bench) {
     let submit = |(ending, number): (Ending, u16)| {
         bench.store.write(LOCK, move |tx| claim(tx, number, 1 << number).and_then(|_| ending(tx)))
     };
-    let jobs = queued(bench, || endings.into_iter().zip(0..).map(submit).collect::<Vec<_>>());
+    let jobs = bench.queued(|| endings.into_iter().zip(0..).map(submit).collect::<Vec<_>>());
     let outcomes = jobs.into_iter().map(|job| wait(job).map_err(|failed| failed.in_doubt));
     assert_eq!(outcomes.collect::<Vec<_>>(), [Ok(()), Err(None), Ok(()), Err(None), Ok(())]);
     assert_eq!(total(bench), 0b10101);
@@ -98,7 +85,7 @@ fn a_slow_batch_commits_what_it_has(bench: &Bench) {
             Ok(commits.count())
         })
     };
-    let [slow, next] = queued(bench, || [500, 0].map(commits_before)).map(wait);
+    let [slow, next] = bench.queued(|| [500, 0].map(commits_before)).map(wait);
     assert_eq!(slow.unwrap() + 1, next.unwrap());
 }
 
@@ -188,7 +175,7 @@ fn a_new_cap_counts_what_happened_during_its_recount(bench: &Bench) {
     assert_eq!((bench.write(move |tx| tx.total(&daily)), total(bench)), (3, 20));
 }
 
-fn hinted_jobs_see_what_earlier_ones_in_their_batch_wrote(bench: &Bench) {
+fn decisions_see_what_earlier_ones_in_their_batch_wrote(bench: &Bench) {
     let tickets = (1..=20).map(|number| bench.write(move |tx| claim(tx, number, 5)).unwrap());
     let tickets: Vec<_> = tickets.collect();
     // A write-off, and then the success that its frozen sender reports.
@@ -196,10 +183,9 @@ fn hinted_jobs_see_what_earlier_ones_in_their_batch_wrote(bench: &Bench) {
         .iter()
         .flat_map(|own| [(own.clone(), Outcome::NeverSent), (own.clone(), success(own))]);
     let end = |(ticket, outcome): (machine::Ticket, Outcome)| {
-        let hints = Hints { claim: Some(ticket.claim.id), can_wait: false };
-        bench.store.write_with(hints, LOCK, move |tx| settle(tx, &ticket, &outcome))
+        bench.store.decide(Turn::Owed, LOCK, move |tx| settle(tx, &ticket, &outcome))
     };
-    for job in queued(bench, || ends.map(end).collect::<Vec<_>>()) {
+    for job in bench.queued(|| ends.map(end).collect::<Vec<_>>()) {
         wait(job).unwrap();
     }
     assert_eq!(total(bench), 100);

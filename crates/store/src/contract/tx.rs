@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 
 use onceward_core::{
-    AccountId, Action, Binding, CallId, Claim, ClaimId, Concern, Credential, Delivery, Direction,
-    Filing, Holder, Key, KeyId, MemoryTx, Meter, Review, ReviewKind, Slot, Span, Standing, State,
+    AccountId, Action, Binding, CallId, Claim, ClaimId, Concern, Delivery, Direction, Filing,
+    Holder, Key, KeyId, MemoryTx, Meter, Review, ReviewKind, Slot, Span, Standing, State,
     Swallowed, Time, Tx, TxResult, machine::Outcome,
 };
 
@@ -20,12 +20,7 @@ enum Specimen {
 
 impl Specimen {
     fn memory() -> Self {
-        let mut tx = MemoryTx::default();
-        tx.accounts.insert(ACCOUNT, account().into());
-        tx.keys.insert(KEY, key().into());
-        let credential = Credential { key: KEY, retires_at: None };
-        tx.credentials.insert(Credential::hash(SCOPED_KEY), credential);
-        Self::Memory(Box::new(tx.into()))
+        Self::Memory(Box::new(in_memory().into()))
     }
 
     fn stored(database: Database) -> Self {
@@ -39,7 +34,7 @@ impl Specimen {
     ) -> T {
         match self {
             Self::Memory(tx) => work(&mut *tx.borrow_mut()).unwrap(),
-            Self::Stored(bench) => bench.write(move |tx| work(tx)),
+            Self::Stored(bench) => bench.decide(work),
         }
     }
 
@@ -205,15 +200,16 @@ fn the_ledger_and_its_total_follow_a_payment(store: &Specimen) {
     let [paid, failed] = [1, 2].map(|number| store.run(move |tx| claim(tx, number, 40)).unwrap());
     assert!(store.run(|tx| claim(tx, 3, 21)).is_none());
     assert_eq!(total(), 80);
-    for (outcome, ticket, last) in
-        [(success(&paid), paid, Action::Post), (Outcome::NeverSent, failed, Action::Void)]
+    let posted: &[_] = &[Action::Reserve, Action::Post];
+    for (outcome, ticket, left) in
+        [(success(&paid), paid, posted), (Outcome::NeverSent, failed, &[])]
     {
         let subject = ticket.claim.subject;
         store.run(move |tx| settle(tx, &ticket, &outcome));
         let entries = store.run(move |tx| tx.entries(ACCOUNT, subject));
         let mut actions: Vec<_> = entries.iter().map(|entry| entry.action).collect();
         actions.sort();
-        assert_eq!(actions, [Action::Reserve, last]);
+        assert_eq!(actions, left);
         assert!(store.run(move |tx| tx.entries(AccountId(9), subject)).is_empty());
     }
     assert_eq!(total(), 40);

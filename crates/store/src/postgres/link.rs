@@ -1,84 +1,200 @@
-//! One connection's statements: prepared once, and sent together where they can be.
+//! One connection. What is asked of it together goes out together, in one round trip.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     error::Error,
-    future::{Future, poll_fn},
-    pin::{Pin, pin},
-    task::Poll,
+    pin::Pin,
+    time::{Duration, Instant},
 };
 
+use futures_util::{FutureExt, TryStreamExt};
+use onceward_core::{StoreError, Time, TxResult};
+use onceward_host::now;
+use quick_cache::unsync::Cache;
+use tokio::{task::AbortHandle, time::timeout};
 use tokio_postgres::{
-    Client, Statement,
+    Client, SimpleQueryMessage,
     types::{IsNull, ToSql, Type, private::BytesMut, to_sql_checked},
 };
 
-use super::merge::{Write, merge};
-use crate::connection::{Row, Value};
+use super::Server;
+use crate::connection::{Row, Statement, Value, damaged};
 
-/// Merged writes come in many shapes, and each takes memory in the database.
+/// Lists come in many shapes, and each takes memory in the database.
 const MOST_PREPARED: usize = 300;
+/// For what waits for no lock and no disk.
+const PROMPTLY: Duration = Duration::from_secs(2);
+/// A connection that says nothing for this long is dead, unless its backend is seen at work.
+const LONGEST_SILENCE: Duration = Duration::from_secs(5);
+pub(super) const LONGEST_STATEMENT: Duration = Duration::from_secs(600);
 
 pub(super) struct Link {
     pub client: Client,
-    prepared: HashMap<String, Statement>,
-    /// Writes whose results nobody needs. They go with the next statement, in one round trip.
-    pub queued: Vec<Write>,
-    pub driver: tokio::task::AbortHandle,
+    /// The process that serves it.
+    pub backend: i64,
+    prepared: Cache<String, tokio_postgres::Statement>,
+    /// Writes whose results nobody needs. They go with the next round trip.
+    pub queued: Vec<Statement>,
+    driver: AbortHandle,
 }
+
+#[derive(Clone, Copy)]
+pub(super) enum Request<'a> {
+    /// Statements that have no parameters and no result.
+    Script(&'a str),
+    Statement(&'a Statement),
+}
+
+pub(super) struct Reply {
+    pub rows: Vec<Row>,
+    pub changed: u64,
+    pub at: Time,
+}
+
+type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T, tokio_postgres::Error>> + 'a>>;
 
 impl Link {
-    pub(super) fn new(client: Client, driver: tokio::task::AbortHandle) -> Self {
-        Self { client, prepared: HashMap::new(), queued: Vec::new(), driver }
+    pub(super) fn new(client: Client, driver: AbortHandle) -> Self {
+        let prepared = Cache::new(MOST_PREPARED);
+        Self { client, backend: 0, prepared, queued: Vec::new(), driver }
     }
 
-    /// A request is sent when its future is first polled, so these go out in order.
-    pub(super) async fn after_queued<T>(
+    /// Prepares nothing, so that it can be asked through any pooler.
+    pub(super) async fn ask_for_backend(&self) -> TxResult<i64> {
+        let asked = timeout(LONGEST_SILENCE, self.client.simple_query("SELECT pg_backend_pid()"));
+        let messages = asked.await.map_err(|_| silent(LONGEST_SILENCE))?.map_err(explain)?;
+        let number = messages.iter().find_map(|message| match message {
+            SimpleQueryMessage::Row(row) => row.try_get(0).ok()??.parse().ok(),
+            _ => None,
+        });
+        number.ok_or_else(|| damaged("a backend has no number"))
+    }
+
+    /// Returns a reply for each request. The first `prompt` of them wait for no lock and no disk.
+    pub(super) async fn exchange(
         &mut self,
-        last: impl AsyncFnOnce(&Client) -> Result<T, tokio_postgres::Error>,
-    ) -> Result<T, tokio_postgres::Error> {
-        let mut queued = Vec::new();
-        for Write { sql, values } in merge(std::mem::take(&mut self.queued)) {
-            queued.push((self.prepare(&sql).await?, values));
+        server: &Server,
+        requests: &[Request<'_>],
+        prompt: usize,
+    ) -> TxResult<Vec<Reply>> {
+        let queued = std::mem::take(&mut self.queued);
+        let writes: Vec<_> = queued.iter().map(Request::Statement).collect();
+        let all = || writes.iter().chain(requests);
+        let prepared = self.prepare(server, all(), prompt.min(1)).await?;
+        let (client, prepared) = (&self.client, &prepared);
+        let pending = all().map(|request| -> Pending<'_, Reply> {
+            Box::pin(async move {
+                let (mut rows, mut changed) = (Vec::new(), 0);
+                match request {
+                    Request::Script(sql) => client.batch_execute(sql).await?,
+                    Request::Statement(Statement { sql, values }) => {
+                        let stream = match prepared.get(&**sql) {
+                            Some(statement) => client.query_raw(statement, values).await?,
+                            None => client.query_raw(&numbered(sql), values).await?,
+                        };
+                        let mut stream = std::pin::pin!(stream);
+                        while let Some(row) = stream.try_next().await? {
+                            rows.push(columns(&row)?);
+                        }
+                        changed = stream.rows_affected().unwrap_or(0);
+                    }
+                }
+                Ok(Reply { rows, changed, at: now() })
+            })
+        });
+        Ok(self.together(server, pending, prompt).await?.split_off(writes.len()))
+    }
+
+    /// It takes a round trip if any is new to this connection.
+    async fn prepare<'a>(
+        &mut self,
+        server: &Server,
+        requests: impl Iterator<Item = &'a Request<'a>>,
+        prompt: usize,
+    ) -> TxResult<HashMap<&'a str, tokio_postgres::Statement>> {
+        let texts = requests.filter_map(|request| match request {
+            Request::Statement(statement) => Some(&*statement.sql),
+            Request::Script(_) => None,
+        });
+        let (mut prepared, mut new) = (HashMap::new(), Vec::new());
+        for sql in texts.collect::<HashSet<_>>() {
+            match self.prepared.get(sql) {
+                Some(statement) => _ = prepared.insert(sql, statement.clone()),
+                None => new.push(sql),
+            }
         }
         let client = &self.client;
-        let mut writes: Vec<_> = queued
-            .iter()
-            .map(|(statement, values)| Box::pin(client.execute_raw(statement, values)))
-            .collect();
-        let mut last = pin!(last(client));
-        let mut sent = Vec::new();
-        for write in &mut writes {
-            sent.push(poll_once(write).await);
+        let pending = new.iter().map(|sql| -> Pending<'_, _> {
+            Box::pin(async move { client.prepare(&numbered(sql)).await })
+        });
+        let made = self.together(server, pending, prompt).await?;
+        for (sql, statement) in new.into_iter().zip(made) {
+            self.prepared.insert(sql.to_owned(), statement.clone());
+            prepared.insert(sql, statement);
         }
-        let ended = poll_once(&mut last).await;
-        for (write, early) in writes.into_iter().zip(sent) {
-            match early {
-                Poll::Ready(result) => result?,
-                Poll::Pending => write.await?,
-            };
-        }
-        match ended {
-            Poll::Ready(result) => result,
-            Poll::Pending => last.await,
-        }
+        Ok(prepared)
     }
 
-    pub(super) async fn prepare(&mut self, sql: &str) -> Result<Statement, tokio_postgres::Error> {
-        if let Some(statement) = self.prepared.get(sql) {
-            return Ok(statement.clone());
+    async fn together<'a, T>(
+        &self,
+        server: &Server,
+        requests: impl Iterator<Item = Pending<'a, T>>,
+        prompt: usize,
+    ) -> TxResult<Vec<T>> {
+        // A request is sent when it is first polled. If one cannot be, no commit may follow it.
+        let send = |mut request: Pending<'a, T>| match (&mut request).now_or_never() {
+            Some(early) => Ok((Some(early.map_err(explain)?), request)),
+            None => Ok((None, request)),
+        };
+        let mut replies = Vec::new();
+        for (early, request) in requests.map(send).collect::<TxResult<Vec<_>>>()? {
+            replies.push(match early {
+                Some(reply) => reply,
+                None if replies.len() < prompt => {
+                    let reply = timeout(PROMPTLY, request).await;
+                    reply.map_err(|_| silent(PROMPTLY))?.map_err(explain)?
+                }
+                None => self.patiently(server, request).await?,
+            });
         }
-        let statement = self.client.prepare(&sql.replace('?', "$")).await?;
-        if self.prepared.len() >= MOST_PREPARED {
-            self.prepared.clear();
+        Ok(replies)
+    }
+
+    async fn patiently<T>(&self, server: &Server, mut request: Pending<'_, T>) -> TxResult<T> {
+        let began = Instant::now();
+        loop {
+            match timeout(LONGEST_SILENCE, &mut request).await {
+                Ok(reply) => return reply.map_err(explain),
+                Err(_)
+                    if server.is_at_work(self.backend) && began.elapsed() < LONGEST_STATEMENT => {}
+                Err(_) => return Err(silent(began.elapsed())),
+            }
         }
-        self.prepared.insert(sql.to_owned(), statement.clone());
-        Ok(statement)
     }
 }
 
-async fn poll_once<F: Future + Unpin>(future: &mut F) -> Poll<F::Output> {
-    poll_fn(|context| Poll::Ready(Pin::new(&mut *future).poll(context))).await
+impl Drop for Link {
+    fn drop(&mut self) {
+        self.driver.abort();
+    }
+}
+
+fn numbered(sql: &str) -> String {
+    sql.replace('?', "$")
+}
+
+pub(super) fn silent(waited: Duration) -> StoreError {
+    StoreError::Passing(format!("PostgreSQL: no answer in {} s", waited.as_secs()))
+}
+
+pub(super) fn explain(error: tokio_postgres::Error) -> StoreError {
+    // The classes of SQLSTATE for a bad value, a broken constraint and a value that is too large.
+    let is_lasting = |code: &str| ["22", "23", "54"].iter().any(|class| code.starts_with(class));
+    let message = format!("PostgreSQL: {}", onceward_host::explain(&error));
+    match error.code().is_some_and(|state| is_lasting(state.code())) {
+        true => StoreError::Lasting(message),
+        false => StoreError::Passing(message),
+    }
 }
 
 impl ToSql for Value {
@@ -102,7 +218,7 @@ impl ToSql for Value {
     to_sql_checked!();
 }
 
-pub(super) fn columns(row: &tokio_postgres::Row) -> Result<Row, tokio_postgres::Error> {
+fn columns(row: &tokio_postgres::Row) -> Result<Row, tokio_postgres::Error> {
     let column = |(place, column): (usize, &tokio_postgres::Column)| match *column.type_() {
         Type::INT8 => row.try_get::<_, Option<i64>>(place).map(Value::from),
         Type::INT4 => row.try_get::<_, Option<i32>>(place).map(|n| n.map(i64::from).into()),
@@ -116,8 +232,4 @@ pub(super) fn columns(row: &tokio_postgres::Row) -> Result<Row, tokio_postgres::
         .map(column)
         .collect::<Result<Vec<_>, _>>()?
         .into_iter()))
-}
-
-pub(super) fn parameters(values: &[Value]) -> Vec<&(dyn ToSql + Sync)> {
-    values.iter().map(|value| value as _).collect()
 }

@@ -1,215 +1,185 @@
 //! The shared store. Nodes coordinate through its transactions and nothing else.
 
 mod link;
-mod merge;
+mod server;
 
 use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicI64, Ordering},
-    },
-    time::Duration,
+    collections::BTreeSet,
+    sync::{Arc, LazyLock, atomic::Ordering::Relaxed},
 };
 
-use onceward_core::{NodeId, Secret, Span, StoreError, TxResult};
+use onceward_core::{NodeId, Span, StoreError, TxResult};
 use onceward_host::now;
 use tokio::runtime::Runtime;
-use tokio_postgres::{Config, config::TargetSessionAttrs};
-use tokio_postgres_rustls::MakeRustlsConnect;
 
-use self::{
-    link::{Link, columns, parameters},
-    merge::Write,
-};
+use self::link::{LONGEST_STATEMENT, Link, Reply, Request, explain, silent};
+pub(crate) use self::server::Server;
 use crate::{
     Lock,
-    connection::{Connection, Row, Value, values},
+    connection::{ClockReading, Connection, Row, Sql, Statement, Value, damaged, values},
     failed, schema,
 };
 
-pub(crate) const BEAT_EVERY: Span = Span::seconds(1);
-const DEAD_AFTER: Span = Span::seconds(5);
-const CONNECT_WITHIN: Duration = Duration::from_secs(3);
-/// A database that says nothing for this long is taken to be away.
-const ANSWER_WITHIN: Duration = Duration::from_secs(10);
-const REPORT_WITHIN: Duration = Duration::from_secs(600);
-/// The first half of every advisory lock of Onceward's: "Once" in ASCII.
+const BEAT_EVERY: Span = Span::seconds(1);
+/// The first half of every advisory lock that nodes share: "Once" in ASCII.
 const LOCK_SPACE: i32 = 0x4f6e_6365;
 const MIGRATION_LOCK: i32 = -1;
-/// The database's clock judges liveness, so that the nodes' own need not agree.
 const DATABASE_NOW: &str = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
-/// A node that freezes in a transaction loses its locks. No commit is acknowledged unflushed.
+/// A node that freezes in a transaction loses its locks, and one that vanishes its connections.
+/// No commit is acknowledged unflushed.
 const SETTINGS: &str = "
     SET idle_in_transaction_session_timeout = '3s';
+    SET lock_timeout = '4s';
+    SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4;
     SELECT set_config('synchronous_commit', 'on', false)
         WHERE current_setting('synchronous_commit') = 'off';
 ";
 
-/// What all of one node's connections share.
-pub(crate) struct Server {
-    config: Config,
-    tls: MakeRustlsConnect,
-    node: NodeId,
-    last_beat: AtomicI64,
-}
+/// It waits for no disk and no standby. It returns the backends that are at work, which one that
+/// waits for its client or for a standby is not.
+static BEAT: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "WITH beat AS (
+             INSERT INTO nodes (id, seen_at)
+             SELECT ?1, {DATABASE_NOW} FROM set_config('synchronous_commit', 'off', true)
+             ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at)
+         SELECT pid FROM pg_stat_get_activity(NULL)
+         WHERE state NOT LIKE 'idle%' AND wait_event_type IS DISTINCT FROM 'Client'
+             AND wait_event IS DISTINCT FROM 'SyncRep'"
+    )
+});
+
+static LOOK_AROUND: LazyLock<Statement> =
+    LazyLock::new(|| Statement::new(format!("SELECT pg_backend_pid(), {DATABASE_NOW}"), &[]));
 
 pub(crate) struct Postgres {
     server: Arc<Server>,
-    runtime: Runtime,
     /// Absent while the database is away.
     link: Option<Link>,
-    patience: Duration,
-}
-
-impl Server {
-    pub(crate) fn new(url: &Secret, node: NodeId) -> TxResult<Arc<Self>> {
-        // Certificates and host names are always verified, which libpq spells `verify-full`.
-        let url = url.expose().replace("sslmode=verify-full", "sslmode=require");
-        let mut config: Config = url
-            .parse()
-            .map_err(failed("the database URL is not of the form postgres://user@host/name"))?;
-        config.connect_timeout(CONNECT_WITHIN).target_session_attrs(TargetSessionAttrs::ReadWrite);
-        config.application_name("onceward");
-        let tls = MakeRustlsConnect::new(
-            onceward_host::tls_client().map_err(failed("TLS could not be set up"))?,
-        );
-        Ok(Arc::new(Self { config, tls, node, last_beat: AtomicI64::new(0) }))
-    }
+    runtime: Runtime,
+    /// Names an advisory lock that each of its links holds for life, so that the next can find it.
+    seat: [u32; 2],
+    clock: Option<ClockReading>,
 }
 
 impl Postgres {
-    pub(crate) fn new(server: Arc<Server>) -> TxResult<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(failed("a database thread could not be started"))?;
-        Ok(Self { server, runtime, link: None, patience: ANSWER_WITHIN })
+    pub(crate) fn open(server: Arc<Server>) -> TxResult<Self> {
+        let seat = rand::random::<[u32; 2]>().map(|half| half >> 1);
+        let mut db = Self { server, link: None, runtime: runtime()?, seat, clock: None };
+        db.connect().map(|()| db)
     }
 
-    pub(crate) fn connect(&mut self) -> TxResult<()> {
-        let Server { config, tls, .. } = &*self.server;
-        let link = wait(&self.runtime, ANSWER_WITHIN, async {
-            let (client, connection) = config.connect(tls.clone()).await?;
-            let driver = tokio::spawn(connection).abort_handle();
-            let link = Link::new(client, driver);
-            link.client.batch_execute(SETTINGS).await?;
-            Ok(link)
-        })?;
-        self.link = Some(link);
-        Ok(())
+    pub(crate) fn check_is_not_pooled(server: &Server) -> TxResult<()> {
+        runtime()?.block_on(server.check_is_not_pooled())
+    }
+
+    /// A backend that waits for a standby does not notice that its client has left, so each link
+    /// ends the one that it replaces.
+    fn connect(&mut self) -> TxResult<()> {
+        let [high, low] = self.seat;
+        let take_seat = format!(
+            "{SETTINGS}
+             SELECT pg_terminate_backend(pid) FROM pg_locks
+                 WHERE locktype = 'advisory' AND classid = {high} AND objid = {low};
+             SELECT pg_advisory_lock({high}, {low})"
+        );
+        self.link = Some(self.runtime.block_on(self.server.connect())?);
+        self.on_link(async |link, server| {
+            link.backend = link.ask_for_backend().await?;
+            link.exchange(server, &[Request::Script(&take_seat)], 0).await.map(drop)
+        })
     }
 
     /// Any error drops the link, which rolls back whatever it had begun.
     fn on_link<T>(
         &mut self,
-        work: impl AsyncFnOnce(&mut Link) -> Result<T, tokio_postgres::Error>,
+        work: impl AsyncFnOnce(&mut Link, &Server) -> TxResult<T>,
     ) -> TxResult<T> {
-        let mut link = self.link.take().ok_or_else(not_connected)?;
-        let result = wait(&self.runtime, self.patience, work(&mut link));
-        match result {
-            Ok(_) => self.link = Some(link),
-            Err(_) => self.close(link),
+        let link = self.link.as_mut().ok_or_else(not_connected)?;
+        let result = self.runtime.block_on(work(link, &self.server));
+        if result.is_err() {
+            self.link = None;
+            // The socket closes only when the runtime next runs, and locks are held until it does.
+            self.runtime.block_on(tokio::task::yield_now());
         }
         result
     }
 
-    /// The socket closes only when the runtime next runs, and locks are held until it does.
-    fn close(&self, link: Link) {
-        link.driver.abort();
-        self.runtime.block_on(tokio::task::yield_now());
+    fn exchange(&mut self, requests: &[Request<'_>]) -> TxResult<Vec<Reply>> {
+        self.on_link(async |link, server| link.exchange(server, requests, 0).await)
+    }
+
+    fn ask(&mut self, sql: &str, values: &[Value]) -> TxResult<Reply> {
+        let statement = Statement::new(sql.to_owned(), values);
+        self.exchange(&[Request::Statement(&statement)])?.pop().ok_or_else(not_connected)
     }
 
     /// A link may have died while it was idle, so one failure is not yet an outage.
-    fn begin(&mut self, sql: &str, patience: Duration) -> TxResult<()> {
-        self.patience = patience;
-        if self.on_link(async |link| link.client.batch_execute(sql).await).is_err() {
+    fn begin(&mut self, begin: &str, rest: &[Request<'_>]) -> TxResult<Vec<Reply>> {
+        self.try_to_begin(begin, rest).or_else(|_| {
             self.connect()?;
-            self.on_link(async |link| link.client.batch_execute(sql).await)?;
-        }
-        Ok(())
+            self.try_to_begin(begin, rest)
+        })
     }
+
+    /// Returns the replies to `rest`.
+    fn try_to_begin(&mut self, begin: &str, rest: &[Request<'_>]) -> TxResult<Vec<Reply>> {
+        let opening = [Request::Script(begin), Request::Statement(&LOOK_AROUND)];
+        let (requests, before) = ([&opening, rest].concat(), now());
+        let (clock, replies) = self.on_link(async |link, server| {
+            let mut replies = link.exchange(server, &requests, opening.len()).await?;
+            let rest = replies.split_off(opening.len());
+            let around = replies.pop().and_then(|mut reply| Some((reply.rows.pop()?, reply.at)));
+            let (mut row, after) = around.ok_or_else(|| damaged("the database has no clock"))?;
+            if row.take::<i64>()? != link.backend {
+                return Err(server::pooled());
+            }
+            Ok((ClockReading { before, theirs: row.take()?, after }, rest))
+        })?;
+        self.clock = Some(clock);
+        Ok(replies)
+    }
+}
+
+fn runtime() -> TxResult<Runtime> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.map_err(failed("a database thread could not be started"))
 }
 
 fn not_connected() -> StoreError {
     StoreError::Passing("PostgreSQL: not connected".into())
 }
 
-fn wait<T>(
-    runtime: &Runtime,
-    patience: Duration,
-    work: impl Future<Output = Result<T, tokio_postgres::Error>>,
-) -> TxResult<T> {
-    let silent =
-        |_| StoreError::Passing(format!("PostgreSQL: no answer in {} s", patience.as_secs()));
-    runtime
-        .block_on(async { tokio::time::timeout(patience, work).await })
-        .map_err(silent)?
-        .map_err(explain)
-}
-
-fn explain(error: tokio_postgres::Error) -> StoreError {
-    // The classes of SQLSTATE for a bad value, a broken constraint and a value that is too large.
-    let is_lasting = |code: &str| ["22", "23", "54"].iter().any(|class| code.starts_with(class));
-    match error.code().is_some_and(|state| is_lasting(state.code())) {
-        true => StoreError::Lasting(format!("PostgreSQL: {}", onceward_host::explain(&error))),
-        false => failed("PostgreSQL")(error),
-    }
+fn rows_of(replies: impl IntoIterator<Item = Reply>) -> Vec<Vec<Row>> {
+    replies.into_iter().map(|reply| reply.rows).collect()
 }
 
 impl Connection for Postgres {
-    fn begin_write(&mut self, locks: &[Lock]) -> TxResult<()> {
+    fn begin_write(&mut self, locks: &[Lock], wanted: &[Statement]) -> TxResult<Vec<Vec<Row>>> {
         // One order on every node, so that two batches cannot wait for each other.
-        let numbers: std::collections::BTreeSet<u16> =
-            locks.iter().filter_map(|lock| lock.number()).collect();
-        let take = numbers
-            .iter()
-            .map(|number| format!("SELECT pg_advisory_xact_lock({LOCK_SPACE}, {number});"));
-        self.begin(
-            &format!("BEGIN ISOLATION LEVEL READ COMMITTED; {}", take.collect::<String>()),
-            ANSWER_WITHIN,
-        )
+        let numbers: BTreeSet<u16> = locks.iter().filter_map(|lock| lock.number()).collect();
+        let take = |number| format!("SELECT pg_advisory_xact_lock({LOCK_SPACE}, {number});");
+        let take: String = numbers.iter().map(take).collect();
+        let rest =
+            [Request::Script(&take)].into_iter().chain(wanted.iter().map(Request::Statement));
+        // Each statement has a snapshot of its own, so those after the locks see all that went before.
+        let replies = self.begin("BEGIN ISOLATION LEVEL READ COMMITTED", &Vec::from_iter(rest))?;
+        Ok(rows_of(replies.into_iter().skip(1)))
     }
 
     fn begin_read(&mut self) -> TxResult<()> {
-        let sql = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = '10min'";
-        self.begin(sql, ANSWER_WITHIN)?;
-        self.patience = REPORT_WITHIN;
-        Ok(())
+        let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+                     SET LOCAL idle_in_transaction_session_timeout = '10min'";
+        self.begin(begin, &[]).map(drop)
     }
 
     fn commit(&mut self) -> TxResult<()> {
-        self.on_link(async |link| {
-            link.after_queued(async |client| client.batch_execute("COMMIT").await).await
-        })
+        self.exchange(&[Request::Script("COMMIT")]).map(drop)
     }
 
     fn roll_back(&mut self) {
-        _ = self.on_link(async |link| {
-            link.queued.clear();
-            link.client.batch_execute("ROLLBACK").await
-        });
-    }
-
-    fn execute(&mut self, sql: &str, values: &[Value]) -> TxResult<u64> {
-        self.on_link(async |link| {
-            let statement = link.prepare(sql).await?;
-            link.after_queued(async |client| client.execute_raw(&statement, values).await).await
-        })
-    }
-
-    fn run(&mut self, sql: &str, values: &[Value]) -> TxResult<()> {
-        let link = self.link.as_mut().ok_or_else(not_connected)?;
-        link.queued.push(Write { sql: sql.to_owned(), values: values.to_vec() });
-        Ok(())
-    }
-
-    fn query(&mut self, sql: &str, values: &[Value]) -> TxResult<Vec<Row>> {
-        self.on_link(async |link| {
-            let statement = link.prepare(sql).await?;
-            link.after_queued(async |client| client.query(&statement, &parameters(values)).await)
-                .await?
-                .iter()
-                .map(columns)
-                .collect()
-        })
+        self.link.iter_mut().for_each(|link| link.queued.clear());
+        _ = self.exchange(&[Request::Script("ROLLBACK")]);
     }
 
     fn has_table(&mut self, name: &str) -> TxResult<bool> {
@@ -218,40 +188,64 @@ impl Connection for Postgres {
 
     fn migrate(&mut self) -> TxResult<()> {
         let runner = schema::for_postgres()?;
-        self.patience = REPORT_WITHIN;
-        // Nodes that start together take turns.
-        let migrated = self.on_link(async |Link { client, .. }| {
-            client
-                .batch_execute(&format!("SELECT pg_advisory_lock({LOCK_SPACE}, {MIGRATION_LOCK})"))
-                .await?;
-            let report = runner.run_async(client).await;
-            client.batch_execute("SELECT pg_advisory_unlock_all()").await?;
-            Ok(report)
+        // Nodes that start together take turns, however long that is.
+        let lock = format!("{LOCK_SPACE}, {MIGRATION_LOCK}");
+        let take = format!("SET lock_timeout = 0; SELECT pg_advisory_lock({lock})");
+        let leave = format!("SELECT pg_advisory_unlock({lock}); {SETTINGS}");
+        let migrated = self.on_link(async |Link { client, .. }, _| {
+            let in_turn = async {
+                client.batch_execute(&take).await?;
+                let report = runner.run_async(client).await;
+                client.batch_execute(&leave).await.map(|()| report)
+            };
+            let ended = tokio::time::timeout(LONGEST_STATEMENT, in_turn).await;
+            ended.map_err(|_| silent(LONGEST_STATEMENT))?.map_err(explain)
         });
         migrated?.map(drop).map_err(schema::explain)
     }
 
     /// By the wall clock, so that after a jump it comes before the next claim.
     fn beat(&mut self) {
-        let (now, server) = (now().0, self.server.clone());
-        if now.abs_diff(server.last_beat.load(Ordering::Relaxed)) < BEAT_EVERY.0.unsigned_abs() {
+        let now = now().0;
+        if now.abs_diff(self.server.last_beat.load(Relaxed)) < BEAT_EVERY.0.unsigned_abs() {
             return;
         }
-        let sql = format!(
-            "INSERT INTO nodes (id, seen_at) VALUES (?1, {DATABASE_NOW})
-             ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at"
-        );
-        self.patience = ANSWER_WITHIN;
-        if self.link.is_some() && self.execute(&sql, values![server.node]).is_ok() {
-            server.last_beat.store(now, Ordering::Relaxed);
-        }
+        let beat = Statement::new(BEAT.as_str(), values![self.server.node]);
+        // If it fails, so does the next transaction's first try, which then reconnects.
+        _ = self.on_link(async |link, server| {
+            let replies = link.exchange(server, &[Request::Statement(&beat)], 1).await?;
+            let working = rows_of(replies).into_iter().flatten().map(|mut row| row.take());
+            server.saw_at_work(working.collect::<TxResult<_>>()?);
+            server.last_beat.store(now, Relaxed);
+            Ok(())
+        });
+    }
+}
+
+impl Sql for Postgres {
+    fn execute(&mut self, sql: &str, values: &[Value]) -> TxResult<u64> {
+        Ok(self.ask(sql, values)?.changed)
     }
 
-    fn node_is_alive(&mut self, node: NodeId) -> TxResult<bool> {
-        let sql = format!(
-            "SELECT 1 FROM nodes WHERE id = ?1 AND seen_at > {DATABASE_NOW} - {}",
-            DEAD_AFTER.0
-        );
-        Ok(node == self.server.node || !self.query(&sql, values![node])?.is_empty())
+    fn run(&mut self, sql: &str, values: &[Value]) -> TxResult<()> {
+        let link = self.link.as_mut().ok_or_else(not_connected)?;
+        link.queued.push(Statement::new(sql.to_owned(), values));
+        Ok(())
+    }
+
+    fn query(&mut self, sql: &str, values: &[Value]) -> TxResult<Vec<Row>> {
+        Ok(self.ask(sql, values)?.rows)
+    }
+
+    fn fetch(&mut self, wanted: &[Statement]) -> TxResult<Vec<Vec<Row>>> {
+        self.exchange(&Vec::from_iter(wanted.iter().map(Request::Statement))).map(rows_of)
+    }
+
+    fn node(&self) -> NodeId {
+        self.server.node
+    }
+
+    fn clock(&self) -> Option<ClockReading> {
+        self.clock
     }
 }

@@ -8,10 +8,16 @@ use onceward_core::{
 use super::{
     Session,
     codec::{pack, unpack},
+    rows::{Lookup, Trust},
 };
-use crate::connection::{Row, Value, damaged, values};
+use crate::{
+    connection::{Row, Value, damaged, values},
+    vault::Vault,
+};
 
-const METER: &str = "holder, ends_at, starts_at, currency, direction, counterparty";
+pub(super) const METER: &str = "holder, ends_at, starts_at, currency, direction, counterparty";
+/// In entries.
+const LONG: usize = 16;
 
 impl From<Holder> for Value {
     fn from(holder: Holder) -> Self {
@@ -45,21 +51,78 @@ pub(super) fn entry(row: &mut Row) -> TxResult<Entry> {
     Ok(Entry { subject, action, reservation: unpack(row.take::<Vec<u8>>()?)? })
 }
 
-impl Session<'_> {
-    pub(super) fn load_entries(
-        &mut self,
-        account: AccountId,
-        subject: ClaimId,
-    ) -> TxResult<Vec<Entry>> {
-        if let Some(entries) = self.prefetched_entries.get(&(account, subject)) {
-            return Ok(entries.clone());
+/// A subject.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct BookOf(pub AccountId, pub ClaimId);
+
+/// The entries of a subject's reservations that are not void.
+///
+/// Most subjects are read from the ledger. One that goes on after a void, or grows long, is also kept
+/// whole in `live_entries`, so that its next attempt does not read all of its earlier ones.
+#[derive(Clone, Default)]
+pub(super) struct Book {
+    pub entries: Vec<Entry>,
+    is_kept_whole: bool,
+}
+
+impl Book {
+    fn add(&mut self, entry: Entry) {
+        if entry.action == Action::Void {
+            self.entries.retain(|own| own.send() != entry.send());
+            self.is_kept_whole = true;
+        } else {
+            self.entries.push(entry);
+            self.is_kept_whole |= self.entries.len() > LONG;
         }
-        let sql =
-            "SELECT subject, action, record FROM ledger WHERE account_id = ?1 AND subject = ?2";
-        self.db.query(sql, values![account, subject])?.iter_mut().map(entry).collect()
+    }
+}
+
+impl Lookup for BookOf {
+    type Found = Book;
+    const SQL: &str = "
+        SELECT subject, action, record FROM ledger WHERE account_id = ?1 AND subject =
+            CASE WHEN EXISTS (SELECT 1 FROM live_entries WHERE subject = ?2) THEN NULL ELSE ?2 END
+        UNION ALL SELECT NULL, NULL, record FROM live_entries WHERE subject = ?2 AND account_id = ?1";
+    const TRUST: Trust = Trust::WhileCached;
+
+    fn values(&self) -> Vec<Value> {
+        vec![self.0.into(), self.1.into()]
     }
 
+    fn parse(&self, mut rows: Vec<Row>, _: &Vault) -> TxResult<Book> {
+        if let [Row(columns)] = rows.as_slice()
+            && let [Value::Null, _, Value::Blob(record)] = columns.as_slice()
+        {
+            return Ok(Book { entries: unpack(record)?, is_kept_whole: true });
+        }
+        let entries = Entry::without_void(rows.iter_mut().map(entry).collect::<TxResult<_>>()?);
+        Ok(Book { is_kept_whole: entries.len() < rows.len() || entries.len() > LONG, entries })
+    }
+
+    fn is_small(book: &Book) -> bool {
+        book.entries.len() <= LONG
+    }
+}
+
+impl Lookup for Meter {
+    type Found = u64;
+    const SQL: &str =
+        "SELECT total FROM totals WHERE holder = ?1 AND ends_at = ?2 AND starts_at = ?3
+                       AND currency = ?4 AND direction = ?5 AND counterparty = ?6";
+    const TRUST: Trust = Trust::ForTransaction;
+
+    fn values(&self) -> Vec<Value> {
+        meter_values(self).into()
+    }
+
+    fn parse(&self, mut rows: Vec<Row>, _: &Vault) -> TxResult<u64> {
+        rows.first_mut().map_or(Ok(0), |row| u64::try_from(row.take::<i64>()?).map_err(damaged))
+    }
+}
+
+impl Session<'_> {
     pub(super) fn save_entry(&mut self, account: AccountId, entry: &Entry) -> TxResult<()> {
+        self.add_to_book(BookOf(account, entry.subject), entry.clone())?;
         let sql = "INSERT INTO ledger (account_id, subject, payment, send, action, record)
                    VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
         let action: i64 = match entry.action {
@@ -68,7 +131,6 @@ impl Session<'_> {
             Action::Reprice => 2,
             Action::Void => 3,
         };
-        self.prefetched_entries.remove(&(account, entry.subject));
         let own = &entry.reservation;
         self.run(
             sql,
@@ -76,37 +138,46 @@ impl Session<'_> {
         )
     }
 
-    pub(super) fn load_total(&mut self, meter: &Meter) -> TxResult<u64> {
-        if let Some((total, _)) = self.totals.get(meter) {
-            return Ok(*total);
+    fn add_to_book(&mut self, name: BookOf, entry: Entry) -> TxResult<()> {
+        if !self.is_unsaved(&name) {
+            let mut book = self.look_up(&name)?;
+            if !book.is_kept_whole {
+                book.add(entry);
+                self.hold(name, || book);
+                return Ok(());
+            }
+            *self.unsaved(name.clone()) = book;
         }
-        let stored: Option<i64> = self.one(
-            &format!("SELECT total FROM totals WHERE ({METER}) = (?1, ?2, ?3, ?4, ?5, ?6)"),
-            &meter_values(meter),
-        )?;
-        let total = u64::try_from(stored.unwrap_or(0)).map_err(damaged)?;
-        self.totals.insert(meter.clone(), (total, false));
-        Ok(total)
+        self.unsaved(name).add(entry);
+        Ok(())
+    }
+
+    /// The ledger still has all that it held.
+    pub(crate) fn forget_book(&mut self, subject: ClaimId) -> TxResult<()> {
+        self.run("DELETE FROM live_entries WHERE subject = ?1", values![subject])
     }
 
     pub(super) fn save_total(&mut self, meter: &Meter, total: u64) -> TxResult<()> {
         i64::try_from(total)
             .map_err(|_| StoreError::Lasting("a running total is too large to store".into()))?;
-        self.totals.insert(meter.clone(), (total, true));
+        *self.unsaved(meter.clone()) = total;
         Ok(())
     }
 
-    /// Writes each changed total once, however many jobs changed it.
+    /// Writes each changed total and book once, however many jobs changed it.
     pub(crate) fn flush(&mut self) -> TxResult<()> {
         let sql = &format!(
             "INSERT INTO totals ({METER}, total) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
              ON CONFLICT ({METER}) DO UPDATE SET total = excluded.total"
         );
-        for (meter, (total, is_changed)) in std::mem::take(&mut self.totals) {
-            if is_changed {
-                let total = i64::try_from(total).map_err(damaged)?;
-                self.run(sql, &[meter_values(&meter).as_slice(), &[total.into()]].concat())?;
-            }
+        for (meter, total) in self.take_unsaved::<Meter>() {
+            let total = i64::try_from(total).map_err(damaged)?;
+            self.run(sql, &[meter_values(&meter).as_slice(), &[total.into()]].concat())?;
+        }
+        let sql = "INSERT INTO live_entries (subject, account_id, record) VALUES (?1, ?2, ?3)
+                   ON CONFLICT (subject) DO UPDATE SET record = excluded.record";
+        for (BookOf(account, subject), book) in self.take_unsaved() {
+            self.run(sql, values![subject, account, pack(&book.entries)?])?;
         }
         Ok(())
     }

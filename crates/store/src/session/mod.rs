@@ -3,57 +3,51 @@
 mod access;
 mod alerts;
 mod audit;
+mod bodies;
 mod claims;
 mod codec;
+mod filing;
 mod ledger;
 mod lists;
-mod memory;
-mod prefetch;
 mod prune;
 mod recount;
 mod registry;
 mod reviews;
 mod roll_up;
+mod rows;
 mod tallies;
 mod tx;
 
-use std::collections::HashMap;
-
-use onceward_core::{AccountId, ClaimId, Entry, Meter, NodeId, TxResult};
+use onceward_core::TxResult;
 use serde::{Serialize, de::DeserializeOwned};
 
 pub use access::{AdminAction, Role, SignIn, Token, Voucher};
 pub use alerts::{Letter, Webhook};
 pub use audit::CallFilter;
+pub(crate) use claims::CLAIM_BY_ID;
 use codec::{from_json, to_json};
 pub use lists::Peak;
-pub(crate) use memory::Memory;
 pub use prune::Pruned;
 pub use recount::{Drift, NewCaps, Recount};
 pub use reviews::ReviewFilter;
 pub use roll_up::Round;
-pub use tallies::{Grouping, Measure, Tally, TallyFilter, Topic};
+pub(crate) use rows::Rows;
+pub use tallies::{Grouping, Tally, TallyFilter, Topic};
 
 use crate::{
-    connection::{Connection, FromValue, Row, Value},
+    connection::{ClockReading, FromValue, Row, Sql, Value},
     vault::Vault,
 };
 
 pub(crate) const PUT_SETTING: &str = "INSERT INTO settings (name, value) VALUES (?1, ?2)
                                       ON CONFLICT (name) DO UPDATE SET value = excluded.value";
 
-/// What it has read once, it remembers until it ends, since the jobs of a batch ask alike.
 pub struct Session<'a> {
-    db: &'a mut dyn Connection,
+    db: &'a mut dyn Sql,
     vault: &'a Vault,
-    pub(crate) memory: Memory,
-    nodes: HashMap<NodeId, bool>,
-    prefetched_entries: HashMap<(AccountId, ClaimId), Vec<Entry>>,
-    everything_is_stopped: Option<bool>,
+    rows: &'a mut Rows,
     /// Writes are dropped.
     is_rehearsal: bool,
-    /// With whether each has yet to be written.
-    totals: std::collections::BTreeMap<Meter, (u64, bool)>,
 }
 
 /// A stretch of a list that is in the order of its rows' arrival.
@@ -91,7 +85,7 @@ impl Conditions {
         self
     }
 
-    fn page(self, db: &mut dyn Connection, select: &str, page: Page) -> TxResult<Vec<Row>> {
+    fn page(self, db: &mut dyn Sql, select: &str, page: Page) -> TxResult<Vec<Row>> {
         let Self { sql, mut values } = self.and("seq <", page.before).and("seq >", page.after);
         let order = if page.after.is_some() { "ASC" } else { "DESC" };
         values.push(page.limit.into());
@@ -100,22 +94,18 @@ impl Conditions {
 }
 
 impl<'a> Session<'a> {
-    pub(crate) fn new(db: &'a mut dyn Connection, vault: &'a Vault) -> Self {
-        Self {
-            db,
-            vault,
-            memory: Memory::default(),
-            nodes: HashMap::new(),
-            prefetched_entries: HashMap::new(),
-            everything_is_stopped: None,
-            is_rehearsal: false,
-            totals: std::collections::BTreeMap::new(),
-        }
+    pub(crate) fn new(db: &'a mut dyn Sql, vault: &'a Vault, rows: &'a mut Rows) -> Self {
+        Self { db, vault, rows, is_rehearsal: false }
     }
 
     /// Runs `work` with its writes dropped.
     pub fn rehearse<T>(&mut self, work: impl FnOnce(&mut Session<'_>) -> T) -> T {
-        work(&mut Session { is_rehearsal: true, ..Session::new(self.db, self.vault) })
+        let rows = &mut Rows::default();
+        work(&mut Session { is_rehearsal: true, ..Session::new(self.db, self.vault, rows) })
+    }
+
+    pub(crate) fn clock(&self) -> Option<ClockReading> {
+        self.db.clock()
     }
 
     /// Returns whether any row changed.
@@ -125,6 +115,15 @@ impl<'a> Session<'a> {
 
     fn run(&mut self, sql: &str, values: &[Value]) -> TxResult<()> {
         if self.is_rehearsal { Ok(()) } else { self.db.run(sql, values) }
+    }
+
+    /// For values that take work to make, which is spared if the write would be dropped.
+    fn run_with(
+        &mut self,
+        sql: &str,
+        values: impl FnOnce(&Vault) -> TxResult<Vec<Value>>,
+    ) -> TxResult<()> {
+        if self.db.keeps_writes() { self.run(sql, &values(self.vault)?) } else { Ok(()) }
     }
 
     /// Statements of two sizes stay prepared, and save a shared store most round trips.

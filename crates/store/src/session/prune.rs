@@ -1,15 +1,29 @@
 //! Retention. Nothing that is unsettled is ever pruned, and neither is the ledger.
+//!
+//! `now` here is a time that has surely come, and may be well behind the clock.
+
+use std::collections::BTreeMap;
 
 use onceward_core::{
-    AccountId, CallId, ClaimId, Span, Time, Tx, TxResult, machine::UUID_KEY_LIFETIME, rule::tags_of,
+    AccountId, CallId, ClaimId, Counted, ItemId, Key, KeyId, Policy, Span, Time, Tx, TxResult,
+    machine::UUID_KEY_LIFETIME, rule::tags_of,
 };
 
-use super::Session;
-use crate::connection::values;
+use super::{
+    PUT_SETTING, Session,
+    bodies::AnswerOf,
+    from_json,
+    ledger::{BookOf, METER},
+    registry::CredentialOf,
+    to_json,
+};
+use crate::connection::{Value, values};
 
 /// Small, so that calls wait for no more than a moment behind it.
 const BATCH: usize = 100;
 const NODES_KEPT_FOR: Span = Span::days(1);
+const PRUNED_BY: &str = "pruned by";
+const TOTALS_PRUNED_UNTIL: &str = "totals pruned until";
 
 /// Whether a batch was full.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,9 +54,12 @@ impl Session<'_> {
                    ORDER BY id LIMIT ?3";
         let first_kept = ClaimId::new((now - keep).max(Time::EPOCH), 0);
         let old: Vec<ClaimId> = self.column(sql, values![first_kept, account, BATCH])?;
+        self.look_up_ahead(&old)?;
         old.iter().try_for_each(|id| self.forget_claim(*id))?;
         if !spent.is_empty() || !old.is_empty() {
-            self.memory = Default::default();
+            self.uncache::<ClaimId>();
+            self.uncache::<AnswerOf>();
+            self.uncache::<BookOf>();
         }
         Ok(Pruned::after(&[spent.len(), old.len()]))
     }
@@ -72,10 +89,76 @@ impl Session<'_> {
             self.db.execute(&bindings, values![now - UUID_KEY_LIFETIME, BATCH])?,
             self.db.execute(alerts, values![now - keep, BATCH])?,
             self.prune_tallies(keep, now, BATCH)?,
+            self.prune_reviews(now - keep, BATCH)?,
+            self.prune_past_totals(now - keep)?,
         ];
+        self.put_time(PRUNED_BY, now)?;
         self.run("DELETE FROM sign_ins WHERE expires_at < ?1", values![now])?;
         self.run("DELETE FROM nodes WHERE seen_at < ?1", values![now - NODES_KEPT_FOR])?;
         Ok(Pruned::after(&counts.map(|count| usize::try_from(count).unwrap_or(BATCH))))
+    }
+
+    pub fn last_pruned_by(&mut self) -> TxResult<Option<Time>> {
+        self.time(PRUNED_BY)
+    }
+
+    /// Only the totals of periods that end after this are kept.
+    pub(super) fn totals_pruned_until(&mut self) -> TxResult<Time> {
+        Ok(self.time(TOTALS_PRUNED_UNTIL)?.unwrap_or(Time::EPOCH))
+    }
+
+    fn time(&mut self, name: &str) -> TxResult<Option<Time>> {
+        self.setting(name)?.map(|stored| from_json(stored).map(Time)).transpose()
+    }
+
+    fn put_time(&mut self, name: &str, time: Time) -> TxResult<()> {
+        self.run(PUT_SETTING, values![name, to_json(&time.0)?.into_bytes()])
+    }
+
+    fn prune_past_totals(&mut self, until: Time) -> TxResult<u64> {
+        let until = until.max(self.totals_pruned_until()?);
+        self.put_time(TOTALS_PRUNED_UNTIL, until)?;
+        self.prune_totals("ends_at <= ?1", until.into())
+    }
+
+    fn prune_totals(&mut self, condition: &str, value: Value) -> TxResult<u64> {
+        self.flush()?;
+        let some = format!("SELECT {METER} FROM totals WHERE {condition} LIMIT ?2");
+        self.db.execute(
+            &format!("DELETE FROM totals WHERE ({METER}) IN ({some})"),
+            values![value, BATCH],
+        )
+    }
+
+    /// Those that ended, or whose ancestor did, before this time. It only reads.
+    pub fn keys_ended_before(&mut self, time: Time) -> TxResult<Vec<(AccountId, KeyId)>> {
+        let keys = self.keys()?;
+        let by_id = BTreeMap::from_iter(keys.iter().map(|key| (key.id, key)));
+        let has_ended = |key: &&Key| {
+            let mut lineage =
+                std::iter::successors(Some(*key), |key| by_id.get(&key.parent?).copied());
+            let is_orphan =
+                |key: &Key| key.parent.is_some_and(|parent| !by_id.contains_key(&parent));
+            lineage.any(|key| is_orphan(key) || key.ends_at().is_some_and(|end| end < time))
+        };
+        Ok(keys.iter().filter(has_ended).map(|key| (key.account, key.id)).collect())
+    }
+
+    /// With one batch of its totals. Its name stays for reports, and its parent for the ledger.
+    pub fn prune_key(&mut self, id: KeyId) -> TxResult<Pruned> {
+        let former = Key { policy: Policy::default(), ..(*self.key(id)?).clone() };
+        let sql = "INSERT INTO former_keys (id, record) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
+        self.run(sql, values![id, to_json(&former)?])?;
+        self.run("DELETE FROM scoped_keys WHERE id = ?1", values![id])?;
+        self.run("DELETE FROM credentials WHERE key_id = ?1", values![id])?;
+        self.run("DELETE FROM reviews WHERE item = ?1", values![ItemId::from(id)])?;
+        for what in Counted::ALL {
+            self.run("DELETE FROM counters WHERE name = ?1", values![former.counter(*what)])?;
+        }
+        self.hold(id, || former.into());
+        self.uncache::<CredentialOf>();
+        let totals = self.prune_totals("holder = ?1", id.into())?;
+        Ok(Pruned::after(&[usize::try_from(totals).unwrap_or(BATCH)]))
     }
 
     fn forget_claim(&mut self, id: ClaimId) -> TxResult<()> {
@@ -85,6 +168,7 @@ impl Session<'_> {
         }
         self.run("DELETE FROM bodies WHERE payment = ?1", values![id])?;
         self.forget_swallowed(id, None)?;
+        self.forget_book(id)?;
         self.run("DELETE FROM tallied WHERE subject = ?1", values![id])?;
         self.run("DELETE FROM reviews WHERE payment = ?1", values![id])?;
         self.run("DELETE FROM payments WHERE id = ?1", values![id])

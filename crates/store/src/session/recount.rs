@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use onceward_core::{
-    AccountId, Cap, ClaimId, Entry, Holder, Meter, Time, Totals, Tx, TxResult,
+    AccountId, Cap, ClaimId, Entry, Holder, Meter, Totals, Tx, TxResult,
     ledger::{self},
 };
 
@@ -66,12 +66,16 @@ fn drifts(stored: &Totals, recomputed: &Totals) -> Vec<Drift> {
 }
 
 impl Session<'_> {
-    /// Recomputes every running total of an account from its ledger, and returns those that differ.
+    /// Recomputes every running total that an account keeps from its ledger, and returns those that differ.
     pub fn verify(&mut self, account: AccountId) -> TxResult<Vec<Drift>> {
-        let (recomputed, _) = self.recompute(account, None)?;
-        let mut stored = self.totals_of(Holder::Account(account), Time::EPOCH)?;
-        for key in self.keys()?.into_iter().filter(|key| key.account == account) {
-            stored.extend(self.totals_of(Holder::Key(key.id), Time::EPOCH)?);
+        let (mut recomputed, _) = self.recompute(account, None)?;
+        let keys = self.keys()?.into_iter().filter(|key| key.account == account);
+        let holders = keys.map(|key| Holder::Key(key.id)).chain([Holder::Account(account)]);
+        let (holders, pruned) = (BTreeSet::from_iter(holders), self.totals_pruned_until()?);
+        recomputed.retain(|meter, _| meter.until > pruned && holders.contains(&meter.holder));
+        let mut stored = Totals::new();
+        for holder in holders {
+            stored.extend(self.totals_of(holder, pruned)?);
         }
         Ok(drifts(&stored, &recomputed))
     }
@@ -102,7 +106,9 @@ impl Session<'_> {
             add(&mut totals, self.weigh(&counted, Some(of))?, u64::saturating_sub);
             add(&mut totals, self.weigh(&all, Some(of))?, u64::saturating_add);
         }
-        let stored = self.totals_of(of.holder, Time::EPOCH)?;
+        let pruned = self.totals_pruned_until()?;
+        totals.retain(|meter, _| meter.until > pruned);
+        let stored = self.totals_of(of.holder, pruned)?;
         self.mend(&drifts(&stored, &totals))
     }
 

@@ -7,10 +7,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use onceward_core::{
-    AuditRow, CallId, Claim, ClaimId, Direction, Kind, Price, Reservation, Span, Standing, State,
-    Time, Tx, TxResult, Verdict,
-    ledger::{self},
+    AuditRow, CallId, Claim, ClaimId, Reservation, Time, Tx, TxResult,
     machine::LONGEST_SEND,
+    spend::{Share, Spent},
 };
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +17,7 @@ use super::{
     CallFilter, Page, Session,
     codec::{pack, unpack},
     from_json,
-    tallies::{Changes, Measure, Share},
+    tallies::Changes,
     to_json,
 };
 use crate::connection::{Value, values};
@@ -27,7 +26,6 @@ const PROGRESS: &str = "roll-up";
 const AT_ONCE: usize = 250;
 /// PostgreSQL can show a row after one with a higher number, by the batches that were under way.
 const WIDEST_GAP: i64 = 2_000;
-const SOONEST: Span = Span::seconds(2);
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 struct Progress {
@@ -48,35 +46,6 @@ pub struct Round {
     pub is_partial: bool,
 }
 
-/// A call that the rule matched by content. The vendor would itself have caught a repeated key.
-fn duplicate_share(call: &AuditRow) -> Option<Share> {
-    let measure = match call.likeness.as_ref().map(|_| (call.verdict, call.would_be))? {
-        (Verdict::Replayed, _) => Measure::Replayed,
-        (Verdict::Held, _) => Measure::Held,
-        (Verdict::Forwarded, Some(Verdict::Replayed)) => Measure::WouldBeReplayed,
-        (Verdict::Forwarded, Some(Verdict::Held)) => Measure::WouldBeHeld,
-        (Verdict::Forwarded | Verdict::Refused, _) => return None,
-    };
-    let AuditRow { at, account, key, run_id: run, counterparty, amount: money, .. } = call.clone();
-    Some(Share { at, account: account?, key: key?, run, counterparty, measure, money })
-}
-
-/// When it could next have changed with no call to show it.
-fn next_look(claim: &Claim, was_in_doubt: bool, now: Time) -> Option<Time> {
-    let age = now.since(claim.last_sent_at);
-    let soon = now + Span(age.0 / 4).clamp(SOONEST, Span::hours(1));
-    match claim.state {
-        State::InFlight { .. } | State::Unknown => Some(soon),
-        // A payment that was written off can still turn out to have happened.
-        State::Failed { .. } | State::WrittenOff => {
-            (was_in_doubt && age < Span::days(1)).then_some(soon)
-        }
-        State::Executed { standing, .. } => {
-            claim.due_at.filter(|_| standing.is_open()).map(|due| due.max(now) + SOONEST)
-        }
-    }
-}
-
 impl Session<'_> {
     /// Only reads. There is no round if nothing has happened.
     pub fn plan_round(&mut self, now: Time) -> TxResult<Option<Round>> {
@@ -94,7 +63,7 @@ impl Session<'_> {
         let is_partial = has_more_calls || subjects.len() == AT_ONCE;
         let mut changes = Changes::default();
         for call in &calls {
-            duplicate_share(call).iter().for_each(|share| changes.add(share, 1));
+            Share::of_duplicate(call).iter().for_each(|share| changes.add(share, 1));
             if let Some(id) = call.claim {
                 subjects.extend(self.claim(id)?.map(|claim| claim.subject));
             }
@@ -175,7 +144,10 @@ impl Session<'_> {
                 None => (None, None),
             };
         let (share, due) = match self.claim(subject)? {
-            Some(first) => self.moved_by(&first, was_due.is_some(), now)?,
+            Some(first) => {
+                let Spent { moved, next_look } = Spent::by(self, &first, was_due.is_some(), now)?;
+                (moved.map(|moved| self.spend_share(&first, moved)).transpose()?, next_look)
+            }
             None => (old.as_ref().map(unpack).transpose()?, None),
         };
         let new = share.as_ref().map(pack).transpose()?;
@@ -186,57 +158,9 @@ impl Session<'_> {
         Ok(((due, &new) != (was_due, &old)).then(|| values![subject, due, new].to_vec()))
     }
 
-    /// The latest call that moved a subject's money states its amount, as a partial capture does.
-    fn moved_by(
-        &mut self,
-        first: &Claim,
-        was_in_doubt: bool,
-        now: Time,
-    ) -> TxResult<(Option<Share>, Option<Time>)> {
-        let (mut moved, mut looks) = (None, vec![next_look(first, was_in_doubt, now)]);
-        for reservation in ledger::live(&self.entries(first.account, first.subject)?) {
-            let later = (reservation.claim != first.id).then(|| self.claim(reservation.claim));
-            let later = later.transpose()?.flatten();
-            let claim = later.as_ref().unwrap_or(first);
-            looks.push(next_look(claim, was_in_doubt, now));
-            if matches!(
-                claim.standing(),
-                Some(Standing::Done | Standing::AwaitingPrice | Standing::Undone)
-            ) {
-                moved = Some(reservation);
-            }
-        }
-        // These only change what a later invoice asks for, and that is counted when it is paid.
-        let kind = first.movement.content.as_ref().map(|content| content.kind);
-        let moved =
-            moved.filter(|_| !matches!(kind, Some(Kind::InvoiceItem | Kind::BalanceTransaction)));
-        let share = moved.map(|reservation| self.spend_share(first, reservation)).transpose()?;
-        Ok((share, looks.into_iter().flatten().min()))
-    }
-
     fn spend_share(&mut self, first: &Claim, moved: Reservation) -> TxResult<Share> {
-        let (mut run, mut counterparty) = (None, None);
-        for id in BTreeSet::from([first.id, moved.claim]) {
-            if let Some(call) = self.call(CallId(id.0))? {
-                (run, counterparty) = (call.run_id.or(run), call.counterparty.or(counterparty));
-            }
-        }
-        let measure = match moved.cost.direction {
-            Direction::In => Measure::In,
-            Direction::Out => Measure::Out,
-        };
-        let money = match moved.cost.price {
-            Price::Known(money) => Some(money),
-            Price::Unknown(_) | Price::Unpriceable(_) => None,
-        };
-        Ok(Share {
-            at: moved.at,
-            account: first.account,
-            key: moved.key,
-            run,
-            counterparty,
-            measure,
-            money,
-        })
+        let ids = BTreeSet::from([first.id, moved.claim]).into_iter();
+        let calls = ids.filter_map(|id| self.call(CallId(id.0)).transpose());
+        Ok(Share::of_spend(first.account, moved, &calls.collect::<TxResult<Vec<_>>>()?))
     }
 }

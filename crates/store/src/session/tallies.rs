@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use onceward_core::{AccountId, KeyId, Money, Span, Time, TxResult};
+use onceward_core::{
+    AccountId, Money, Span, Time, TxResult,
+    spend::{Measure, Share},
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -31,34 +34,6 @@ pub enum Grouping {
     Day,
     /// For the last two days.
     Minute,
-}
-
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum Measure {
-    /// Taken from customers.
-    In,
-    /// Left the account.
-    Out,
-    Replayed,
-    Held,
-    /// Forwarded in observe mode.
-    WouldBeReplayed,
-    WouldBeHeld,
-}
-
-/// What one payment or one duplicate adds to the sums.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Share {
-    pub at: Time,
-    pub account: AccountId,
-    pub key: KeyId,
-    pub run: Option<String>,
-    pub counterparty: Option<String>,
-    pub measure: Measure,
-    pub money: Option<Money>,
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -8,15 +8,22 @@ use onceward_core::{
     ReviewKind, Slot, Swallowed, Time, Tx, TxResult,
 };
 
-use super::{Session, claims::Part};
+use super::{
+    Session,
+    bodies::{AnswerOf, RequestOf},
+    claims::BindingOf,
+    ledger::BookOf,
+    registry::{CredentialOf, Stop},
+    reviews::ReviewOf,
+};
 
 impl Tx for Session<'_> {
     fn credential(&mut self, hash: Digest) -> TxResult<Option<Credential>> {
-        self.load_credential(hash)
+        self.look_up(&CredentialOf(hash))
     }
 
     fn key(&mut self, id: KeyId) -> TxResult<Arc<Key>> {
-        self.load_key(id)
+        self.look_up(&id)
     }
 
     fn put_key(&mut self, key: &Key) -> TxResult<()> {
@@ -24,20 +31,15 @@ impl Tx for Session<'_> {
     }
 
     fn account(&mut self, id: AccountId) -> TxResult<Arc<Account>> {
-        self.load_account(id)
+        self.look_up(&id)
     }
 
     fn everything_is_stopped(&mut self) -> TxResult<bool> {
-        self.load_stop()
+        self.look_up(&Stop)
     }
 
     fn node_is_alive(&mut self, node: NodeId) -> TxResult<bool> {
-        if let Some(is_alive) = self.nodes.get(&node) {
-            return Ok(*is_alive);
-        }
-        let is_alive = self.db.node_is_alive(node)?;
-        self.nodes.insert(node, is_alive);
-        Ok(is_alive)
+        self.load_liveness(node)
     }
 
     fn count(&mut self, counter: Digest, window: Time) -> TxResult<u64> {
@@ -45,7 +47,7 @@ impl Tx for Session<'_> {
     }
 
     fn binding(&mut self, client_key: Digest) -> TxResult<Option<Binding>> {
-        self.load_binding(client_key)
+        self.look_up(&BindingOf(client_key))
     }
 
     fn put_binding(&mut self, client_key: Digest, binding: &Binding) -> TxResult<()> {
@@ -53,7 +55,7 @@ impl Tx for Session<'_> {
     }
 
     fn claim(&mut self, id: ClaimId) -> TxResult<Option<Claim>> {
-        self.load_claim(id)
+        self.look_up(&id)
     }
 
     fn put_claim(&mut self, claim: &Claim) -> TxResult<()> {
@@ -81,15 +83,15 @@ impl Tx for Session<'_> {
     }
 
     fn request(&mut self, claim: ClaimId) -> TxResult<Option<Request>> {
-        self.load_body(claim, Part::Request)
+        self.look_up(&RequestOf::new(claim))
     }
 
     fn put_request(&mut self, claim: ClaimId, request: &Request) -> TxResult<()> {
-        self.save_body(claim, Part::Request, request)
+        self.save_request(RequestOf::new(claim), request)
     }
 
     fn forget_request(&mut self, claim: ClaimId) -> TxResult<()> {
-        self.delete_body(claim, Part::Request)
+        self.delete_request(RequestOf::new(claim))
     }
 
     fn swallowed(&mut self, claim: ClaimId) -> TxResult<Option<Swallowed>> {
@@ -105,15 +107,15 @@ impl Tx for Session<'_> {
     }
 
     fn answer(&mut self, claim: ClaimId, slot: Slot) -> TxResult<Option<Answer>> {
-        self.load_answer(claim, slot)
+        self.look_up(&AnswerOf::new(claim, slot))
     }
 
     fn put_answer(&mut self, claim: ClaimId, slot: Slot, answer: &Answer) -> TxResult<()> {
-        self.save_body(claim, Part::Answer(slot), answer)
+        self.save_answer(AnswerOf::new(claim, slot), answer)
     }
 
     fn entries(&mut self, account: AccountId, subject: ClaimId) -> TxResult<Vec<Entry>> {
-        self.load_entries(account, subject)
+        Ok(self.look_up(&BookOf(account, subject))?.entries)
     }
 
     fn append_entry(&mut self, account: AccountId, entry: &Entry) -> TxResult<()> {
@@ -121,7 +123,7 @@ impl Tx for Session<'_> {
     }
 
     fn total(&mut self, meter: &Meter) -> TxResult<u64> {
-        self.load_total(meter)
+        self.look_up(meter)
     }
 
     fn put_total(&mut self, meter: &Meter, total: u64) -> TxResult<()> {
@@ -141,7 +143,7 @@ impl Tx for Session<'_> {
     }
 
     fn review(&mut self, item: ItemId, kind: ReviewKind) -> TxResult<Option<Review>> {
-        self.load_review(item, kind)
+        self.look_up(&ReviewOf(item, kind))
     }
 
     fn put_review(&mut self, review: &Review) -> TxResult<()> {

@@ -99,7 +99,7 @@ fn a_price_that_comes_later_is_taken_once() {
 fn a_total_that_is_too_low_is_an_error_and_no_panic() {
     let mut world = World::new("");
     let ticket = world.begin("");
-    world.tx.totals.clear();
+    world.tx.totals.values_mut().for_each(|total| *total = 1);
     let completion = crate::Completion::default();
     let failed =
         machine::settle(&mut world.tx, &ticket, &Outcome::NeverSent, &completion, world.now);

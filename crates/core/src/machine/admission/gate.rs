@@ -1,11 +1,11 @@
 //! Who may call at all, what, about whom and how often.
 
 use crate::{
-    access::{Key, Party, Rate},
+    access::{Counted, Key, Party, Rate},
     calls::{Code, Description, Refusal},
     records::{Concern, ReviewKind},
     storage::{Lineage, Tx, TxResult},
-    values::{Digest, Time},
+    values::Time,
 };
 
 /// What a breaker counts.
@@ -104,7 +104,7 @@ pub(super) fn check_rate(
 ) -> TxResult<Result<(), Refusal>> {
     for key in lineage.keys() {
         if let Some(rate) = key.policy.rate_limit
-            && count(tx, key, "calls", rate, now)? > u64::from(rate.count)
+            && count(tx, key, Counted::Calls, rate, now)? > u64::from(rate.count)
         {
             let again = rate.window_start(now) + rate.per;
             let message =
@@ -125,8 +125,8 @@ pub(super) fn note_trouble(
     for key in lineage.keys() {
         let Some(breaker) = key.policy.breaker else { continue };
         let (what, most) = match trouble {
-            Trouble::Refusal => ("refusals", breaker.refusals),
-            Trouble::Duplicate => ("duplicates", breaker.duplicates),
+            Trouble::Refusal => (Counted::Refusals, breaker.refusals),
+            Trouble::Duplicate => (Counted::Duplicates, breaker.duplicates),
         };
         let Some(rate) = most.map(|count| Rate { count, per: breaker.per }) else { continue };
         // A key that is resumed within the window has its whole allowance again.
@@ -142,6 +142,6 @@ pub(super) fn note_trouble(
     Ok(())
 }
 
-fn count(tx: &mut dyn Tx, key: &Key, what: &str, rate: Rate, now: Time) -> TxResult<u64> {
-    tx.count(Digest::of([what, &key.id.to_string()]), rate.window_start(now))
+fn count(tx: &mut dyn Tx, key: &Key, what: Counted, rate: Rate, now: Time) -> TxResult<u64> {
+    tx.count(key.counter(what), rate.window_start(now))
 }

@@ -75,7 +75,7 @@ pub struct Progress {
     pub(super) has_begun: bool,
     pub(super) descriptions: usize,
     pub(super) priced_parts: Option<Digest>,
-    pub(super) resent: Option<ClaimId>,
+    pub(in crate::machine) resent: Option<ClaimId>,
     searched: BTreeSet<ClaimId>,
     pub(in crate::machine) refreshed: BTreeMap<ClaimId, Result<(), Miss>>,
     pub(in crate::machine) gave_up: Option<Box<Refusal>>,

@@ -3,6 +3,8 @@
 //! Everything here blocks, so that a test reads from top to bottom.
 
 mod client;
+mod clock;
+mod network;
 mod node;
 mod postgres;
 mod relay;
@@ -17,7 +19,9 @@ use std::{
 };
 
 pub(crate) use client::{Answer, Call, Http2, all_at_once};
-pub(crate) use node::{ADMIN_TOKEN, Home, Node};
+pub(crate) use clock::Clock;
+pub(crate) use network::Network;
+pub(crate) use node::{ADMIN_TOKEN, Home, Node, Process};
 pub(crate) use postgres::Postgres;
 pub(crate) use relay::{AtCommit, Relay};
 pub(crate) use tls::Certificate;

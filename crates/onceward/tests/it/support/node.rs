@@ -107,9 +107,13 @@ impl Home {
 
     /// Serves after these commands of the shell, which can set a limit or a umask.
     pub(crate) fn serve_after(&self, commands: &str) -> Node {
+        Node::when_ready(self.spawn_after(commands, "serve"))
+    }
+
+    pub(crate) fn spawn_after(&self, commands: &str, arguments: &str) -> Process {
         let mut shell = self.with("ONCEWARD_ADMIN_TOKEN", ADMIN_TOKEN).command("/bin/sh");
-        let script = format!("{commands} && exec \"$0\" serve");
-        Node::when_ready(Process::start(shell.args(["-c", &script, BINARY])))
+        let script = format!("{commands} && exec \"$0\" {arguments}");
+        Process::start(shell.args(["-c", &script, BINARY]))
     }
 }
 
@@ -217,6 +221,13 @@ impl Node {
 
     pub(crate) fn health(&self) -> u16 {
         Call::get(&format!("{}/healthz", self.admin_url)).send().status
+    }
+
+    #[track_caller]
+    pub(crate) fn why_unwell(&self) -> String {
+        let answer = Call::get(&format!("{}/healthz", self.admin_url)).send();
+        assert_eq!(answer.status, 503);
+        answer.body
     }
 
     /// Returns the secret of a new key of the account `shop`, with `policy` among its fields.

@@ -45,6 +45,27 @@ impl Postgres {
         Command::new(SCRIPT).arg(action).arg(self.folder.path()).output().unwrap()
     }
 
+    pub(crate) fn address(&self) -> String {
+        self.url.split(['@', '/']).nth(3).unwrap().to_owned()
+    }
+
+    pub(crate) fn password(&self) -> &str {
+        self.url.split([':', '@']).nth(2).unwrap()
+    }
+
+    /// What the statements print, with no heading.
+    #[track_caller]
+    pub(crate) fn ask(&self, sql: &str) -> String {
+        let output = Command::new("psql").args([&self.url, "-XAtqc", sql]).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+    }
+
+    /// For a node that looks for the database at these hosts.
+    pub(crate) fn home_by(&self, hosts: &str) -> Home {
+        self.home().with("ONCEWARD_DATABASE_URL", &self.url.replace(&self.address(), hosts))
+    }
+
     /// A machine of its own for one node.
     pub(crate) fn home(&self) -> Home {
         Home::new()

@@ -37,10 +37,9 @@ pub(crate) struct Relay {
 
 impl Relay {
     pub(crate) fn to(postgres: &Postgres) -> Self {
-        let (_, rest) = postgres.url.split_once('@').unwrap();
-        let target = rest.split_once('/').unwrap().0.to_owned();
         let socket = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-        let url = postgres.url.replace(&target, &socket.local_addr().unwrap().to_string());
+        let home = postgres.home_by(&socket.local_addr().unwrap().to_string());
+        let target = postgres.address();
         let plan = Plan::default();
         let shared = plan.clone();
         let server = RUNTIME.spawn(async move {
@@ -48,7 +47,7 @@ impl Relay {
                 tokio::spawn(relay(node, target.clone(), shared.clone()));
             }
         });
-        Self { home: postgres.home().with("ONCEWARD_DATABASE_URL", &url), plan, server }
+        Self { home, plan, server }
     }
 
     /// Returns once that has befallen the next commit that writes to the ledger.
