@@ -9,9 +9,10 @@ use serde_json::Value;
 use tokio::time::sleep;
 
 use crate::{
+    finding::{Finding, Kind},
     fleet::Fleet,
     http::text,
-    judge::{self, Finding, History, Kind},
+    judge::{self, History},
 };
 
 const SETTLES_WITHIN: Duration = Duration::from_secs(60);

@@ -1,7 +1,6 @@
-//! The processes: nodes, and the database that they share.
+//! The processes: nodes, with the database that they share.
 
 use std::{
-    fmt,
     fs::{self, File},
     path::{Path, PathBuf},
     process::Stdio,
@@ -12,7 +11,6 @@ use ::http::{Method, Request};
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
-use tempfile::TempDir;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
     process::{Child, Command},
@@ -21,21 +19,16 @@ use tokio::{
 };
 
 use crate::{
+    database::Database,
+    finding::{Finding, Kind},
     http,
-    judge::{Finding, Kind},
+    store::Store,
 };
 
-const POSTGRES_SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/postgres");
 /// Longer than the five seconds after which a silent node is taken over.
 const FREEZE_FOR: Duration = Duration::from_secs(7);
 /// How long the load balancer goes on sending calls to a frozen node.
 const UNNOTICED_FOR: Duration = Duration::from_millis(20);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Store {
-    Postgres,
-    Sqlite,
-}
 
 pub(crate) struct Fleet {
     pub store: Store,
@@ -53,41 +46,6 @@ struct Node {
     process: Child,
     url: String,
     admin_url: String,
-}
-
-struct Database {
-    folder: TempDir,
-    url: String,
-}
-
-impl fmt::Display for Store {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Postgres { "postgres" } else { "sqlite" })
-    }
-}
-
-impl Database {
-    async fn start() -> Result<Self> {
-        let mut database = Self { folder: tempfile::tempdir()?, url: String::new() };
-        database.url = database.run("start").await?;
-        Ok(database)
-    }
-
-    async fn run(&self, action: &str) -> Result<String> {
-        let done =
-            Command::new(POSTGRES_SCRIPT).arg(action).arg(self.folder.path()).output().await?;
-        ensure!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
-        Ok(String::from_utf8(done.stdout)?.trim().to_owned())
-    }
-}
-
-impl Drop for Database {
-    fn drop(&mut self) {
-        _ = std::process::Command::new(POSTGRES_SCRIPT)
-            .arg("stop")
-            .arg(self.folder.path())
-            .status();
-    }
 }
 
 impl Fleet {
@@ -169,10 +127,20 @@ impl Fleet {
         Ok(())
     }
 
-    pub(crate) async fn crash_and_restart_database(&self) -> Result<()> {
-        let database = self.database.as_ref().context("this fleet has no database")?;
-        database.run("crash").await?;
-        database.run("start").await.map(drop)
+    pub(crate) fn database(&mut self) -> Result<&mut Database> {
+        self.database.as_mut().context("this fleet has no database")
+    }
+
+    /// Whether every node says that it could record a call.
+    pub(crate) async fn is_ready(&self) -> bool {
+        for node in &self.nodes {
+            let check = Request::get(format!("{}/healthz", node.admin_url));
+            let answer = http::exchange(check, "", String::new(), Duration::from_secs(30)).await;
+            if !matches!(answer, Ok((200, _))) {
+                return false;
+            }
+        }
+        true
     }
 
     /// A GET, or a POST if there is a body.

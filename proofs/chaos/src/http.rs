@@ -18,17 +18,28 @@ static CLIENT: LazyLock<Client<HttpConnector, Full<Bytes>>> = LazyLock::new(|| {
     Client::builder(TokioExecutor::new()).build(tcp)
 });
 
-/// The status and the body. Hangs up after `patience`.
+/// As [`exchange`], for an answer in JSON.
 pub(crate) async fn send(
     request: Builder,
     secret: &str,
     body: String,
     patience: Duration,
 ) -> Result<(u16, Value)> {
+    let (status, body) = exchange(request, secret, body, patience).await?;
+    Ok((status, serde_json::from_slice(&body)?))
+}
+
+/// The status and the body. Hangs up after `patience`.
+pub(crate) async fn exchange(
+    request: Builder,
+    secret: &str,
+    body: String,
+    patience: Duration,
+) -> Result<(u16, Bytes)> {
     let request = request.header(AUTHORIZATION, format!("Bearer {secret}")).body(body.into())?;
     let exchange = async {
         let (head, body) = CLIENT.request(request).await?.into_parts();
-        Ok((head.status.as_u16(), serde_json::from_slice(&body.collect().await?.to_bytes())?))
+        Ok((head.status.as_u16(), body.collect().await?.to_bytes()))
     };
     tokio::time::timeout(patience, exchange).await?
 }

@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use onceward_sandbox::Journal;
 
-use crate::orders::{Key, Order};
+use crate::{
+    finding::{Finding, Kind},
+    orders::{Key, Order},
+};
 
 /// All that is known of one order.
 pub(crate) struct History {
@@ -22,27 +25,6 @@ pub(crate) struct Acknowledgement {
     pub key: Option<u128>,
     /// What that key got once the faults had stopped.
     pub repeated: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Double,
-    /// An order was told of an object that moved no money for it.
-    Swallowed,
-    Overshoot,
-    /// A key refused an order, and yet ended with room for it.
-    Undershoot,
-    LostAcknowledgement,
-    /// The proxy's books do not explain what moved.
-    Unaccounted,
-    Drift,
-    /// The run did not test what it set out to.
-    TooThin,
-}
-
-pub(crate) struct Finding {
-    pub kind: Kind,
-    pub detail: String,
 }
 
 impl History {

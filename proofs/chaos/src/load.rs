@@ -33,6 +33,8 @@ pub(crate) struct Pace {
     pub allowed: watch::Sender<usize>,
     /// How many have had their first attempt.
     pub tried: watch::Sender<usize>,
+    /// The highest number of an order that has had a final answer.
+    pub latest_decided: watch::Sender<usize>,
 }
 
 pub(crate) async fn place_all(shop: &Arc<Shop>, pace: &Arc<Pace>) -> Result<Vec<History>> {
@@ -45,7 +47,11 @@ pub(crate) async fn place_all(shop: &Arc<Shop>, pace: &Arc<Pace>) -> Result<Vec<
         let (shop, pace) = (shop.clone(), pace.clone());
         placing.spawn(async move {
             let _worker = worker;
-            Box::pin(place(&shop, order, &pace, seat)).await
+            let history = Box::pin(place(&shop, order, &pace, seat)).await?;
+            if !history.was_given_up() {
+                pace.latest_decided.send_modify(|latest| *latest = number.max(*latest));
+            }
+            Ok(history)
         });
     }
     placing.join_all().await.into_iter().collect()

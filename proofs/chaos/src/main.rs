@@ -1,8 +1,10 @@
 //! Real processes under load and faults, judged by the money that the sandbox saw move.
 //!
-//! Two fleets run side by side: three nodes on PostgreSQL, and one on SQLite.
+//! Two fleets run side by side: three nodes on PostgreSQL with a standby, and one on SQLite.
 
 mod books;
+mod database;
+mod finding;
 mod fleet;
 mod http;
 mod judge;
@@ -11,6 +13,7 @@ mod nemesis;
 mod orders;
 mod report;
 mod shop;
+mod store;
 
 use std::{
     path::{Path, PathBuf},
@@ -25,12 +28,8 @@ use onceward_sandbox::{Fault, FaultKind, RandomFaults, Sandbox, Settings};
 use rand::{SeedableRng, rngs::StdRng};
 
 use crate::{
-    fleet::{Fleet, Store},
-    judge::History,
-    load::Pace,
-    nemesis::Strike,
-    report::Report,
-    shop::Shop,
+    fleet::Fleet, judge::History, load::Pace, nemesis::Strike, report::Report, shop::Shop,
+    store::Store,
 };
 
 /// Kills, freezes and starves real Onceward processes under load, and checks the money.
@@ -41,7 +40,8 @@ struct Options {
     /// At least this many payments are made
     #[arg(long, default_value_t = 600, value_parser = clap::value_parser!(u32).range(200..))]
     payments: u32,
-    /// How often a node gets `kill -9`. Each twenty bring a freeze and a crash of the database
+    /// How often a node gets `kill -9`. Each twenty bring a freeze, a crash of the database, and
+    /// a failover from a killed primary and from a frozen one
     #[arg(long, default_value_t = 8)]
     kills: usize,
     /// Fixes the orders and the plan of faults, though not their timing

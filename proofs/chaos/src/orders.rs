@@ -2,7 +2,7 @@
 
 use rand::Rng;
 
-use crate::fleet::Store;
+use crate::store::Store;
 
 /// Of each fleet. Finding a lost payment reads its account's events, so the load is spread.
 pub(crate) const ACCOUNTS: u32 = 12;

@@ -5,7 +5,9 @@ use std::{fmt, time::Duration};
 use onceward_sandbox::Journal;
 
 use crate::{
-    judge::{self, Finding, History, Kind},
+    database::Loss,
+    finding::{Finding, Kind},
+    judge::{self, History},
     nemesis::Strike,
     orders::Client,
 };
@@ -79,6 +81,14 @@ impl Report {
             ("kills", strikes(|own| matches!(own, Strike::Kill(_)))),
             ("freezes", strikes(|own| matches!(own, Strike::Freeze(_)))),
             ("database crashes", strikes(|own| matches!(own, Strike::CrashDatabase))),
+            (
+                "standbys promoted for a killed primary",
+                strikes(|own| matches!(own, Strike::FailOver(Loss::Killed))),
+            ),
+            (
+                "standbys promoted for a frozen primary",
+                strikes(|own| matches!(own, Strike::FailOver(Loss::Frozen))),
+            ),
         ] {
             self.add(name, count);
         }
