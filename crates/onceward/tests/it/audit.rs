@@ -71,3 +71,31 @@ fn holds_and_undeclared_replays_become_review_items_and_declared_ones_do_not() {
     assert_has(&world.home.fail(&close), "already resolved");
     assert_eq!(world.node.list("/reviews"), [replayed]);
 }
+
+#[test]
+fn the_applications_key_and_the_vendors_are_both_searched_and_exported() {
+    let world = World::start();
+    let keyless = Call::form(&format!("{}/v1/charges", world.node.url), &order(2, 500));
+    for key in ["job-1", "job-1:retry"] {
+        world.pay(1, 500).header("idempotency-key", key).send().ok();
+    }
+    keyless.bearer(&world.key).send().made("forwarded");
+    let sent = world.vendor.sandbox.journal().requests;
+    let [own, made] = [0, 1].map(|place| sent[place].idempotency_key.as_deref().unwrap());
+    assert_eq!((own, made.starts_with("onceward-")), ("job-1", true));
+
+    let found = |key: &str| {
+        let calls = world.home.json(&format!("log --search {key}"));
+        let keys = |call: &Value| json!([call["idempotency_key"], call["upstream_key"]]);
+        Value::from_iter(calls["data"].as_array().unwrap().iter().map(keys))
+    };
+    assert_eq!(found("job-1"), json!([["job-1", "job-1"], ["job-1:retry", "job-1"]]));
+    assert_eq!(found("job-1:retry"), json!([["job-1:retry", "job-1"]]));
+    assert_eq!(found(made), json!([[null, made]]));
+
+    let csv = world.home.run("export");
+    let last_cells: Vec<_> =
+        csv.lines().map(|line| line.rsplit(',').next().unwrap().trim_matches('"')).collect();
+    assert_eq!(last_cells, ["upstream_key", "job-1", "job-1", made]);
+    assert_has(&csv, r#","job-1:retry","#);
+}

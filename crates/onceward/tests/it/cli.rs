@@ -133,6 +133,30 @@ fn a_key_shows_its_limits_as_the_flags_spell_them() {
 }
 
 #[test]
+fn a_window_that_a_flag_or_a_file_sets_decides() {
+    let world = World::start();
+    let shown = world.home.run(
+        "keys update billing --window replay_bare=1h --window replay=1h --window hold-again=1d",
+    );
+    for window in ["replay_bare=1h", "hold_again=1d"] {
+        assert_has(&shown, window);
+    }
+    let pay = || world.post("/v1/charges", "amount=500&currency=usd&customer=cus_ada").send();
+    pay().made("forwarded");
+    pay().made("replayed");
+
+    let file = world.home.scratch().join("policy.toml");
+    let policy = r#"[keys.billing]
+        account = "shop"
+        caps = []
+        duplicates = { windows = { replay_bare = "0s", hold_again = "2d" } }"#;
+    std::fs::write(&file, policy).unwrap();
+    world.home.run(&format!("apply {} --yes", file.display()));
+    assert_has(&world.home.run("keys show billing"), "hold_again=2d");
+    pay().assert_error(403, "possible_duplicate");
+}
+
+#[test]
 fn a_count_is_not_called_payments() {
     let world = World::start();
     world.home.run("keys update billing --count-cap 7");

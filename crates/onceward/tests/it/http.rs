@@ -135,9 +135,8 @@ fn twins_wait_for_the_first_answer() {
     assert_eq!((world.vendor.moved(), world.vendor.writes()), (vec![500, 700], 2));
 }
 
-#[test]
-fn a_call_is_finished_and_flagged_after_its_caller_hangs_up() {
-    let world = World::start();
+/// Asks for what `world.pay(1, 500)` does, on a connection that the test can close.
+fn call_by_hand(world: &World) -> TcpStream {
     let (form, key) = (order(1, 500), &world.key);
     let mut caller = TcpStream::connect(world.node.url.trim_start_matches("http://")).unwrap();
     let request = format!(
@@ -145,10 +144,44 @@ fn a_call_is_finished_and_flagged_after_its_caller_hangs_up() {
          content-type: application/x-www-form-urlencoded\r\ncontent-length: {}\r\n\r\n{form}",
         form.len()
     );
-    let ((), stalled) = world.vendor.stall(|| caller.write_all(request.as_bytes()).unwrap());
+    caller.write_all(request.as_bytes()).unwrap();
+    caller
+}
+
+fn hang_up(caller: TcpStream) {
     caller.shutdown(std::net::Shutdown::Write).unwrap();
     // The proxy closes its own side once it has noticed.
     _ = std::io::read_to_string(caller);
+}
+
+#[test]
+fn a_payment_whose_caller_hung_up_before_it_left_is_not_sent() {
+    let world = World::start();
+    let calls =
+        || Vec::from_iter(world.node.list("/calls").into_iter().filter(|row| row["status"] != 403));
+    // A caller who is gone before its request has been read leaves no row, so that is tried again.
+    until("a call to get as far as the store", || {
+        let busy_store = world.home.sqlite();
+        busy_store.execute_batch("BEGIN IMMEDIATE").unwrap();
+        let caller = call_by_hand(&world);
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        hang_up(caller);
+        drop(busy_store);
+        // This queues behind it.
+        world.pay(2, 10_001).send().assert_error(403, "spend_cap_exceeded");
+        !calls().is_empty()
+    });
+    until("each call to end", || calls().iter().all(|row| row["status"].is_u64()));
+    assert_eq!((world.vendor.writes(), world.node.spent()), (0, "0.00".into()));
+    assert!(calls().iter().all(|row| row["status"] == 499 && row["code"] == "caller_gone"));
+    world.pay(1, 500).send().made("forwarded");
+}
+
+#[test]
+fn a_call_is_finished_and_flagged_after_its_caller_hangs_up() {
+    let world = World::start();
+    let (caller, stalled) = world.vendor.stall(|| call_by_hand(&world));
+    hang_up(caller);
     drop(stalled);
 
     let item = world.node.await_review("unseen");

@@ -21,6 +21,7 @@ mod policy;
 mod recovery;
 mod resending;
 mod run;
+mod schema_1;
 mod secrets;
 mod store;
 mod strain;

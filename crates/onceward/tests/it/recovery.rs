@@ -136,9 +136,41 @@ fn an_operator_can_say_that_a_payment_did_not_happen() {
     assert_has(&world.home.fail(&format!("review did-not-happen {item}")), "could not be asked");
     world.vendor.behave();
     world.home.run(&format!("review did-not-happen {item}"));
+    let payment = world.node.list("/calls")[0]["payment"].as_str().unwrap().to_owned();
+    let shown =
+        world.node.admin(http::Method::GET, &format!("/payments/{payment}"), &Value::Null).ok();
+    assert_eq!((&shown["outcome"], &shown["written_off"]), (&json!("failed"), &json!(true)));
     assert_eq!(world.node.spent(), "0.00");
     world.pay(1, 500).send().ok();
     assert_eq!((world.vendor.moved(), world.node.spent()), (vec![500], "5.00".into()));
+}
+
+#[test]
+fn a_payment_that_the_vendor_shows_is_not_written_off() {
+    let world = World::start();
+    let item = &lose(&world, world.pay(1, 500), FaultKind::LoseAnswer)["cursor"];
+    // As for an old unknown, which background work has stopped looking for.
+    until("the searches to end", || {
+        let stop = "UPDATE payments SET due_at = NULL WHERE due_at IS NOT NULL";
+        world.home.sqlite().execute(stop, []).unwrap() == 0
+    });
+    world.vendor.behave();
+    assert_has(&world.home.fail(&format!("review did-not-happen {item}")), "the vendor shows it");
+    assert_eq!(world.node.await_review("unseen")["object"], first_object(&world));
+    assert_eq!(world.pay(1, 500).send().made("replayed"), first_object(&world));
+    assert_eq!((world.vendor.writes(), world.node.spent()), (1, "5.00".into()));
+}
+
+#[test]
+fn an_operator_cannot_name_an_object_that_was_not_paid() {
+    let world = World::start();
+    let intent = world.post("/v1/payment_intents", &(order(1, 500) + "&confirm=true"));
+    let item = &lose(&world, intent, FaultKind::LoseRequest)["cursor"];
+    let unpaid = world.vendor.directly("/v1/payment_intents", &order(1, 500)).send().ok();
+    world.vendor.refuse_reads("/v1/events", 500);
+    let happened = format!("review happened {item} --object {}", unpaid["id"].as_str().unwrap());
+    assert_has(&world.home.fail(&happened), "was not paid");
+    assert_eq!((world.node.reviews("unknown").len(), world.node.spent()), (1, "5.00".into()));
 }
 
 #[test]

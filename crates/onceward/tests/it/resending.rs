@@ -62,3 +62,21 @@ fn a_confirm_is_not_resent_unapproved_once_its_intent_needs_approval() {
     raised_after_a_lost_confirm(&world, 5_000);
     world.node.await_review("approval");
 }
+
+#[test]
+fn a_storm_of_retries_in_an_outage_adds_nothing_to_the_ledger_and_is_seldom_resent() {
+    const RETRIES: usize = 200;
+    let world = World::start();
+    world.vendor.intercept(|_| http::Response::builder().status(503).body("{}".into()).ok());
+    for _ in 0..=RETRIES {
+        assert!(world.pay(1, 500).send().status >= 500);
+    }
+    let count = "SELECT count(*) FROM ledger";
+    let entries: i64 = world.home.sqlite().query_row(count, [], |row| row.get(0)).unwrap();
+    assert_eq!((entries, world.node.spent()), (1, "5.00".into()));
+    assert!(world.vendor.writes() < RETRIES / 8, "{} sends", world.vendor.writes());
+
+    world.vendor.behave();
+    world.pay(1, 500).until_answered().made("replayed");
+    assert_eq!((world.vendor.moved(), world.node.spent()), (vec![500], "5.00".into()));
+}

@@ -3,6 +3,7 @@
 use std::{fs, os::unix::fs::PermissionsExt};
 
 use http::Response;
+use onceward_core::Tx;
 use onceward_sandbox::FaultKind;
 use serde_json::json;
 
@@ -61,6 +62,29 @@ fn no_secret_or_card_number_reaches_an_answer_a_log_a_list_or_a_file() {
             assert!(!holds(bytes, secret), "{secret} is in {place}");
         }
     }
+}
+
+#[test]
+fn a_security_code_is_not_stored_even_sealed_and_a_repeat_brings_its_own() {
+    let mut world = World::start();
+    let form = by_card(1).replace("=123&", "=7391&");
+    world.vendor.fail_next(FaultKind::LoseRequest);
+    world.post("/v1/charges", &form).send().assert_error(504, "outcome_unknown");
+    let id = world.node.await_review("unknown")["payment"].as_str().unwrap().parse().unwrap();
+    world.node.process.kill();
+    for file in files(&world.home) {
+        assert!(!holds(&fs::read(file.path()).unwrap(), "=7391"), "{file:?}");
+    }
+    let (request, claim) = world.home.unsealed(move |tx| Ok((tx.request(id)?, tx.claim(id)?)));
+    let stored = format!("{:?} {claim:?}", request.unwrap().body);
+    assert_has(&stored, "source[exp_year]=2040");
+    assert!(!stored.contains("=7391") && !stored.contains(r#""7391""#), "{stored}");
+
+    world.node = world.home.serve();
+    world.post("/v1/charges", &form).send().made("replayed");
+    let sent = world.vendor.received().into_iter().filter(|request| request.method() == "POST");
+    assert_eq!(sent.map(|request| request.into_body()).collect::<Vec<_>>(), [form.as_str(); 2]);
+    assert_eq!((world.vendor.moved(), world.node.reviews("unknown").len()), (vec![500], 0));
 }
 
 #[test]

@@ -151,8 +151,8 @@ fn calls_on_one_object_count_once_and_its_end_gives_the_room_back() {
         28.00 payment_intents/$AUTHORISED/capture amount_to_capture=2800
         33.00 invoiceitems customer=$CUSTOMER&amount=500&currency=usd
         33.00 invoices customer=$CUSTOMER&pending_invoice_items_behavior=include
-        38.00 invoices/$LAST/finalize
-        38.00 invoices/$LAST/pay
+        33.00 invoices/$LAST/finalize
+        33.00 invoices/$LAST/pay
     ";
     for step in rows(steps) {
         let (dollars, line) = step.split_once(' ').unwrap();

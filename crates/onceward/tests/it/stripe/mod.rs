@@ -1,6 +1,7 @@
 //! Every way past a cap or a scope at Stripe, and the retries of billing calls.
 
 mod caps;
+mod invoices;
 mod retries;
 mod scope;
 

@@ -9,11 +9,13 @@ use std::{
 };
 
 use http::Method;
+use onceward_core::TxResult;
+use onceward_store::{Folder, Location, Lock, Session, Store};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Answer, Call, eventually};
+use super::{Answer, Call, RUNTIME, eventually};
 
 pub(crate) const ADMIN_TOKEN: &str = "admin-token-of-the-tests";
 const BINARY: &str = env!("CARGO_BIN_EXE_onceward");
@@ -67,6 +69,17 @@ impl Home {
         let db = rusqlite::Connection::open(self.data().join("onceward.db")).unwrap();
         db.busy_timeout(super::PATIENCE).unwrap();
         db
+    }
+
+    /// For what is sealed, and so cannot be reached in SQL.
+    pub(crate) fn unsealed<T: Send + 'static>(
+        &self,
+        work: impl Fn(&mut Session<'_>) -> TxResult<T> + Send + 'static,
+    ) -> T {
+        let master = self.variables.iter().rfind(|(name, _)| name == "ONCEWARD_MASTER_KEY");
+        let master = master.map(|(_, key)| key.parse().unwrap());
+        let store = Store::visit(&Location::Sqlite(Folder::new(self.data())), master).unwrap();
+        RUNTIME.block_on(store.write(Lock::Registry, work)).map_err(|failed| failed.error).unwrap()
     }
 
     pub(crate) fn command(&self, program: &str) -> Command {

@@ -1,6 +1,6 @@
 //! Invoices.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     fields::Text,
@@ -15,6 +15,7 @@ use crate::{
         },
         error::{Error, Failure},
         objects::{charge::Terms, record::Record},
+        row::Row,
     },
 };
 
@@ -31,6 +32,21 @@ pub(crate) fn totalled(call: &Call, invoice: Record, total: i64) -> Record {
     invoice.with(json!({"total": total, "amount_due": due, "amount_remaining": due}))
 }
 
+/// One line for each item, on a single page.
+pub(crate) fn lines<'a>(items: impl IntoIterator<Item = &'a Record>) -> Value {
+    let line = |item: &Record| {
+        let details = json!({"invoice_item": item.id});
+        json!({
+            "id": item.id.replacen("ii", "il", 1),
+            "object": "line_item",
+            "amount": item.number("amount"),
+            "parent": {"type": "invoice_item_details", "invoice_item_details": details},
+        })
+    };
+    let data: Vec<Value> = items.into_iter().filter(|item| item.listed()).map(line).collect();
+    json!({"object": "list", "data": data, "has_more": false})
+}
+
 pub(crate) fn draft(call: &Call, customer: &Text, sum: Sum, items: &[Record]) -> Record {
     let of_item =
         |item: &Record| Sum { amount: item.number("amount"), currency: item.text("currency") };
@@ -42,6 +58,7 @@ pub(crate) fn draft(call: &Call, customer: &Text, sum: Sum, items: &[Record]) ->
         "auto_advance": false,
         "currency": sum.currency(),
         "customer": customer,
+        "lines": lines(items),
         "status": "draft",
     });
     totalled(call, Record::new("invoice", call.origin.seconds(), fields), sum.amount)
