@@ -8,6 +8,7 @@ mod world;
 use proptest::test_runner::{Config, RngSeed};
 
 pub(crate) use request::{Written, usd};
+pub(crate) use runner::Outage;
 pub(crate) use vendor::{answer, success};
 pub(crate) use world::{NODE, World, story};
 

@@ -1,20 +1,33 @@
 //! Carries out the machine's commands at once, and says in a word how the call ended.
 //!
 //! An outcome is `new`, `listed` (new, and suspected), `same #3`, `held #3`, a refusal's code, or
-//! what the vendor did to a first send.
+//! what the vendor did to a first send. Besides the vendor's faults, a caller `leaves` during its
+//! first commit, will `hang up` before the answer, `stays` to wait, or finds the queue `crowded`.
 
 use super::World;
 use crate::{
-    Call, ClaimId, Code, Effect, ReviewKind, Span, Verdict,
-    machine::{Command, Dispatch, Input, Machine, Miss, Moment, Outcome, Reply, Sent},
+    Call, ClaimId, Code, Effect, ReviewKind, Span, StoreError, Verdict,
+    machine::{
+        Command, Dispatch, Done, Failure, Input, Machine, Miss, Moment, Outcome, Reply, Sent, Work,
+    },
     testing::answer,
 };
+
+/// The store fails one kind of work, until a call has run for some time.
+pub(crate) struct Outage {
+    /// The name of a variant of [`Work`].
+    pub work: String,
+    pub error: StoreError,
+    /// The commit happens, and only its acknowledgement is lost.
+    pub commits: bool,
+    pub until: Span,
+}
 
 impl World {
     pub(crate) fn drive(&mut self, call: &Call, fault: &str) -> String {
         let (mut machine, mut input) = (Machine::for_call(call.clone()), Input::Start);
-        let (at, mut replied) = (Moment { now: self.now, uptime: Span::ZERO }, None);
-        for _ in 0..400 {
+        let (mut at, mut replied) = (Moment { now: self.now, uptime: Span::ZERO }, None);
+        for _ in 0..1_000 {
             input = match machine.handle(input, at) {
                 Command::Describe(_, needs) if needs != call.described_for => {
                     return "described anew".into();
@@ -30,7 +43,7 @@ impl World {
                 }
                 Command::Commit(work) => {
                     (fault == "leaves").then(|| machine.hang_up());
-                    Input::Committed(Ok(work.run(&mut self.tx, self.now).unwrap()))
+                    Input::Committed(self.commit(&work, at.uptime))
                 }
                 Command::Send(dispatch) => Input::Sent(self.dispatch(call, dispatch, fault)),
                 Command::Refresh(..) if fault == "down" => Input::Refreshed(Err(Miss::Unreadable)),
@@ -41,16 +54,35 @@ impl World {
                 Command::Search(_, claims, _) => {
                     Input::Searched(claims.iter().map(|claim| self.vendor.search(claim)).collect())
                 }
-                Command::Wait(claim, _) => return format!("waits for #{}", claim.0),
-                Command::Pause(_) => panic!("no commit fails here"),
+                Command::Wait(..) if fault == "crowded" => Input::TooManyWait,
+                Command::Wait(claim, _) if !["stays", "leaves"].contains(&fault) => {
+                    return format!("waits for #{}", claim.0);
+                }
+                Command::Wait(_, span) | Command::Pause(span) => {
+                    self.now = self.now + span;
+                    at = Moment { now: self.now, uptime: Span(at.uptime.0 + span.0) };
+                    Input::Woke
+                }
                 Command::Answer { reply, .. } => {
-                    replied = Some(reply);
+                    assert!(replied.replace(reply).is_none(), "it was answered twice");
                     Input::Answered { is_taken: fault != "hang up" }
                 }
                 Command::End => return self.in_a_word(call, replied.unwrap(), fault),
             };
         }
         panic!("call {} does not end", call.id.0)
+    }
+
+    fn commit(&mut self, work: &Work, uptime: Span) -> Result<Done, Failure> {
+        let is_hit =
+            |own: &&Outage| uptime < own.until && format!("{work:?}").starts_with(&own.work);
+        let mut run = || work.run(&mut self.tx, self.now).unwrap();
+        match self.outage.as_ref().filter(is_hit) {
+            Some(Outage { error, commits, .. }) => {
+                Err(Failure { error: error.clone(), in_doubt: commits.then(run) })
+            }
+            None => Ok(run()),
+        }
     }
 
     fn dispatch(&mut self, call: &Call, dispatch: Dispatch, fault: &str) -> Sent {
@@ -73,7 +105,9 @@ impl World {
             (Reply::Vendors(answer, Verdict::Replayed), _) => {
                 format!("same {}", String::from_utf8_lossy(&answer.body))
             }
-            (Reply::Own(refusal), _) if refusal.code == Code::CallerGone => {
+            (Reply::Own(refusal), _)
+                if matches!(refusal.code, Code::CallerGone | Code::StoreUnavailable) =>
+            {
                 refusal.code.to_string()
             }
             (Reply::Vendors(answer, _), Some(_)) if answer.is_success() => {

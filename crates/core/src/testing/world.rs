@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{START, Written, rows, span, vendor::Vendor};
+use super::{START, Written, rows, runner::Outage, span, vendor::Vendor};
 use crate::{
     Account, AccountId, AuditRow, Call, CallId, Caller, Claim, ClaimId, Completion, Credential,
     Digest, Invalid, Key, KeyId, Lineage, MemoryTx, NodeId, Policy, Review, ReviewKind, Secret,
@@ -23,6 +23,7 @@ pub(crate) struct World {
     pub vendor: Vendor,
     pub now: Time,
     pub calls: usize,
+    pub outage: Option<Outage>,
 }
 
 /// Plays a story on a new world, whose keys 1 and 2 both have `policy`.
@@ -52,7 +53,7 @@ impl World {
             created_at: START,
         };
         tx.accounts.insert(account.id, Arc::new(account));
-        let mut world = Self { tx, vendor: Vendor::default(), now: START, calls: 0 };
+        let mut world = Self { tx, vendor: Vendor::default(), now: START, calls: 0, outage: None };
         world.add_key(1, None, policy);
         world.add_key(2, None, policy);
         world

@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 
 use onceward_core::{
-    AccountId, Action, Binding, CallId, Claim, ClaimId, Concern, Delivery, Direction, Filing,
-    Holder, Key, KeyId, MemoryTx, Meter, Review, ReviewKind, Slot, Span, Standing, State,
-    Swallowed, Time, Tx, TxResult, machine::Outcome,
+    AccountId, Action, AuditRow, Binding, CallId, Claim, ClaimId, Concern, Delivery, Direction,
+    Filing, Holder, Key, KeyId, MemoryTx, Meter, Review, ReviewKind, Slot, Span, Standing, State,
+    Swallowed, Time, Tx, TxResult, Verdict, machine::Outcome,
 };
 
 use super::{
@@ -63,7 +63,9 @@ cases!(
     bodies_are_kept_apart_and_byte_for_byte,
     tags_list_the_newest_first_from_a_time,
     the_unseen_are_listed_unless_a_reference_tells_them_apart,
-    the_longest_due_come_first,
+    a_claim_is_unfiled_from_the_named_tags_alone,
+    the_newest_unsettled_are_due_first_and_then_the_longest_due,
+    a_call_that_the_vendor_replayed_changes_only_its_verdict,
     each_meter_and_counter_runs_by_itself,
     the_ledger_and_its_total_follow_a_payment,
     a_review_item_opens_closes_and_opens_again,
@@ -161,13 +163,52 @@ fn the_unseen_are_listed_unless_a_reference_tells_them_apart(store: &Specimen) {
     assert_eq!(unseen(START), [3]);
 }
 
-fn the_longest_due_come_first(store: &Specimen) {
-    for (id, at) in [(1, Some(30)), (2, Some(10)), (3, Some(31)), (4, Some(5)), (4, None)] {
+fn a_claim_is_unfiled_from_the_named_tags_alone(store: &Specimen) {
+    let (at, id) = (Time(10), ClaimId(1));
+    store.run(move |tx| {
+        [1, 2].into_iter().try_for_each(|id| tx.file(&[1, 2, 3].map(digest), at, ClaimId(id)))
+    });
+    let filed = |tx: &mut dyn Tx| -> TxResult<Vec<_>> {
+        let under =
+            |tag| Ok(numbers(tx.filed(digest(tag), Time(0), 9)?.into_iter().map(|(_, id)| id)));
+        [1, 2, 3].into_iter().map(under).collect()
+    };
+    let expected = [vec![2], vec![2], vec![2, 1]];
+    // It was never filed under the last of these.
+    assert_eq!(
+        store.run(move |tx| tx.unfile(&[1, 2, 9].map(digest), at, id).and_then(|()| filed(tx))),
+        expected
+    );
+    assert_eq!(store.run(filed), expected);
+    store.run(move |tx| tx.file(&[digest(1)], at, id));
+    assert_eq!(store.run(filed), [vec![2, 1], vec![2], vec![2, 1]]);
+}
+
+fn a_call_that_the_vendor_replayed_changes_only_its_verdict(store: &Specimen) {
+    let row = |call: CallId| match store {
+        Specimen::Memory(tx) => tx.borrow().audit[&call].clone(),
+        Specimen::Stored(bench) => bench.write(move |tx| tx.call(call)).unwrap(),
+    };
+    let calls =
+        [1, 2].map(|number| store.run(move |tx| claim(tx, number, 40)).unwrap().claim.sender);
+    let [replayed, other] = calls.map(row);
+    assert_eq!(replayed.verdict, Verdict::Forwarded);
+    store.run(move |tx| {
+        [calls[0], CallId(99)].into_iter().try_for_each(|call| tx.mark_replayed(call))
+    });
+    assert_eq!(calls.map(row), [AuditRow { verdict: Verdict::Replayed, ..replayed }, other]);
+}
+
+fn the_newest_unsettled_are_due_first_and_then_the_longest_due(store: &Specimen) {
+    for (id, at) in [(1, Some(10)), (2, Some(30)), (3, Some(31)), (4, Some(5)), (4, None)] {
         store.put(Claim { due_at: at.map(Time), ..in_flight(id) });
+    }
+    for (id, at) in [(6, 3), (7, 2), (8, 4), (9, 31)] {
+        store.put(Claim { due_at: Some(Time(at)), state: State::WrittenOff, ..in_flight(id) });
     }
     store.put(Claim { due_at: Some(Time(1)), account: AccountId(9), ..in_flight(5) });
     let due = |most| numbers(store.run(move |tx| tx.due(ACCOUNT, Time(30), most)));
-    assert_eq!((due(9), due(1)), (vec![2, 1], vec![2]));
+    assert_eq!([9, 3, 1].map(due), [vec![2, 1, 7, 6, 8], vec![2, 1, 7], vec![2]]);
 }
 
 fn each_meter_and_counter_runs_by_itself(store: &Specimen) {

@@ -2,6 +2,7 @@ mod earlier;
 mod gate;
 mod holds;
 mod identity;
+mod interrupted;
 mod invoices;
 mod keys;
 mod operator;
