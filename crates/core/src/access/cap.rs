@@ -110,7 +110,7 @@ impl Cap {
         }
     }
 
-    /// All but its size. Caps with one measure share their running totals.
+    /// This cap without its size. Caps with one measure share their running totals.
     pub fn measure(&self) -> Self {
         let limit = match &self.limit {
             Limit::Money(_, currency) => Limit::Money(Decimal::from_minor(0, 0), currency.clone()),

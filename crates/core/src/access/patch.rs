@@ -44,8 +44,8 @@ impl PolicyPatch {
         }
     }
 
-    /// For a patch that is written among `others`: adds those to the names that an error about an
-    /// unknown field offers.
+    /// A patch is read from an object that also has the fields `others`. This adds those to the
+    /// names that an "unknown field" error lists.
     pub fn also_expecting(error: &str, others: &[&str]) -> String {
         let others: String = others.iter().map(|name| format!("`{name}`, ")).collect();
         error.replacen("one of `allow`", &format!("one of {others}`allow`"), 1)

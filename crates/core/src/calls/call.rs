@@ -12,7 +12,7 @@ use crate::{
 
 #[derive(Debug, Clone)]
 pub struct Call {
-    /// Its random bits also make the key that is sent upstream unique.
+    /// Its random bits also go into the upstream key, where the proxy has to make one.
     pub id: CallId,
     pub node: NodeId,
     pub arrived_at: Time,
@@ -61,16 +61,18 @@ pub struct Description {
     pub operation: Option<&'static str>,
     /// The part of the account that is addressed, such as a connected account. Empty for its root.
     pub namespace: String,
-    /// The same, in one spelling however it was addressed. Calls are compared within one history.
+    /// The namespace in one spelling, whichever header named it. Only calls of one history are
+    /// compared.
     pub history: String,
     /// The version of the vendor's API that the caller speaks, if it says.
     pub api_version: Option<String>,
     pub client_key: Option<ClientKey>,
     /// Of the endpoint and its decoded parameters.
     pub digest: Digest,
-    /// Why no wildcard allows it, to follow "This call".
+    /// Why no wildcard allows it, as the rest of a sentence that starts "This call".
     pub sensitive: Option<String>,
-    /// Whom it touches or shows, once for each time. Complete for the kinds that were needed.
+    /// Whom it touches or shows, with a party listed again each time that it occurs. Only the kinds
+    /// that [`Needs`] asked for are sure to be complete.
     pub parties: Vec<Party>,
     /// The request has a card's number or code, so it is kept no longer than it must be.
     pub has_card_details: bool,
@@ -115,7 +117,7 @@ pub struct Movement {
     /// The object whose price it changes, as an item does its invoice's.
     #[serde(default)]
     pub part_of: Option<String>,
-    /// Present if its price is a sum of parts, with the ids of those that its object shows.
+    /// Present if its price is a sum of parts, as an invoice's is. These are the parts' ids.
     #[serde(default)]
     pub parts: Option<Vec<String>>,
 }

@@ -42,7 +42,7 @@ impl Kind {
         matches!(self, Self::Transfer | Self::InvoiceItem | Self::BalanceTransaction)
     }
 
-    /// The rule's "charges or intents".
+    /// It takes money from a payer: a charge or an intent.
     pub fn collects(self) -> bool {
         matches!(self, Self::Charge | Self::Intent)
     }
@@ -97,8 +97,8 @@ pub struct Content {
     pub amount: Option<Money>,
     /// Sorted by name.
     pub fields: Vec<Field>,
-    /// The intent or invoice that it pays, from which the rest was read. It is never replayed
-    /// with the answer about another.
+    /// The intent or invoice that it pays, from which the other fields were read. Only an answer
+    /// about that same object can be replayed to it.
     pub confirms: Option<String>,
 }
 

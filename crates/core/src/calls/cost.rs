@@ -16,8 +16,9 @@ pub struct Cost {
 #[serde(rename_all = "snake_case")]
 pub enum Price {
     Known(Money),
-    /// It was not read, for this reason. It never passes under a money cap.
+    /// Finding it out failed, for this reason. The call never passes under a money cap.
     Unknown(String),
-    /// Nothing could tell it, for this reason. It passes under a money cap if the key names it.
+    /// No read could tell it, for this reason. The call passes under a money cap only if the key's
+    /// allow-list names its operation exactly.
     Unpriceable(String),
 }

@@ -69,7 +69,8 @@ pub(crate) fn check(
     Ok(Ok(alerts))
 }
 
-/// What a cap cannot measure does not pass under it, unless nothing could and the key names it.
+/// Refuses a call whose price or count a cap needs and lacks. The exception is an operation that
+/// can never be measured, if the key's allow-list names it exactly.
 fn check_is_measured(
     holder: &str,
     caps: &[Cap],
@@ -112,7 +113,7 @@ fn check_is_measured(
 }
 
 impl Use<'_> {
-    /// In the price's own units. A cap that cannot be put in those lets nothing through.
+    /// The cap, in the price's minor units. It is zero if it cannot be expressed in those.
     fn size(&self) -> u64 {
         match (&self.cap.limit, self.price) {
             (Limit::Count(count), _) => (*count).into(),
@@ -161,7 +162,8 @@ impl Use<'_> {
             .map(|(_, words)| words)
     }
 
-    /// One for each level, period and size of a cap, however many counterparties reach it.
+    /// Its id comes from the level, the period and the cap's size, so that one alert goes out
+    /// however many calls or counterparties reach that level.
     fn alert(&self, level: &str, at: Time) -> Option<Alert> {
         let (meter, text) =
             (self.meter.as_ref()?, format!("The {} {level} its cap of {}", self.holder, self.cap));

@@ -12,7 +12,8 @@ use crate::{
     values::{Currency, Digest, Time},
 };
 
-/// All who cannot be told apart share one total, so that a guest's new card is no new budget.
+/// Stands for every counterparty without an id. They share one total, or a guest would get a new
+/// budget with each new card.
 const ANYONE: Digest = Digest([0; 16]);
 
 impl Meter {

@@ -1,4 +1,4 @@
-//! Claims that nobody is driving: when to look at them, and what to do then.
+//! Claims that no call is waiting on: when background work looks at them, and what it does then.
 
 use std::sync::Arc;
 
@@ -10,18 +10,21 @@ use crate::{
     values::{AccountId, Span, Time},
 };
 
-/// Past the vendor's events and past a monthly cap, there is nothing more to learn or to gain.
+/// Background work stops looking after this. The vendor keeps its events for 30 days, and room that
+/// comes back later is of no use to a monthly cap.
 const WATCH_FOR: Span = Span::days(32);
 const OWNER_CHECK: Span = Span::seconds(3);
 const SOONEST_SEARCH: Span = Span::seconds(2);
 const SOONEST_REFRESH: Span = Span::minutes(1);
-/// A bank takes days.
+/// A bank debit takes days to clear, so reading it sooner would tell nothing.
 const SOONEST_FOR_A_DEBIT: Span = Span::hours(1);
 
-/// One round's limits. Unknown claims share their reads, unless each has an object to read.
+/// How many unknown claims one round takes. Most are settled by one pass over the vendor's events.
+/// Fewer are taken of those that need a read each.
 const MOST_UNKNOWN: usize = 512;
 const MOST_READ_ALONE: usize = 32;
-/// Few, so that a new unknown claim waits for no more than a second behind them.
+/// How many unfinished objects one round reads. A claim that becomes unknown meanwhile waits for
+/// the round to end, so this is small.
 const MOST_OPEN: usize = 8;
 
 /// What one round of background work has to read.
@@ -33,7 +36,8 @@ pub struct Chores {
     pub open: Vec<Arc<Claim>>,
 }
 
-/// Takes claims that are due, and puts each off, so that no other node takes it too.
+/// Takes the claims that are due, and moves their `due_at` on, so that no other node takes them
+/// too.
 pub fn attend(tx: &mut dyn Tx, account: AccountId, now: Time) -> TxResult<Chores> {
     let account = tx.account(account)?;
     let (mut unknown, mut open, mut read_alone) = (Vec::new(), Vec::new(), 0);
@@ -85,7 +89,7 @@ pub(super) fn lose_track(tx: &mut dyn Tx, claim: &mut Claim, why: &str, now: Tim
 
 /// Writes a claim, with the time at which it next needs a look.
 pub(super) fn store(tx: &mut dyn Tx, claim: &mut Claim, now: Time) -> TxResult<()> {
-    // Each look comes after half as long again, which keeps within the vendor's read allowance.
+    // Each wait is half the claim's age, so old claims use little of the vendor's read allowance.
     let age = now.since(claim.last_sent_at);
     let backing_off =
         |soonest: Span| (age < WATCH_FOR).then(|| Span(age.0 / 2).clamp(soonest, Span::days(1)));
@@ -105,7 +109,8 @@ pub(super) fn store(tx: &mut dyn Tx, claim: &mut Claim, now: Time) -> TxResult<(
     tx.put_claim(claim)
 }
 
-/// It could be paid, cancelled or priced outside the proxy, and a cap or a report has to know.
+/// Whether to keep reading its object: that can be paid, cancelled or priced outside the proxy, and
+/// a cap or a report has to know.
 fn is_watched(tx: &mut dyn Tx, claim: &Claim) -> TxResult<bool> {
     Ok(claim.standing().is_some_and(|standing| standing.is_open())
         && claim.movement.cost.is_some()

@@ -23,7 +23,7 @@ pub fn deliver(
 
 /// An operator says that the application knows of this claim.
 pub(super) fn mark_seen(tx: &mut dyn Tx, claim: Claim, now: Time) -> TxResult<()> {
-    // As of its sending, since no answer is going out now that a twin could be repeating.
+    // Dating this now would open a new replay window, and swallow the next equal payment.
     let at = claim.sent_at;
     see(tx, claim, at, "an operator marked it as seen", now)
 }

@@ -6,7 +6,7 @@ use crate::{
     storage::StoreError,
 };
 
-/// Nobody reads it but the audit log.
+/// The caller has gone, so only the audit log shows this.
 pub(super) fn caller_gone() -> Refusal {
     Refusal::new(Code::CallerGone, "The caller hung up before this call left. Nothing was sent.")
 }

@@ -34,7 +34,7 @@ pub(super) struct Life {
     phase: Phase,
     is_answered: bool,
     has_hung_up: bool,
-    /// By uptime, when it first had to wait.
+    /// When it first had to wait for another call, by [`Moment::uptime`].
     waits_since: Option<Span>,
 }
 
@@ -54,14 +54,14 @@ enum Phase {
 /// A write about something that has happened. It is tried until it commits, or plainly cannot.
 struct Duty {
     work: Work,
-    /// By uptime.
+    /// By [`Moment::uptime`].
     began: Span,
     then: Then,
 }
 
 enum Then {
     Admit,
-    /// With the claim whose success that is.
+    /// Names the claim if the reply is its success, so that the delivery is then recorded.
     Answer(Reply, Option<ClaimId>),
     End,
 }
@@ -120,7 +120,8 @@ impl Life {
             (Phase::Answering(Afterwards::Deliver(claim)), Input::Answered { is_taken }) => {
                 self.record(Work::Deliver(claim, is_taken.then_some(at.now)), Then::End, at)
             }
-            // Background work takes over whatever a runner that is out of step leaves behind.
+            // The runner gave an input that does not answer the last command. Background work takes
+            // over any claim that this leaves in flight.
             _ => Command::End,
         }
     }
@@ -222,7 +223,8 @@ impl Life {
         let completion = Completion { object, vendor_request_id, ..completion(&reply) };
         let Some(ticket) = ticket else {
             let work = Work::Finish(self.call.clone(), account, completion);
-            // The application's next call may depend on a write having been noted, but not on a read.
+            // A write can change how the next call is judged, so it is recorded before it is
+            // answered. A read cannot, so it is answered first.
             return match self.call.description.effect {
                 Effect::Read => {
                     self.answer(reply, Afterwards::Record(Duty::new(work, Then::End, at)))
@@ -230,7 +232,8 @@ impl Life {
                 _ => self.record(work, Then::Answer(reply, None), at),
             };
         };
-        // A resend answers for the first request. What that means for this one is judged anew.
+        // A resend repeats an earlier call's request. This call is admitted again, and then finds
+        // that claim settled or still unknown.
         let then = match outcome {
             _ if ticket.is_resend() => Then::Admit,
             Outcome::Succeeded(_) => Then::Answer(reply, Some(ticket.claim.id)),
@@ -266,7 +269,8 @@ impl Life {
         Command::Commit(work)
     }
 
-    /// A payment's answer is not given before it is on record. That of a plain write is.
+    /// After a failed commit. A payment's answer is kept back until it is on record, and a caller
+    /// who has waited too long is told to retry. A plain write's answer is given at once.
     fn persist(&mut self, duty: Box<Duty>, error: &StoreError, at: Moment) -> Command {
         let is_hopeless = matches!(error, StoreError::Lasting(_));
         let is_late = is_hopeless || at.uptime - duty.began >= CALLER_WAITS_FOR_STORE;

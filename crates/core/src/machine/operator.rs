@@ -12,7 +12,7 @@ use crate::{
     values::{CallId, ClaimId, Invalid, ItemId, Span, Time, redact},
 };
 
-/// Enough of a payer's equal payments to show a daily habit.
+/// How many of a payer's equal payments are read, to see whether they are made daily.
 const HABIT_SAMPLE: usize = 64;
 /// Two payments that are this far apart were made on consecutive days, at whatever hours.
 const A_DAY_APART: std::ops::Range<Span> = Span::hours(12)..Span::hours(48);
@@ -99,8 +99,9 @@ fn pays_daily(tx: &mut dyn Tx, claim: &Claim) -> TxResult<bool> {
     Ok(paid_at.iter().any(has_a_day_before))
 }
 
-/// The request that `swallowed` made has been sent again, by the call `by`, and that made or
-/// found the claim `made`. The item closes once each of its requests has moved money.
+/// Records that an operator sent the request of the call `swallowed`, which had been given the
+/// answer of `first`. The operator's call was `by`, and led to the claim `made`. The item closes
+/// once each of its requests has moved money.
 pub fn sent(
     tx: &mut dyn Tx,
     first: ClaimId,
@@ -115,7 +116,8 @@ pub fn sent(
              Secure. The item stays open; see `onceward log --id {by}`"
         ))));
     };
-    // The application believes that it has paid. Left unseen, this would answer its next payment.
+    // The application already takes this payment for made. An unseen claim would be replayed to its
+    // next equal request, which is a new payment.
     mark_seen(tx, made, now)?;
     let is_waiting = tx.swallowed(first)?.is_some_and(|oldest| oldest.call == swallowed);
     if let Some(mut review) = tx.review(first.into(), ReviewKind::Replayed)?.filter(|_| is_waiting)

@@ -13,9 +13,9 @@ use crate::{
 /// A runner's two clocks.
 #[derive(Debug, Clone, Copy)]
 pub struct Moment {
-    /// It can jump.
+    /// The wall clock, which can jump.
     pub now: Time,
-    /// It cannot, so time-outs go by it.
+    /// A clock that never jumps, for time-outs.
     pub uptime: Span,
 }
 

@@ -8,7 +8,7 @@ use crate::{records::Claim, values::AccountId};
 
 pub(super) struct Recovery {
     account: AccountId,
-    /// What is left of this round. The open claim that is being read is the last.
+    /// What this round has yet to read. `open` is read from its end.
     chores: Option<Chores>,
 }
 

@@ -48,7 +48,8 @@ pub enum Outcome {
     Unknown(String),
     /// A resend that the vendor did not act on. It says nothing of the sends before it.
     Inert {
-        /// It got the error that the first send had, as every later one would.
+        /// The vendor replayed the error that it saved for the first send, so no resend will tell
+        /// more.
         saved: bool,
     },
 }
@@ -87,7 +88,7 @@ impl Outcome {
     }
 }
 
-/// Safe to repeat.
+/// Records what one send showed. It is safe to repeat.
 pub fn settle(
     tx: &mut dyn Tx,
     ticket: &Ticket,
@@ -192,7 +193,7 @@ pub fn conclude(
     Ok(true)
 }
 
-/// Nothing if it has been settled or sent again since `unknown` was loaded.
+/// The claim as it is stored now, unless it has been settled or resent since `unknown` was loaded.
 pub(super) fn as_it_stands(tx: &mut dyn Tx, unknown: &Claim) -> TxResult<Option<Claim>> {
     Ok(tx
         .claim(unknown.id)?
@@ -269,7 +270,7 @@ fn succeed(
     }
 }
 
-/// A decline is no news that the application could miss, so it counts as seen.
+/// The claim counts as seen: no money moved, so a lost answer needs no review item.
 fn decline(
     tx: &mut dyn Tx,
     claim: Claim,
@@ -286,13 +287,13 @@ fn decline(
 
 fn fail(tx: &mut dyn Tx, mut claim: Claim, saved: bool, now: Time) -> TxResult<()> {
     Book::open(tx, claim.account, claim.subject)?.void(tx, |own| own.claim == claim.id)?;
-    // It matches nothing, and a thousand failed attempts must not slow the search for the next.
+    // A failed claim matches nothing. Left in the index, it would only slow later searches.
     let tags = tags_at_sending(&*tx.account(claim.account)?, &claim);
     tx.unfile(&tags, claim.sent_at, claim.id)?;
     close(tx, &mut claim, State::Failed { saved }, now)
 }
 
-/// Writes it off.
+/// Writes a claim off: its room comes back, and its request stays for a retry under the same key.
 pub(super) fn put_aside(tx: &mut dyn Tx, mut claim: Claim, now: Time) -> TxResult<()> {
     Book::open(tx, claim.account, claim.subject)?.void(tx, |own| own.claim == claim.id)?;
     claim.replayable_until = claim.replayable_until.max(claim.sent_at + KEY_LIFETIME);

@@ -6,7 +6,7 @@ use crate::values::Span;
 pub const KEY_LIFETIME: Span = Span::hours(24);
 pub const UUID_KEY_LIFETIME: Span = Span::days(30);
 pub(super) const RESEND_WINDOW: Span = Span::hours(20);
-/// A stored "paid" that is older than this is read again before it replays or holds.
+/// A stored "paid" that is older than this is read again before it causes a replay or a hold.
 pub(super) const FRESH_FOR: Span = Span::seconds(10);
 
 /// A node that stalls for longer between claiming and sending does not send.
@@ -21,11 +21,13 @@ pub const TAKEN_WITHIN: Span = Span::seconds(4);
 /// After this, other calls take an answer that is still being written to have been lost.
 pub(super) const LONGEST_DELIVERY: Span = Span::seconds(5);
 
-/// For earlier calls that this one may repeat.
+/// How long a call waits for earlier ones that it may repeat.
 pub(super) const LONGEST_WAIT: Span = Span::seconds(60);
-/// After this the caller is told to retry, and recording goes on without it.
+/// If an outcome cannot be committed for this long, the caller is told to retry. The commit is
+/// still tried until it succeeds.
 pub(super) const CALLER_WAITS_FOR_STORE: Span = Span::seconds(5);
-/// Long enough for a daily batch to come round again.
+/// How long a release, an approval or a confirmation waits for the request to come again: long
+/// enough for a daily batch to come round.
 pub(super) const OPERATORS_WORD_LASTS: Span = Span::hours(26);
 
 const _: () = {

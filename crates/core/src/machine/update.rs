@@ -28,7 +28,8 @@ pub fn update(tx: &mut dyn Tx, before: &Claim, seen: &Reading, now: Time) -> TxR
     let State::Executed { standing, checked_at, .. } = &mut claim.state else { return Ok(()) };
     let (old, is_paid_at_last) =
         (*standing, standing.may_yet_be_paid() && seen.standing.was_paid());
-    // If the claim has moved on, the read is old news, unless it is the first to show a payment.
+    // If the standing changed during the read, the reading may be the older of the two. It is
+    // dropped, unless it is the first to show that the object was paid.
     if Some(old) != before.standing() && !is_paid_at_last {
         return Ok(());
     }
@@ -38,7 +39,8 @@ pub fn update(tx: &mut dyn Tx, before: &Claim, seen: &Reading, now: Time) -> TxR
     };
     (*standing, *checked_at) = (new, now);
     let has_bounced = old == Standing::Processing && !new.was_paid();
-    // A repeat must not be asked to authenticate a payment that is made, nor told of one that failed.
+    // The first answer may now be untrue: it asks for 3-D Secure on what is paid, or says
+    // "processing" of what failed. Replays get this one instead.
     if is_paid_at_last
         || has_bounced
         || (new.is_paid() && tx.answer(claim.id, Slot::First)?.is_none())
@@ -87,7 +89,8 @@ pub(super) fn claims_under(tx: &mut dyn Tx, tag: Digest) -> TxResult<Vec<Claim>>
     filed.into_iter().filter_map(|(_, id)| tx.claim(id).transpose()).collect()
 }
 
-/// Gives the claims on these objects a new standing, or else has them read before they next decide.
+/// Marks the claims on these objects as stale, so that each is read before it next decides a
+/// verdict. `new` also replaces their standing.
 pub(super) fn touch(
     tx: &mut dyn Tx,
     account: &Account,

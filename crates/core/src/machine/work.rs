@@ -20,7 +20,7 @@ pub enum Work {
     /// For a call that was passed on as it came.
     Finish(Arc<Call>, Arc<Account>, Completion),
     Settle(Arc<Ticket>, Arc<Outcome>, Completion),
-    /// With when the caller took the claim's answer, if it did.
+    /// The time is when the caller took the claim's answer. It is absent if the caller had gone.
     Deliver(ClaimId, Option<Time>),
     /// With the claim as it was when the read began.
     Update(Arc<Claim>, Arc<Reading>),
@@ -74,7 +74,7 @@ impl Work {
         matches!(self, Self::Admit(_, progress) if progress.resent.is_none())
     }
 
-    /// The claim that other calls may be waiting for it to change.
+    /// The claim that this work changes, so that calls which wait for it can be woken.
     pub fn claim(&self) -> Option<ClaimId> {
         match self {
             Self::Settle(ticket, ..) => Some(ticket.claim.id),

@@ -29,11 +29,12 @@ pub struct Claim {
     /// Where the duplicate rule looks for it while it is unseen.
     pub filing: Option<Filing>,
     pub upstream_key: String,
-    /// The first claim on the same object. The ledger counts them as one.
+    /// The id of the first claim on the same object. The ledger counts all claims of a subject as
+    /// one.
     pub subject: ClaimId,
     /// The vendor's id for what was made or acted on.
     pub object: Option<String>,
-    /// When its request reached the proxy, which is what its own clock readings are near.
+    /// When its request reached the proxy. A time in its parameters that is close to this is noise.
     pub arrived_at: Time,
     pub sent_at: Time,
     pub last_sent_at: Time,
@@ -70,7 +71,7 @@ pub enum State {
         delivery: Delivery,
     },
     Failed {
-        /// The vendor would give the same key an error again, so that key cannot make the payment.
+        /// The vendor saved the error under the key, so a new attempt needs another key.
         saved: bool,
     },
     /// An operator says that it never happened. It has no room, and a retry still goes under its
@@ -120,7 +121,8 @@ pub enum Delivery {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hold {
     pub item: ItemId,
-    /// The request's own tags, if it is too unlike the claim to find it by the claim's.
+    /// If the held request differs from the claim, as in its amount, the claim is also filed under
+    /// these tags of the request's, so that its repeats find it. Otherwise this is empty.
     pub tags: Vec<Digest>,
     pub word: Word,
 }
@@ -141,13 +143,15 @@ pub enum Word {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
     pub digest: Digest,
-    /// The same identity in the previous period, while a retry could still be coming from there.
+    /// Early in a period, the digest that this identity had in the one before. A retry may have
+    /// crossed the boundary.
     pub just_before: Option<Digest>,
     pub from_header: bool,
 }
 
-/// A claim's place among the unseen. `slot` and `value` are its most particular reference: two
-/// claims with one slot and different values are distinct.
+/// Where an unseen claim is indexed. `slot` is the name of its most specific reference, such as
+/// `order_id`, and `value` is that reference. Claims with one slot and different values are
+/// distinct.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Filing {
     pub party: Digest,
@@ -186,7 +190,8 @@ impl Standing {
 }
 
 impl Hold {
-    /// It was a repeat of the claim, or nearly so, as is any other such request.
+    /// Whether the held request was a repeat of the claim, or a doubtful one. Such a hold stands
+    /// for every request that is as close.
     pub fn is_alike(&self) -> bool {
         self.tags.is_empty()
     }
@@ -206,7 +211,7 @@ impl Claim {
         }
     }
 
-    /// It has ended without doing what it was for.
+    /// It failed, was written off, or should have moved money at once and has not.
     pub fn is_fruitless(&self) -> bool {
         match self.standing() {
             Some(standing) => self.movement.is_immediate && !standing.was_paid(),

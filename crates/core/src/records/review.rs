@@ -45,7 +45,7 @@ pub struct Concern {
     pub amount: Option<Money>,
     pub reason: String,
     pub at: Time,
-    /// It is a hold that the request's next attempt could be let through.
+    /// Whether a release would let the held request's next attempt through.
     #[serde(default)]
     pub can_be_released: bool,
 }
@@ -59,7 +59,8 @@ pub struct Review {
     pub count: u64,
     /// Absent while the item is open.
     pub resolution: Option<String>,
-    /// Until then, the next call that would raise it again passes instead.
+    /// After a release or an approval: until then, the next call that would raise this item passes
+    /// instead.
     pub granted_until: Option<Time>,
 }
 

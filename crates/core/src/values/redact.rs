@@ -24,7 +24,8 @@ pub fn redact(text: &str) -> String {
     if is_plainly_safe(text) { text.to_owned() } else { mask(text) }
 }
 
-/// Most text is, and this costs much less than the patterns.
+/// Whether the text cannot hold a card number or a key. Most passes, which saves running the
+/// patterns.
 fn is_plainly_safe(text: &str) -> bool {
     text.len() <= MOST_CHARS
         && text.bytes().all(|byte| (b' '..=b'~').contains(&byte))
@@ -66,7 +67,8 @@ fn is_card(digits: &str) -> bool {
         let value = u32::from(digit - b'0') << (place % 2);
         value / 10 + value % 10
     };
-    // Clock readings start with 1, and so do only the 15-digit cards of airlines.
+    // A Unix time in milliseconds starts with 1. The only cards that do are airlines', of 15
+    // digits.
     (13..=19).contains(&digits.len())
         && (digits.len() == 15 || !digits.starts_with(['0', '1']))
         && digits.bytes().rev().enumerate().map(luhn).sum::<u32>() % 10 == 0

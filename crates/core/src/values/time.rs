@@ -33,7 +33,7 @@ impl Time {
         self.since(now) > Span::seconds(5)
     }
 
-    /// Zero if the clock has gone back since, which keeps `earlier` inside every window.
+    /// Zero if the clock has gone back. [`Time::is_clearly_after`] shows whether it has.
     pub fn since(self, earlier: Self) -> Span {
         Span(self.0.saturating_sub(earlier.0).max(0))
     }

@@ -23,7 +23,8 @@ pub struct Request {
     pub large_body: Option<LargeBody>,
 }
 
-/// A body that only the driver holds, on disk. It can be resent only by a call that has the same.
+/// A body that stays on disk with its call, and is not stored. Only a repeat with an equal body can
+/// resend it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LargeBody {
     pub digest: Digest,
