@@ -4,13 +4,11 @@ use std::fs;
 
 use onceward_core::Account;
 
-use crate::support::*;
+use crate::{support::*, upgrading::for_a_fixture};
 
 /// The fixture, changed by `prepare` while it is still of schema 1, in front of a new vendor.
 fn upgraded(prepare: impl FnOnce(&rusqlite::Connection)) -> World {
-    let home = Home::new()
-        .with("ONCEWARD_MASTER_KEY", &"01".repeat(32))
-        .with("ONCEWARD_RETENTION", "36500d");
+    let home = for_a_fixture(&Home::new());
     let (backup, vendor) = (home.scratch().join("backup.db"), Vendor::start());
     fs::write(&backup, include_bytes!("../fixtures/schema-1.db")).unwrap();
     prepare(&rusqlite::Connection::open(&backup).unwrap());

@@ -56,7 +56,7 @@ fn a_rolling_restart_of_two_nodes_under_load_loses_no_call() {
 }
 
 /// Its rows only grow older, and must not be pruned from under the test.
-fn for_a_fixture(home: &Home) -> Home {
+pub(crate) fn for_a_fixture(home: &Home) -> Home {
     home.with("ONCEWARD_MASTER_KEY", &"01".repeat(32)).with("ONCEWARD_RETENTION", "36500d")
 }
 
