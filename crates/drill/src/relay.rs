@@ -18,7 +18,7 @@ use onceward_core::{
     Time,
 };
 use onceward_redirect::{BoxError, VendorCall};
-use onceward_vendors::{Context, Vendor, stripe::Stripe};
+use onceward_vendors::{Context, Pending, Reader, Vendor, stripe::Stripe};
 
 use crate::{
     Answered,
@@ -27,7 +27,6 @@ use crate::{
 
 /// Far above any payment. It bounds a file upload, which the sandbox would refuse anyway.
 const MOST_BODY_BYTES: usize = 32 << 20;
-const MOST_READS: usize = 32;
 
 pub(crate) struct Relay {
     sandbox_url: String,
@@ -88,34 +87,22 @@ impl Relay {
         if vendor.name() != Stripe.name() {
             return Ok(None);
         }
-        let (account, mut reads) = (self.account(vendor), Vec::new());
-        let needs = Needs { price: true, ..Needs::default() };
-        while reads.len() <= MOST_READS {
-            let description = vendor.describe(
-                request.clone(),
-                &Context { account: &account, needs, reads: &reads, spooled: None },
-            );
-            let content = match description.effect {
-                Effect::NeedsRead(read) => {
-                    let mut signed = read.clone();
-                    let credential = request.headers.get("authorization").unwrap_or_default();
-                    signed.headers.set("authorization", credential);
-                    reads.push((read, self.send(signed).await?));
-                    continue;
-                }
-                Effect::Moves(movement) => movement.content.clone(),
-                Effect::Read | Effect::Write { .. } | Effect::Missing(_) | Effect::Refused(_) => {
-                    None
-                }
-            };
-            let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH)?;
-            let arrived_at = Time(since_epoch.as_millis().try_into()?);
-            return Ok(content.zip(description.operation).map(|(content, operation)| {
-                let (namespace, key) = (description.history, description.client_key);
-                payments::Request { operation, namespace, content, key, arrived_at }
-            }));
-        }
-        Ok(None)
+        let (account, needs) = (self.account(vendor), Needs { price: true, ..Needs::default() });
+        let credential = request.headers.get("authorization").unwrap_or_default();
+        let from = AsTheCommand { relay: self, credential };
+        let description =
+            vendor.describe(request.clone(), &Context::new(&account, needs, &from)).await;
+        let content = match description.effect {
+            Effect::NeedsRead(_) => return Err("the sandbox did not answer a look-up".into()),
+            Effect::Moves(movement) => movement.content.clone(),
+            Effect::Read | Effect::Write { .. } | Effect::Missing(_) | Effect::Refused(_) => None,
+        };
+        let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH)?;
+        let arrived_at = Time(since_epoch.as_millis().try_into()?);
+        Ok(content.zip(description.operation).map(|(content, operation)| {
+            let (namespace, key) = (description.history, description.client_key);
+            payments::Request { operation, namespace, content, key, arrived_at }
+        }))
     }
 
     /// Describing needs an account. Requests keep the command's own secret, so it has none.
@@ -146,6 +133,19 @@ impl Relay {
         let (head, body) = response.into_parts();
         let body = body.collect().await?.to_bytes();
         Ok(Answer { status: head.status.as_u16(), headers: unframed(&head.headers), body })
+    }
+}
+
+/// Reads from the sandbox with the command's own secret.
+struct AsTheCommand<'a> {
+    relay: &'a Relay,
+    credential: &'a str,
+}
+
+impl Reader for AsTheCommand<'_> {
+    fn read(&self, mut request: Request) -> Pending<'_, Option<Answer>> {
+        request.headers.set("authorization", self.credential);
+        Box::pin(async { self.relay.send(request).await.ok() })
     }
 }
 

@@ -3,6 +3,7 @@
 //! A vendor's module does no I/O of its own, and knows nothing of the store or the server.
 
 mod form;
+mod look_ups;
 pub mod resend;
 mod route;
 pub mod stripe;
@@ -26,8 +27,17 @@ pub trait Reader: Sync {
     fn read(&self, request: Request) -> Pending<'_, Option<Answer>>;
 }
 
+/// Reaches no vendor.
+pub struct Offline;
+
+impl Reader for Offline {
+    fn read(&self, _request: Request) -> Pending<'_, Option<Answer>> {
+        Box::pin(async { None })
+    }
+}
+
 /// The body of a request that has a `large_body`. Reading it may block.
-pub trait Spooled {
+pub trait Spooled: Sync {
     /// From its start. Only one reader may be in use at a time.
     fn open(&self) -> io::Result<Box<dyn io::BufRead>>;
 }
@@ -36,15 +46,17 @@ pub trait Spooled {
 pub struct Context<'a> {
     pub account: &'a Account,
     pub needs: Needs,
-    /// The reads that earlier descriptions of this request asked for, with their answers.
-    pub reads: &'a [(Request, Answer)],
+    /// For look-ups. If it gives nothing, the call is described as `Effect::NeedsRead`.
+    pub from: &'a dyn Reader,
+    /// Asked before each look-up, once the operation is known. A no also gives `Effect::NeedsRead`.
+    pub may_look_up: &'a (dyn Fn(&Description) -> bool + Sync),
     pub spooled: Option<&'a dyn Spooled>,
 }
 
-impl Context<'_> {
-    /// If there is none yet, describe the call as `Effect::NeedsRead`.
-    pub fn answer_to(&self, read: &Request) -> Option<&Answer> {
-        self.reads.iter().find(|(asked, _)| asked == read).map(|(_, answer)| answer)
+impl<'a> Context<'a> {
+    /// For a request that is in memory, and may have any look-up.
+    pub fn new(account: &'a Account, needs: Needs, from: &'a dyn Reader) -> Self {
+        Self { account, needs, from, may_look_up: &|_| true, spooled: None }
     }
 }
 
@@ -97,7 +109,8 @@ pub trait Vendor: Sync {
         from: &'a dyn Reader,
     ) -> Pending<'a, Identification>;
 
-    fn describe(&self, request: Request, context: &Context<'_>) -> Description;
+    /// It waits only for look-ups. With a spooled body it also blocks.
+    fn describe<'a>(&self, request: Request, context: &'a Context<'a>) -> Pending<'a, Description>;
     /// How long the answer to one of the proxy's own reads may be used again.
     fn cache_for(&self, _read: &Request) -> Option<Span> {
         None

@@ -1,8 +1,9 @@
-//! What the table tests of Twilio and Resend share.
+//! What the vendors' table tests share.
 
 use std::{
     collections::BTreeMap,
     pin::pin,
+    sync::Mutex,
     task::{self, Poll, Waker},
 };
 
@@ -46,24 +47,42 @@ pub(crate) fn request(line: &str, content_type: &str, body: impl Into<Vec<u8>>) 
     request
 }
 
-/// Describes a request until it needs no more reads, giving `answer` to each.
+/// Notes each read that passes.
+pub(crate) struct Noting<'a> {
+    from: &'a dyn Reader,
+    reads: Mutex<Vec<Request>>,
+}
+
+impl<'a> Noting<'a> {
+    pub(crate) fn new(from: &'a dyn Reader) -> Self {
+        Self { from, reads: Mutex::default() }
+    }
+
+    pub(crate) fn reads(&self) -> Vec<Request> {
+        self.reads.lock().unwrap().clone()
+    }
+}
+
+impl Reader for Noting<'_> {
+    fn read(&self, request: Request) -> Pending<'_, Option<Answer>> {
+        self.reads.lock().unwrap().push(request.clone());
+        self.from.read(request)
+    }
+}
+
+/// With the reads that it took, none of which may be made twice.
 pub(crate) fn describe(
     vendor: &dyn Vendor,
     account: &Account,
     request: &Request,
     needs: Needs,
-    answer: &Answer,
-) -> (Description, Vec<String>) {
-    let mut reads = Vec::new();
-    loop {
-        let context = Context { account, needs, reads: &reads, spooled: None };
-        match vendor.describe(request.clone(), &context) {
-            Description { effect: Effect::NeedsRead(read), .. } => {
-                reads.push((read, answer.clone()))
-            }
-            done => return (done, reads.into_iter().map(|(read, _)| read.target).collect()),
-        }
-    }
+    from: &dyn Reader,
+) -> (Description, Vec<Request>) {
+    let from = Noting::new(from);
+    let description = ready(vendor.describe(request.clone(), &Context::new(account, needs, &from)));
+    let reads = from.reads();
+    assert!(reads.iter().enumerate().all(|(place, read)| !reads[..place].contains(read)));
+    (description, reads)
 }
 
 pub(crate) fn refusal(description: &Description) -> Option<Code> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use futures_util::FutureExt;
 use onceward_core::{
     Account, Answer, Call, CallId, Caller, Completion, Headers, KeyId, Lineage, NodeId, Request,
     Span, StoreError, Time, TxResult,
@@ -10,7 +11,7 @@ use onceward_core::{
 };
 use onceward_host::now;
 use onceward_store::{Folder, Lock, Pruned, Session, Store};
-use onceward_vendors::Context as Asked;
+use onceward_vendors::{Context as Asked, Offline};
 
 use crate::{
     load::{FORM, PATH, REGULAR, form, new_customer, new_key},
@@ -90,6 +91,9 @@ fn pay(
         request.headers.set("idempotency-key", new_key());
     }
     let (account, needs): (&Arc<Account>, _) = (&lineage.account, lineage.needs());
+    let described = vendor.describe(request, &Asked::new(account, needs, &Offline)).now_or_never();
+    let description =
+        described.ok_or_else(|| StoreError::Lasting("a past payment had to wait".into()))?;
     let call = Call {
         id: CallId::new(at, rand::random()),
         node,
@@ -97,7 +101,7 @@ fn pay(
         caller: Caller::Operator(key),
         declared_intent: None,
         run_id: None,
-        description: vendor.describe(request, &Asked { account, needs, reads: &[], spooled: None }),
+        description,
         described_for: needs,
     };
     let Step::Send(ticket) = machine::admit(tx, &call, &Progress::default(), at)? else {

@@ -1,14 +1,12 @@
 //! What the vendors' targets share.
 
-use std::io::{self, BufRead, Cursor};
+use std::{io::{self, BufRead, Cursor}, sync::Mutex};
 
+use futures_util::FutureExt;
 use onceward_core::{
-    Account, AccountId, Answer, Description, Digest, Effect, Headers, Needs, Request, Secret, Time,
+    Account, AccountId, Answer, Description, Digest, Headers, Needs, Request, Secret, Time,
 };
-use onceward_vendors::{Context, Spooled, Vendor};
-
-/// The server refuses a call that needs more.
-const MOST_READS: usize = 32;
+use onceward_vendors::{Context, Pending, Reader, Spooled, Vendor};
 
 /// A request, and what the vendor answers to anything.
 pub struct Exchange {
@@ -45,20 +43,29 @@ impl Exchange {
         Some(Self { request, answer })
     }
 
-    /// Nothing if it asks for too many reads.
-    pub fn describe(&self, vendor: &dyn Vendor, spool: Option<&Spool>) -> Option<Description> {
+    pub fn describe(&self, vendor: &dyn Vendor, spool: Option<&Spool>) -> Description {
         let needs = Needs { price: true, customers: true, destinations: true };
         let (account, spooled) = (account(), spool.map(|spool| spool as &dyn Spooled));
-        let mut reads = Vec::new();
-        while reads.len() <= MOST_READS {
-            let context = Context { account: &account, needs, reads: &reads, spooled };
-            let description = vendor.describe(self.request.clone(), &context);
-            let Effect::NeedsRead(read) = description.effect else { return Some(description) };
-            assert!(context.answer_to(&read).is_none(), "it asks for one read twice");
-            assert!(read.target.starts_with('/'), "a read could leave the vendor's host");
-            reads.push((read, self.answer.clone()));
-        }
-        None
+        let from = Repeating { answer: &self.answer, reads: Mutex::default() };
+        let context = Context { spooled, ..Context::new(&account, needs, &from) };
+        let described = vendor.describe(self.request.clone(), &context).now_or_never();
+        described.expect("it waits for something other than a look-up")
+    }
+}
+
+/// Gives one answer to every read.
+struct Repeating<'a> {
+    answer: &'a Answer,
+    reads: Mutex<Vec<Request>>,
+}
+
+impl Reader for Repeating<'_> {
+    fn read(&self, read: Request) -> Pending<'_, Option<Answer>> {
+        let mut reads = self.reads.lock().unwrap();
+        assert!(!reads.contains(&read), "it asks for one read twice");
+        assert!(read.target.starts_with('/'), "a read could leave the vendor's host");
+        reads.push(read);
+        Box::pin(async { Some(self.answer.clone()) })
     }
 }
 

@@ -11,6 +11,7 @@ use super::{
 use crate::{
     Context,
     form::{self, malformed},
+    look_ups::{LookUps, Stop},
     route::{self, IDEMPOTENCY_KEY, json},
 };
 
@@ -29,15 +30,15 @@ pub(super) fn is_id(text: &str) -> bool {
     text.len() == 36 && text.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
 }
 
-pub(super) fn fill_in(
+pub(super) async fn fill_in(
     description: &mut Description,
     context: &Context<'_>,
-) -> Result<Effect, Refusal> {
+) -> Result<Effect, Stop> {
     description.request.target = plain_path(&description.request.target).to_owned();
     let request = description.request.clone();
     let (operation, ids) = route::find(TABLE, &request)?;
     if !ids.iter().all(|id| is_id(id)) {
-        return Err(route::unknown_endpoint());
+        return Err(route::unknown_endpoint().into());
     }
     description.operation = Some(operation.name);
     description.sensitive = operation.sensitive.map(str::to_owned);
@@ -45,7 +46,7 @@ pub(super) fn fill_in(
     form::check_media_type(&request, form::JSON)?;
     let is_read = request.method == "GET";
     if !is_read && !request.query().is_empty() {
-        return Err(malformed("Put every parameter in the body, and none in the query."));
+        return Err(malformed("Put every parameter in the body, and none in the query.").into());
     }
     description.digest =
         Digest::of([request.method.as_bytes(), request.target.as_bytes(), &request.body]);
@@ -65,8 +66,8 @@ pub(super) fn fill_in(
         }
         Class::ById if context.needs.destinations => {
             let read = Request::new("GET", format!("/emails/{}", ids.concat()));
-            let Some(email) = context.answer_to(&read) else { return Ok(Effect::NeedsRead(read)) };
-            parties_of(&json(email)).unwrap_or(ANYONE.to_vec())
+            let email = LookUps::new(description, context).answer_to(read).await?;
+            parties_of(&json(&email)).unwrap_or(ANYONE.to_vec())
         }
         Class::ById | Class::Anyone => ANYONE.to_vec(),
         Class::Setting => Vec::new(),
@@ -90,11 +91,7 @@ fn outlines(
     outline::read(&mut body, is_batch)
 }
 
-fn send(
-    description: &mut Description,
-    emails: &[Outline],
-    is_batch: bool,
-) -> Result<Effect, Refusal> {
+fn send(description: &mut Description, emails: &[Outline], is_batch: bool) -> Result<Effect, Stop> {
     let first = emails.first().filter(|_| emails.iter().all(|email| !email.recipients.is_empty()));
     let first = first.ok_or_else(|| malformed("Each e-mail needs a recipient in `to`."))?;
     let request = &description.request;

@@ -7,8 +7,8 @@ mod outline;
 mod tap;
 
 use onceward_core::{
-    Account, Answer, Claim, Code, Currency, Description, Effect, Invalid, PartyKind, Pattern,
-    Refusal, Request, Secret, Standing,
+    Account, Answer, Claim, Code, Currency, Description, Invalid, PartyKind, Pattern, Refusal,
+    Request, Secret, Standing,
     machine::{Conclusion, Outcome, Reading, Success, Ticket},
 };
 use serde_json::{Value, json};
@@ -106,11 +106,12 @@ impl Vendor for Resend {
         })
     }
 
-    fn describe(&self, request: Request, context: &Context<'_>) -> Description {
+    fn describe<'a>(&self, request: Request, context: &'a Context<'a>) -> Pending<'a, Description> {
         let mut description = Description::refused(request, malformed(""));
-        description.effect =
-            describe::fill_in(&mut description, context).unwrap_or_else(Effect::Refused);
-        description
+        Box::pin(async move {
+            let filled = describe::fill_in(&mut description, context).await;
+            Description { effect: filled.unwrap_or_else(|stop| *stop.0), ..description }
+        })
     }
 
     fn authorise(&self, request: &mut Request, account: &Account, upstream_key: Option<&str>) {

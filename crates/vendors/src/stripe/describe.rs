@@ -1,8 +1,6 @@
 //! Turns a request into a description that knows nothing of Stripe.
 
-use std::sync::Arc;
-
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 use onceward_core::{
     Account, Aftermath, ClientKey, Code, Cost, Description, Digest, Effect, Headers, Movement,
@@ -32,13 +30,10 @@ const SINGLE_HEADERS: &[&str] =
 const REINTERPRETING_HEADERS: &[&str] =
     &["x-http-method-override", "x-http-method", "x-method-override", "content-encoding"];
 
-pub(super) fn describe(request: Request, context: &Context<'_>) -> Description {
-    let mut description = Description::refused(request, malformed(""));
-    description.effect = fill_in(&mut description, context).unwrap_or_else(|Stop(effect)| *effect);
-    description
-}
-
-fn fill_in(description: &mut Description, context: &Context<'_>) -> Result<Effect, Stop> {
+pub(super) async fn fill_in(
+    description: &mut Description,
+    context: &Context<'_>,
+) -> Result<Effect, Stop> {
     let (request, needs) = (description.request.clone(), context.needs);
     let path = segments(request.path())?;
     let operation = operations::find(&request.method, &path).ok_or_else(|| {
@@ -54,22 +49,35 @@ fn fill_in(description: &mut Description, context: &Context<'_>) -> Result<Effec
     check_is_unambiguous(&request, params, class, needs)?;
 
     let locator = operation.locator_in(&path);
-    let (locator, reads) = (locator.as_ref(), &Reads::new(description, context));
-    let (moves_money, found) = (class > Class::Write, &mut description.parties);
-    Parties { params, locator, reads, needs, moves_money, found }.find(operation)?;
-    let target = locator.map(|locator| locator.id.to_owned());
+    let (locator, mut parties) = (locator.as_ref(), Vec::new());
+    let effect = async {
+        let reads = &Reads::new(description, context);
+        let (moves_money, found) = (class > Class::Write, &mut parties);
+        Parties { params, locator, reads, needs, moves_money, found }.find(operation).await?;
+        effect_of(operation, (class, parameter), &Pricing { params, locator, reads, needs }).await
+    };
+    let effect = effect.await;
+    description.parties = parties;
+    effect
+}
+
+async fn effect_of(
+    operation: &Operation,
+    (class, parameter): (Class, Option<&str>),
+    pricing: &Pricing<'_>,
+) -> Result<Effect, Stop> {
+    let target = pricing.locator.map(|locator| locator.id.to_owned());
     Ok(match class {
         Class::Read => Effect::Read,
         Class::Write | Class::Sensitive => Effect::Write { target },
-        Class::Priced(priced) => {
-            Effect::Moves(Arc::new(Pricing { params, locator, reads, needs }.movement(priced)?))
-        }
+        Class::Priced(priced) => Effect::Moves(Arc::new(pricing.movement(priced).await?)),
         Class::Unpriced(direction) => {
-            let price = no_price(operation, params, parameter);
+            let part_of = pricing.changed_invoice().await?;
+            let price = no_price(operation, pricing.params, parameter);
             Effect::Moves(Arc::new(Movement {
                 cost: Some(Cost { price, count: Some(1), direction }),
                 aftermath: Aftermath::Touches(target.into_iter().collect()),
-                part_of: Pricing { params, locator, reads, needs }.changed_invoice()?,
+                part_of,
                 ..Movement::default()
             }))
         }

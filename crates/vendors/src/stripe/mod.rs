@@ -23,7 +23,7 @@ use onceward_core::{
 };
 use serde_json::{Map, json};
 
-use crate::{Context, Identification, Pending, Presentation, Reader, Vendor};
+use crate::{Context, Identification, Pending, Presentation, Reader, Vendor, form::malformed};
 
 pub struct Stripe;
 
@@ -115,8 +115,12 @@ impl Vendor for Stripe {
         })
     }
 
-    fn describe(&self, request: Request, context: &Context<'_>) -> Description {
-        describe::describe(request, context)
+    fn describe<'a>(&self, request: Request, context: &'a Context<'a>) -> Pending<'a, Description> {
+        let mut description = Description::refused(request, malformed(""));
+        Box::pin(async move {
+            let filled = describe::fill_in(&mut description, context).await;
+            Description { effect: filled.unwrap_or_else(|stop| *stop.0), ..description }
+        })
     }
 
     fn default_base_url_for(&self, request: &Request) -> &'static str {

@@ -53,10 +53,10 @@ fn linked<'a>(name: &str, id: &'a str) -> Option<Locator<'a>> {
 }
 
 impl Parties<'_> {
-    pub(super) fn find(mut self, operation: &Operation) -> Result<(), Stop> {
+    pub(super) async fn find(mut self, operation: &Operation) -> Result<(), Stop> {
         self.add_stated();
         for owner in &operation.owners {
-            self.add_owner(owner)?;
+            self.add_owner(owner).await?;
         }
         // An expansion can lead from a transfer to the charge that funded it.
         let is_customers = operation.owners.iter().any(|owner| owner.kind == PartyKind::Customer);
@@ -88,7 +88,7 @@ impl Parties<'_> {
         }
     }
 
-    fn add_owner(&mut self, owner: &Owner) -> Result<(), Stop> {
+    async fn add_owner(&mut self, owner: &Owner) -> Result<(), Stop> {
         let (params, mut is_tied) = (self.params, false);
         for tie in &owner.ties {
             let id = if *tie == ID {
@@ -104,7 +104,7 @@ impl Parties<'_> {
                 None => linked(tie, id).map(|object| object.path()),
             };
             match path {
-                Some(path) => self.add_owner_of(owner.kind, path)?,
+                Some(path) => Box::pin(self.add_owner_of(owner.kind, path)).await?,
                 None => self.add(owner.kind, Some(id)),
             }
         }
@@ -114,16 +114,16 @@ impl Parties<'_> {
         Ok(())
     }
 
-    fn add_owner_of(&mut self, kind: PartyKind, path: String) -> Result<(), Stop> {
+    async fn add_owner_of(&mut self, kind: PartyKind, path: String) -> Result<(), Stop> {
         let is_customers = kind == PartyKind::Customer;
         let wants_customer = is_customers && self.needs.customers;
         let wants_destination = self.needs.destinations && (self.moves_money || !is_customers);
         if !wants_customer && !wants_destination {
             return Ok(());
         }
-        let object = self.reads.get(path)?;
+        let object = self.reads.get(path).await?;
         if wants_customer {
-            let customer = self.customer_of(&object)?;
+            let customer = self.customer_of(&object).await?;
             self.add(kind, customer.as_deref());
         }
         if wants_destination {
@@ -138,13 +138,13 @@ impl Parties<'_> {
     }
 
     /// Its own, or else that of the object which it belongs to, as a refund does to its charge.
-    fn customer_of(&self, object: &Value) -> Result<Option<String>, Stop> {
+    async fn customer_of(&self, object: &Value) -> Result<Option<String>, Stop> {
         let own = |object: &Value| {
             CUSTOMERS.iter().find_map(|name| id_of(object.get(name)?)).map(str::to_owned)
         };
         let parent = LINKS.iter().find_map(|(name, _)| linked(name, id_of(object.get(name)?)?));
         match (own(object), parent) {
-            (None, Some(parent)) => Ok(own(&self.reads.get(parent.path())?)),
+            (None, Some(parent)) => Ok(own(&self.reads.get(parent.path()).await?)),
             (customer, _) => Ok(customer),
         }
     }

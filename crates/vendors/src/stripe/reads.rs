@@ -1,13 +1,11 @@
-//! What a description reads from Stripe. It starts again after each read.
+//! What a description reads from Stripe.
 
-use onceward_core::{Answer, Description, Effect, Refusal, Request};
+use onceward_core::{Answer, Description, Effect, Request};
 use serde_json::Value;
 
 use super::objects::{self, escape};
-use crate::{Context, form::FORM};
-
-/// Describing ended early, with this effect.
-pub(super) struct Stop(pub Box<Effect>);
+pub(super) use crate::look_ups::Stop;
+use crate::{Context, form::FORM, look_ups::LookUps};
 
 /// An object, by its collection's path and its id.
 pub(super) struct Locator<'a> {
@@ -15,17 +13,7 @@ pub(super) struct Locator<'a> {
     pub id: &'a str,
 }
 
-pub(super) struct Reads<'a> {
-    context: &'a Context<'a>,
-    namespace: String,
-    api_version: Option<String>,
-}
-
-impl From<Refusal> for Stop {
-    fn from(refusal: Refusal) -> Self {
-        Self(Box::new(Effect::Refused(refusal)))
-    }
-}
+pub(super) struct Reads<'a>(LookUps<'a>);
 
 impl<'a> Locator<'a> {
     pub(super) fn v1(collection: &str, id: &'a str) -> Self {
@@ -38,32 +26,31 @@ impl<'a> Locator<'a> {
 }
 
 impl<'a> Reads<'a> {
-    pub(super) fn new(description: &Description, context: &'a Context<'a>) -> Self {
-        let (namespace, api_version) =
-            (description.namespace.clone(), description.api_version.clone());
-        Self { context, namespace, api_version }
+    pub(super) fn new(description: &'a Description, context: &'a Context<'a>) -> Self {
+        Self(LookUps::new(description, context))
     }
 
     /// Null if the account's secret may not read it.
-    pub(super) fn get(&self, target: String) -> Result<Value, Stop> {
-        let answer =
-            self.ask(objects::get(target, &self.namespace, self.api_version.as_deref()))?;
+    pub(super) async fn get(&self, target: String) -> Result<Value, Stop> {
+        // Boxed, so that a call with no look-up does not carry the room for one.
+        let answer = Box::pin(self.0.answer_to(self.request(target))).await?;
         match answer.status {
-            200..300 => Ok(objects::json(answer)),
+            200..300 => Ok(objects::json(&answer)),
             403 => Ok(Value::Null),
-            _ => Err(Stop(Box::new(Effect::Missing(answer.clone())))),
+            _ => Err(Stop(Box::new(Effect::Missing(answer)))),
         }
     }
 
     /// For an endpoint that takes a POST and changes nothing.
-    pub(super) fn preview(&self, path: &str, form: String) -> Result<&'a Answer, Stop> {
-        let mut request = objects::get(path.into(), &self.namespace, self.api_version.as_deref());
+    pub(super) async fn preview(&self, path: &str, form: String) -> Result<Answer, Stop> {
+        let mut request = self.request(path.into());
         (request.method, request.body) = ("POST".into(), form.into());
         request.headers.set("content-type", FORM);
-        self.ask(request)
+        self.0.answer_to(request).await
     }
 
-    fn ask(&self, request: Request) -> Result<&'a Answer, Stop> {
-        self.context.answer_to(&request).ok_or_else(|| Stop(Box::new(Effect::NeedsRead(request))))
+    fn request(&self, target: String) -> Request {
+        let Description { namespace, api_version, .. } = self.0.description;
+        objects::get(target, namespace, api_version.as_deref())
     }
 }

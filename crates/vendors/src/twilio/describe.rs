@@ -11,15 +11,16 @@ use super::{
 };
 use crate::{
     Context,
+    look_ups::{LookUps, Stop},
     route::{self, IDEMPOTENCY_KEY, json},
 };
 
 const HEADERS: &[&str] = &["content-type", "user-agent", IDEMPOTENCY_KEY];
 
-pub(super) fn fill_in(
+pub(super) async fn fill_in(
     description: &mut Description,
     context: &Context<'_>,
-) -> Result<Effect, Refusal> {
+) -> Result<Effect, Stop> {
     let request = description.request.clone();
     let (operation, ids) = route::find(TABLE, &request)?;
     description.operation = Some(operation.name);
@@ -30,7 +31,7 @@ pub(super) fn fill_in(
              scoped key as its auth token.",
             account_sid(context.account)
         );
-        return Err(Refusal::new(Code::OutOfScope, message));
+        return Err(Refusal::new(Code::OutOfScope, message).into());
     }
     route::keep_headers(&mut description.request, HEADERS)?;
     let params = checked_params(description, operation.class, context)?;
@@ -41,7 +42,7 @@ pub(super) fn fill_in(
         Class::Message | Class::Call | Class::Verification => {
             description.client_key = route::client_key(&request)?;
             description.parties = vec![phone::party(params.get("To"))];
-            return Ok(send(operation.class, &params, context));
+            return send(operation.class, &params, description, context).await;
         }
         Class::Setting => return Ok(passes),
         Class::ByRecipient => params.get("To").map(str::to_owned),
@@ -49,8 +50,8 @@ pub(super) fn fill_in(
         Class::ById if !context.needs.destinations => None,
         Class::ById => {
             let read = Request::new("GET", request.path());
-            let Some(record) = context.answer_to(&read) else { return Ok(Effect::NeedsRead(read)) };
-            records::other_end(&json(record)).map(str::to_owned)
+            let record = LookUps::new(description, context).answer_to(read).await?;
+            records::other_end(&json(&record)).map(str::to_owned)
         }
     };
     description.parties = vec![phone::party(addressed.as_deref())];
@@ -78,11 +79,16 @@ fn checked_params(
     Ok(params)
 }
 
-fn send(class: Class, params: &Params, context: &Context<'_>) -> Effect {
+async fn send(
+    class: Class,
+    params: &Params,
+    description: &Description,
+    context: &Context<'_>,
+) -> Result<Effect, Stop> {
     if class == Class::Verification {
         // With no content to match, asking for the code again always sends it.
         let price = Price::Unpriceable("Twilio's price list does not cover Verify".to_owned());
-        return route::sends(price, Some(1), None);
+        return Ok(route::sends(price, Some(1), None));
     }
     let content = route::message(params.get("To").unwrap_or_default(), params.fields());
     let quote = match class {
@@ -92,12 +98,12 @@ fn send(class: Class, params: &Params, context: &Context<'_>) -> Effect {
     };
     let price = match quote {
         Err(why) => Price::Unknown(why),
-        Ok(quote) => match context.answer_to(&quote.list) {
-            None => return Effect::NeedsRead(quote.list),
-            Some(list) => quote.at(list).map_or_else(|| no_price(list), Price::Known),
-        },
+        Ok(quote) => {
+            let list = LookUps::new(description, context).answer_to(quote.list.clone()).await?;
+            quote.at(&list).map_or_else(|| no_price(&list), Price::Known)
+        }
     };
-    route::sends(price, Some(1), Some(content))
+    Ok(route::sends(price, Some(1), Some(content)))
 }
 
 fn no_price(list: &Answer) -> Price {

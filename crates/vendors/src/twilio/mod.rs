@@ -10,8 +10,8 @@ mod segments;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use onceward_core::{
-    Account, Answer, Claim, Currency, Description, Effect, Invalid, PartyKind, Pattern, Refusal,
-    Request, Secret, Span,
+    Account, Answer, Claim, Currency, Description, Invalid, PartyKind, Pattern, Refusal, Request,
+    Secret, Span,
     machine::{Conclusion, Outcome, Reading, Success, Ticket},
 };
 use serde_json::{Value, json};
@@ -140,11 +140,12 @@ impl Vendor for Twilio {
         })
     }
 
-    fn describe(&self, request: Request, context: &Context<'_>) -> Description {
+    fn describe<'a>(&self, request: Request, context: &'a Context<'a>) -> Pending<'a, Description> {
         let mut description = Description::refused(request, malformed(""));
-        description.effect =
-            describe::fill_in(&mut description, context).unwrap_or_else(Effect::Refused);
-        description
+        Box::pin(async move {
+            let filled = describe::fill_in(&mut description, context).await;
+            Description { effect: filled.unwrap_or_else(|stop| *stop.0), ..description }
+        })
     }
 
     fn cache_for(&self, read: &Request) -> Option<Span> {

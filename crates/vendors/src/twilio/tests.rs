@@ -24,7 +24,14 @@ fn request(line: &str, body: &str) -> Request {
 }
 
 fn described_with(line: &str, body: &str, needs: Needs, read: Value) -> (Description, Vec<String>) {
-    testing::describe(&Twilio, &account(), &request(line, body), needs, &json_answer(200, &read))
+    let (description, reads) = testing::describe(
+        &Twilio,
+        &account(),
+        &request(line, body),
+        needs,
+        &json_answer(200, &read),
+    );
+    (description, reads.into_iter().map(|read| read.target).collect())
 }
 
 /// Under a cap, at 0.02 a segment or 0.014 a minute.

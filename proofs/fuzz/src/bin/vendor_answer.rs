@@ -24,7 +24,7 @@ fn check(vendor: &dyn Vendor, exchange: &Exchange) -> Option<()> {
     assert_eq!(shown.is_success(), answer.is_success());
 
     let looked_up = onceward_core::Answer { status: 200, ..answer.clone() };
-    let sent = Exchange { request: request.clone(), answer: looked_up }.describe(vendor, None)?;
+    let sent = Exchange { request: request.clone(), answer: looked_up }.describe(vendor, None);
     let mut ticket = admit(sent)?;
     for sends in [1, 2] {
         ticket.claim.sends = sends;

@@ -7,16 +7,17 @@ use onceward_vendors::Vendor;
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     for vendor in onceward_vendors::ALL {
-        Exchange::parse(data).and_then(|exchange| check(*vendor, exchange));
+        let Some(exchange) = Exchange::parse(data) else { return };
+        check(*vendor, exchange);
     }
 });
 
-fn check(vendor: &dyn Vendor, mut exchange: Exchange) -> Option<()> {
-    let description = exchange.describe(vendor, None)?;
+fn check(vendor: &dyn Vendor, mut exchange: Exchange) {
+    let description = exchange.describe(vendor, None);
     if let Effect::Refused(refusal) = &description.effect {
         assert!(!refusal.message.is_empty(), "a refusal gives no reason");
         assert_eq!(vendor.refusal(refusal).status, refusal.code.status());
-        return None;
+        return;
     }
     assert!(description.operation.is_some(), "no allow-list would be asked");
     if let Some(content) = description.movement().and_then(|own| own.content.as_ref()) {
@@ -26,18 +27,17 @@ fn check(vendor: &dyn Vendor, mut exchange: Exchange) -> Option<()> {
     // What leaves may be rewritten, and has to mean what was checked.
     let leaving =
         Exchange { request: description.request.clone(), answer: exchange.answer.clone() };
-    assert_eq!(checked(&leaving.describe(vendor, None)?), checked(&description));
+    assert_eq!(checked(&leaving.describe(vendor, None)), checked(&description));
 
     let body = std::mem::take(&mut exchange.request.body);
     let length = body.len() as u64;
     if vendor.body_limit(&exchange.request.target) > 1 << 20 && length > 0 {
         exchange.request.large_body = Some(LargeBody { digest: Digest::of([&body]), length });
-        let spooled = exchange.describe(vendor, Some(&Spool(body.to_vec())))?;
+        let spooled = exchange.describe(vendor, Some(&Spool(body.to_vec())));
         if !matches!(spooled.effect, Effect::Refused(_)) {
             assert_eq!(checked(&spooled), checked(&description), "it reads otherwise from disk");
         }
     }
-    Some(())
 }
 
 /// All that a key's policy is applied to.

@@ -37,13 +37,13 @@ fn direction(minor: i64) -> Direction {
 
 impl Pricing<'_> {
     /// Finalising, sending and paying one invoice count once.
-    pub(super) fn invoice(&self, kind: Option<Kind>) -> Result<Movement, Stop> {
+    pub(super) async fn invoice(&self, kind: Option<Kind>) -> Result<Movement, Stop> {
         let is_paid_elsewhere = kind == Some(Kind::InvoicePayment)
             && self.params.flag("paid_out_of_band")? == Some(true);
         if is_paid_elsewhere || (kind.is_none() && !self.needs.price) {
             return Err(self.plain_write());
         }
-        let invoice = self.look_up()?;
+        let invoice = self.look_up().await?;
         let on_invoice = self.on(&invoice);
         // Its total, unlike what is due, is the same when a retry reads it.
         let content = kind.zip(money_in(&invoice, "total")).map(|(kind, total)| {
@@ -52,12 +52,12 @@ impl Pricing<'_> {
             Content { confirms, ..content(kind, fields.payer(), Some(total), fields) }
         });
         let cost = cost(money_in(&invoice, "amount_remaining"), Direction::In);
-        let parts = Some(self.parts_of(&invoice)?);
+        let parts = Some(self.parts_of(&invoice).await?);
         Ok(Movement { cost, content, is_immediate: kind.is_some(), parts, ..on_invoice })
     }
 
     /// The items on an invoice, and the subscription that it is the first invoice of.
-    fn parts_of(&self, invoice: &Value) -> Result<Vec<String>, Stop> {
+    async fn parts_of(&self, invoice: &Value) -> Result<Vec<String>, Stop> {
         let is_first = text(invoice, "billing_reason") == Some("subscription_create");
         let subscription = id_at(invoice, SUBSCRIPTION).filter(|_| is_first);
         let mut parts: Vec<String> = subscription.into_iter().collect();
@@ -68,31 +68,31 @@ impl Pricing<'_> {
             let last = page.get("data").and_then(|lines| text(lines.as_array()?.last()?, "id"));
             let has_more = self.needs.price && page.get("has_more") == Some(&Value::Bool(true));
             let Some((invoice, last)) = self.locator.zip(last).filter(|_| has_more) else { break };
-            page = self.reads.get(format!(
-                "{}/lines?limit=100&starting_after={}",
-                invoice.path(),
-                escape(last)
-            ))?;
+            page = self
+                .reads
+                .get(format!("{}/lines?limit=100&starting_after={}", invoice.path(), escape(last)))
+                .await?;
         }
         Ok(parts)
     }
 
     /// For a call that cannot be priced: the invoice whose total it may change.
-    pub(in crate::stripe) fn changed_invoice(&self) -> Result<Option<String>, Stop> {
+    pub(in crate::stripe) async fn changed_invoice(&self) -> Result<Option<String>, Stop> {
         Ok(match self.locator.map(|own| own.collection.as_str()) {
             Some("/v1/invoices") => self.id().map(str::to_owned),
-            Some("/v1/invoiceitems") => id_at(&self.look_up()?, &["/invoice"]),
+            Some("/v1/invoiceitems") => id_at(&self.look_up().await?, &["/invoice"]),
             _ => None,
         })
     }
 
-    pub(super) fn invoice_item(&self) -> Result<Movement, Stop> {
+    pub(super) async fn invoice_item(&self) -> Result<Movement, Stop> {
         let stated = self.signed_amount()?;
-        let line = (self.needs.price || stated.is_some()).then(|| self.line("", 0)).transpose()?;
+        let line =
+            if self.needs.price || stated.is_some() { Some(self.line("", 0).await?) } else { None };
         let cost = match line {
             Some(Line::Sum { minor, currency }) => {
                 let currency =
-                    currency.map_or_else(|| self.item_currency(), |own| Ok(Some(own)))?;
+                    if currency.is_some() { currency } else { self.item_currency().await? };
                 cost(
                     currency.map(|currency| money(minor.unsigned_abs(), currency)),
                     direction(minor),
@@ -120,12 +120,12 @@ impl Pricing<'_> {
     }
 
     /// A customer is created or updated with `balance`. The change counts.
-    pub(super) fn set_balance(&self) -> Result<Movement, Stop> {
+    pub(super) async fn set_balance(&self) -> Result<Movement, Stop> {
         let new = self.params.signed("balance")?.unwrap_or(0);
         if !self.needs.price {
             return Err(self.plain_write());
         }
-        let customer = self.look_up()?;
+        let customer = self.look_up().await?;
         if self.locator.is_some() && customer.is_null() {
             return Ok(Movement { cost: cost(None, direction(new)), ..Movement::default() });
         }
@@ -135,7 +135,8 @@ impl Pricing<'_> {
             return Err(self.plain_write());
         }
         let amount = self
-            .billing_currency(&customer)?
+            .billing_currency(&customer)
+            .await?
             .map(|currency| money(change.unsigned_abs(), currency));
         Ok(Movement { cost: cost(amount, direction(change)), ..Movement::default() })
     }
@@ -146,24 +147,28 @@ impl Pricing<'_> {
     }
 
     /// For an item that states none.
-    fn item_currency(&self) -> Result<Option<Currency>, Stop> {
+    async fn item_currency(&self) -> Result<Option<Currency>, Stop> {
         for (name, collection) in
             [("invoice", "invoices"), ("subscription", "subscriptions"), ("customer", "customers")]
         {
             if let Some(id) = self.params.text(name)? {
-                let object = self.reads.get(Locator::v1(collection, id).path())?;
-                return if object.is_null() { Ok(None) } else { self.billing_currency(&object) };
+                let object = self.reads.get(Locator::v1(collection, id).path()).await?;
+                return if object.is_null() {
+                    Ok(None)
+                } else {
+                    self.billing_currency(&object).await
+                };
             }
         }
         Ok(None)
     }
 
     /// A customer who has never been billed takes the account's currency.
-    fn billing_currency(&self, object: &Value) -> Result<Option<Currency>, Stop> {
+    async fn billing_currency(&self, object: &Value) -> Result<Option<Currency>, Stop> {
         if let Some(own) = currency_of(object) {
             return Ok(Some(own));
         }
-        let account = self.reads.get("/v1/account".into())?;
+        let account = self.reads.get("/v1/account".into()).await?;
         Ok(text(&account, "default_currency").and_then(|code| code.parse().ok()))
     }
 }

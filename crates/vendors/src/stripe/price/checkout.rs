@@ -21,7 +21,7 @@ const MOST_BY_DEFAULT: u64 = 99;
 const AUTOMATIC_TAX_PERCENT: u64 = 30;
 
 impl Pricing<'_> {
-    pub(super) fn checkout(&self) -> Result<Movement, Stop> {
+    pub(super) async fn checkout(&self) -> Result<Movement, Stop> {
         if self.params.text("mode")? == Some("setup") {
             return Err(self.plain_write());
         }
@@ -32,13 +32,13 @@ impl Pricing<'_> {
         } else if self.params.under("subscription_data[items]").next().is_some() {
             Price::Unknown("its plans are in `subscription_data`; put them in `line_items`".into())
         } else {
-            self.most_payable()?
+            self.most_payable().await?
         };
         Ok(Movement { cost: cost_at(price, Direction::In), ..Movement::default() })
     }
 
-    fn most_payable(&self) -> Result<Price, Stop> {
-        let (mut total, mut currencies) = (self.dearest_shipping()?, Vec::new());
+    async fn most_payable(&self) -> Result<Price, Stop> {
+        let (mut total, mut currencies) = (self.dearest_shipping().await?, Vec::new());
         for entry in self
             .params
             .entries("line_items")
@@ -50,7 +50,7 @@ impl Pricing<'_> {
                 Some(true) => self.params.amount(&name("maximum"))?.unwrap_or(MOST_BY_DEFAULT),
                 _ => 0,
             };
-            match self.line(&entry, most)? {
+            match self.line(&entry, most).await? {
                 Line::Sum { minor, currency } => {
                     total = total.map(|total| total.saturating_add(minor.unsigned_abs()));
                     currencies.push(currency);
@@ -62,7 +62,7 @@ impl Pricing<'_> {
         let taxed = |(total, percent): (u64, u64)| {
             total.saturating_add(total.saturating_mul(percent).div_ceil(100))
         };
-        Ok(match (total.zip(self.most_tax()?).map(taxed), currencies.as_slice()) {
+        Ok(match (total.zip(self.most_tax().await?).map(taxed), currencies.as_slice()) {
             (None, _) => unreadable(),
             (Some(total), [Some(currency)]) => Price::Known(money(total, currency.clone())),
             _ => Price::Unknown("its lines do not have one currency".into()),
@@ -70,7 +70,7 @@ impl Pricing<'_> {
     }
 
     /// In whole percent, as if every rate applied to everything. Nothing if a rate is unreadable.
-    fn most_tax(&self) -> Result<Option<u64>, Stop> {
+    async fn most_tax(&self) -> Result<Option<u64>, Stop> {
         let is_on = |name| self.params.flag(name).map(|flag| flag == Some(true));
         let is_automatic = is_on("automatic_tax[enabled]")? || is_on("managed_payments[enabled]")?;
         let mut percent = if is_automatic { AUTOMATIC_TAX_PERCENT } else { 0 };
@@ -78,7 +78,7 @@ impl Pricing<'_> {
         let rates: BTreeSet<&str> =
             self.params.iter().filter(|(name, _)| is_rate(name)).map(|(_, id)| id).collect();
         for id in rates {
-            let rate = self.reads.get(Locator::v1("tax_rates", id).path())?;
+            let rate = self.reads.get(Locator::v1("tax_rates", id).path()).await?;
             let Some(own) = rate.get("percentage").and_then(|own| rounded_up(&own.to_string()))
             else {
                 return Ok(None);
@@ -93,7 +93,7 @@ impl Pricing<'_> {
     }
 
     /// In any currency that a rate has, since the lines say which is used. Nothing if unreadable.
-    fn dearest_shipping(&self) -> Result<Option<u64>, Stop> {
+    async fn dearest_shipping(&self) -> Result<Option<u64>, Stop> {
         let mut dearest = 0;
         for entry in self.params.entries("shipping_options") {
             let fixed = within(&entry, "shipping_rate_data[fixed_amount]");
@@ -105,7 +105,7 @@ impl Pricing<'_> {
             let Some(id) = self.params.text(&within(&entry, "shipping_rate"))? else { continue };
             let path = Locator::v1("shipping_rates", id).path()
                 + "?expand[]=fixed_amount.currency_options";
-            let rate = self.reads.get(path)?;
+            let rate = self.reads.get(path).await?;
             let Some(fixed) = rate.get("fixed_amount") else { return Ok(None) };
             let options = fixed.get("currency_options").and_then(|options| options.as_object());
             let all = options.into_iter().flat_map(|options| options.values()).chain([fixed]);

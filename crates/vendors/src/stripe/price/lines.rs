@@ -65,7 +65,7 @@ fn product(unit: i128, quantity: i128) -> Option<i64> {
 
 impl<'a> Pricing<'a> {
     /// `most` is the greatest quantity that the customer may choose, if there is a choice.
-    pub(super) fn line(&self, entry: &str, most: u64) -> Result<Line, Stop> {
+    pub(super) async fn line(&self, entry: &str, most: u64) -> Result<Line, Stop> {
         let quantity = self.one_of(entry, &["quantity", "quantity_decimal"])?;
         let quantity = quantity.map_or(Ok(ONE), number)?.abs().max(i128::from(most) * ONE);
         let stated = |name| self.params.currency(&within(entry, name));
@@ -74,7 +74,7 @@ impl<'a> Pricing<'a> {
             None => return Ok(Line::Unknown("a line has no amount or price")),
             Some((name, id)) if PRICES.contains(&name) => {
                 let path = Locator::v1("prices", id).path() + "?expand[]=currency_options";
-                let price = self.reads.get(path)?;
+                let price = self.reads.get(path).await?;
                 match unit_of(&price, self.params.currency("currency")?) {
                     _ if price.is_null() => return Ok(Line::Unknown(UNREADABLE)),
                     Ok(unit) => unit,

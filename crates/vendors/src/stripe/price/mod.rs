@@ -76,35 +76,42 @@ fn matched(cost: Option<Cost>, content: Content) -> Movement {
 }
 
 impl<'a> Pricing<'a> {
-    pub(super) fn movement(self, priced: Priced) -> Result<Movement, Stop> {
+    /// What may need a look-up is boxed, so that a plain payment's future stays small.
+    pub(super) async fn movement(&self, priced: Priced) -> Result<Movement, Stop> {
         match priced {
-            Priced::Balance => self.set_balance(),
+            Priced::Balance => Box::pin(self.set_balance()).await,
             Priced::BalanceTransaction => self.change_balance(),
             Priced::Cancel => Ok(self.on(&Value::Null)),
             Priced::Charge => self.create(Kind::Charge, In),
-            Priced::ChargeCapture => self.capture_charge(),
-            Priced::Checkout => self.checkout(),
+            Priced::ChargeCapture => Box::pin(self.capture_charge()).await,
+            Priced::Checkout => Box::pin(self.checkout()).await,
             Priced::CreditGrant => self.create(Kind::BalanceTransaction, Out),
-            Priced::CreditNote => self.credit_note(),
-            Priced::FeeRefund => self.give_back(Kind::FeeRefund, Out, "amount_refunded"),
-            Priced::IntentCapture => self.capture_intent(),
-            Priced::IntentConfirm => self.confirm(),
+            Priced::CreditNote => Box::pin(self.credit_note()).await,
+            Priced::FeeRefund => {
+                Box::pin(self.give_back(Kind::FeeRefund, Out, "amount_refunded")).await
+            }
+            Priced::IntentCapture => Box::pin(self.capture_intent()).await,
+            Priced::IntentConfirm => Box::pin(self.confirm()).await,
             Priced::IntentCreate => self.create(Kind::Intent, In),
-            Priced::IntentIncrement => self.increment(),
-            Priced::IntentUpdate => self.update(),
-            Priced::InvoiceFinalize => self.invoice(Some(Kind::InvoiceFinalisation)),
-            Priced::InvoiceItem => self.invoice_item(),
-            Priced::InvoicePay => self.invoice(Some(Kind::InvoicePayment)),
-            Priced::InvoiceSend => self.invoice(None),
+            Priced::IntentIncrement => Box::pin(self.increment()).await,
+            Priced::IntentUpdate => Box::pin(self.update()).await,
+            Priced::InvoiceFinalize => {
+                Box::pin(self.invoice(Some(Kind::InvoiceFinalisation))).await
+            }
+            Priced::InvoiceItem => Box::pin(self.invoice_item()).await,
+            Priced::InvoicePay => Box::pin(self.invoice(Some(Kind::InvoicePayment))).await,
+            Priced::InvoiceSend => Box::pin(self.invoice(None)).await,
             Priced::Payout => self.create(Kind::Payout, Out),
-            Priced::Reversal => self.give_back(Kind::Reversal, In, "amount_reversed"),
+            Priced::Reversal => {
+                Box::pin(self.give_back(Kind::Reversal, In, "amount_reversed")).await
+            }
             Priced::Purchase => self.purchase(),
-            Priced::Refund => self.refund(),
-            Priced::Subscription => self.subscription(),
+            Priced::Refund => Box::pin(self.refund()).await,
+            Priced::Subscription => Box::pin(self.subscription()).await,
             Priced::TopUp => self.create(Kind::TopUp, In),
             Priced::Transfer => self.create(Kind::Transfer, Out),
-            Priced::WholeIn => self.whole(In),
-            Priced::WholeOut => self.whole(Out),
+            Priced::WholeIn => Box::pin(self.whole(In)).await,
+            Priced::WholeOut => Box::pin(self.whole(Out)).await,
         }
     }
 
@@ -113,8 +120,9 @@ impl<'a> Pricing<'a> {
     }
 
     /// The object that the path names. Null if the account's secret may not read it.
-    fn look_up(&self) -> Result<Value, Stop> {
-        self.locator.map_or(Ok(Value::Null), |locator| self.reads.get(locator.path()))
+    async fn look_up(&self) -> Result<Value, Stop> {
+        let Some(locator) = self.locator else { return Ok(Value::Null) };
+        self.reads.get(locator.path()).await
     }
 
     /// A call on the object that the path names.
@@ -162,8 +170,8 @@ impl<'a> Pricing<'a> {
         Ok(Movement { cost: cost_at(price, Out), ..Movement::default() })
     }
 
-    fn whole(&self, direction: Direction) -> Result<Movement, Stop> {
-        let object = self.look_up()?;
+    async fn whole(&self, direction: Direction) -> Result<Movement, Stop> {
+        let object = self.look_up().await?;
         Ok(Movement { cost: cost(amount_of(&object), direction), ..self.on(&object) })
     }
 }

@@ -15,7 +15,7 @@ use crate::{
 
 impl Pricing<'_> {
     /// Only a raise counts, since a browser could then confirm the new amount.
-    pub(super) fn update(&self) -> Result<Movement, Stop> {
+    pub(super) async fn update(&self) -> Result<Movement, Stop> {
         let (minor, currency) = (self.params.amount("amount")?, self.params.currency("currency")?);
         // Under a cap for each customer, so does handing the intent to another.
         let is_handed_on = self.needs.customers
@@ -23,7 +23,7 @@ impl Pricing<'_> {
         if minor.is_none() && currency.is_none() && !is_handed_on {
             return Err(self.plain_write());
         }
-        let intent = self.look_up()?;
+        let intent = self.look_up().await?;
         let old = amount_of(&intent);
         let minor = minor.or(old.as_ref().map(|old| old.minor));
         let currency = currency.or(old.as_ref().map(|old| old.currency.clone()));
@@ -37,7 +37,7 @@ impl Pricing<'_> {
         }
     }
 
-    pub(super) fn confirm(&self) -> Result<Movement, Stop> {
+    pub(super) async fn confirm(&self) -> Result<Movement, Stop> {
         // Today's Stripe rejects these here. One that accepted them would move another amount.
         if self.params.has("amount") || self.params.has("currency") {
             return Err(malformed(
@@ -46,7 +46,7 @@ impl Pricing<'_> {
             .into());
         }
         let stated = self.params.amount("amount_to_confirm")?.unwrap_or(0);
-        let intent = self.look_up()?;
+        let intent = self.look_up().await?;
         let amount = amount_of(&intent).map(|own| own.with_minor(own.minor.max(stated)));
         let on_intent = self.on(&intent);
         let content = amount.clone().map(|amount| {
@@ -57,10 +57,10 @@ impl Pricing<'_> {
         Ok(Movement { cost: cost(amount, In), content, is_immediate: true, ..on_intent })
     }
 
-    pub(super) fn capture_intent(&self) -> Result<Movement, Stop> {
+    pub(super) async fn capture_intent(&self) -> Result<Movement, Stop> {
         let stated = self.params.amount("amount_to_capture")?;
         let is_final = self.params.flag("final_capture")?.unwrap_or(true);
-        let intent = self.look_up()?;
+        let intent = self.look_up().await?;
         let amount = amount_of(&intent).map(|whole| {
             let received = number(&intent, "amount_received");
             let reached = stated.map_or(whole.minor, |stated| received.saturating_add(stated));
@@ -70,19 +70,19 @@ impl Pricing<'_> {
         Ok(Movement { cost: cost(amount, In), is_immediate: true, ..self.on(&intent) })
     }
 
-    pub(super) fn capture_charge(&self) -> Result<Movement, Stop> {
+    pub(super) async fn capture_charge(&self) -> Result<Movement, Stop> {
         let stated = self.params.amount("amount")?;
-        let charge = self.look_up()?;
+        let charge = self.look_up().await?;
         let amount =
             amount_of(&charge).map(|whole| whole.with_minor(stated.unwrap_or(whole.minor)));
         Ok(Movement { cost: cost(amount, In), is_immediate: true, ..self.on(&charge) })
     }
 
     /// Its `amount` is the new total.
-    pub(super) fn increment(&self) -> Result<Movement, Stop> {
+    pub(super) async fn increment(&self) -> Result<Movement, Stop> {
         let total =
             self.params.amount("amount")?.ok_or_else(|| malformed("This call needs `amount`."))?;
-        let intent = self.look_up()?;
+        let intent = self.look_up().await?;
         let amount = amount_of(&intent).map(|own| own.with_minor(total));
         Ok(Movement { cost: cost(amount, In), ..self.on(&intent) })
     }

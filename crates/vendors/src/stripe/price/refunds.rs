@@ -23,9 +23,9 @@ fn aftermath(is_whole: bool, objects: Vec<String>) -> Aftermath {
 }
 
 impl Pricing<'_> {
-    pub(super) fn refund(&self) -> Result<Movement, Stop> {
+    pub(super) async fn refund(&self) -> Result<Movement, Stop> {
         let stated = self.params.amount("amount")?;
-        let (named, charge, intent) = self.refunded()?;
+        let (named, charge, intent) = self.refunded().await?;
         let whole = amount_of(&charge).or_else(|| amount_of(&intent));
         let whole = whole.or(self.stated_amount().ok().filter(|_| named.is_none()));
         let left = left_to_refund(&charge, whole.as_ref().map_or(0, |whole| whole.minor));
@@ -49,14 +49,14 @@ impl Pricing<'_> {
     }
 
     /// Part or all of the object that the path names, whose field `given` has what went back before.
-    pub(super) fn give_back(
+    pub(super) async fn give_back(
         &self,
         kind: Kind,
         direction: Direction,
         given: &str,
     ) -> Result<Movement, Stop> {
         let stated = self.params.amount("amount")?;
-        let object = self.look_up()?;
+        let object = self.look_up().await?;
         let (whole, id) = (amount_of(&object), self.id().unwrap_or_default().to_owned());
         let left =
             whole.as_ref().map_or(0, |whole| whole.minor.saturating_sub(number(&object, given)));
@@ -69,13 +69,13 @@ impl Pricing<'_> {
     }
 
     /// It counts at its total, whether that is refunded, credited or never collected.
-    pub(super) fn credit_note(&self) -> Result<Movement, Stop> {
+    pub(super) async fn credit_note(&self) -> Result<Movement, Stop> {
         let id =
             self.params.text("invoice")?.ok_or_else(|| malformed("This call needs `invoice`."))?;
         let stated = self.params.amount("amount")?;
         let price = match stated {
             Some(minor) => {
-                let invoice = self.reads.get(Locator::v1("invoices", id).path())?;
+                let invoice = self.reads.get(Locator::v1("invoices", id).path()).await?;
                 currency_of(&invoice)
                     .map_or_else(unreadable, |currency| Price::Known(money(minor, currency)))
             }
@@ -83,7 +83,7 @@ impl Pricing<'_> {
                 let asked =
                     self.params.iter().filter(|(name, _)| !NOT_PREVIEWED.contains(&root(name)));
                 let preview =
-                    self.reads.get(format!("/v1/credit_notes/preview?{}", encode(asked)))?;
+                    self.reads.get(format!("/v1/credit_notes/preview?{}", encode(asked))).await?;
                 amount_of(&preview).map_or_else(unreadable, Price::Known)
             }
             None => unread(),
@@ -103,18 +103,19 @@ impl Pricing<'_> {
     }
 
     /// The id that a refund names, then its charge and intent as far as they could be read.
-    fn refunded(&self) -> Result<(Option<String>, Value, Value), Stop> {
+    async fn refunded(&self) -> Result<(Option<String>, Value, Value), Stop> {
         let (charge, intent) = (self.params.text("charge")?, self.params.text("payment_intent")?);
         match (self.id(), charge, intent) {
             (Some(id), None, None) | (None, Some(id), None) => Ok((
                 Some(id.to_owned()),
-                self.reads.get(Locator::v1("charges", id).path())?,
+                self.reads.get(Locator::v1("charges", id).path()).await?,
                 Value::Null,
             )),
             (None, None, Some(id)) => {
                 let intent = self
                     .reads
-                    .get(Locator::v1("payment_intents", id).path() + "?expand[]=latest_charge")?;
+                    .get(Locator::v1("payment_intents", id).path() + "?expand[]=latest_charge")
+                    .await?;
                 Ok((
                     Some(id.to_owned()),
                     intent.get("latest_charge").cloned().unwrap_or_default(),

@@ -52,16 +52,16 @@ pub(in crate::stripe) fn defers_billing(name: &str) -> bool {
 }
 
 impl Pricing<'_> {
-    pub(super) fn subscription(&self) -> Result<Movement, Stop> {
+    pub(super) async fn subscription(&self) -> Result<Movement, Stop> {
         let (price, parts) =
-            if self.needs.price { self.first_invoice()? } else { (unread(), None) };
+            if self.needs.price { self.first_invoice().await? } else { (unread(), None) };
         let fields = Fields::of(self.params).with("customer", self.id());
         let content = content(Kind::Subscription, fields.payer(), None, fields);
         Ok(Movement { parts, ..matched(cost_at(price, Direction::In), content) })
     }
 
     /// With the customer's pending items, which that invoice takes in.
-    fn first_invoice(&self) -> Result<(Price, Option<Vec<String>>), Stop> {
+    async fn first_invoice(&self) -> Result<(Price, Option<Vec<String>>), Stop> {
         let mut asked: Vec<(String, &str)> =
             self.id().map(|id| ("customer".into(), id)).into_iter().collect();
         for (name, value) in self.params.iter() {
@@ -76,11 +76,11 @@ impl Pricing<'_> {
             };
             asked.push((name, value));
         }
-        let answer = self.reads.preview("/v1/invoices/create_preview", encode(asked))?;
-        let preview = json(answer);
+        let answer = self.reads.preview("/v1/invoices/create_preview", encode(asked)).await?;
+        let preview = json(&answer);
         let said = |name| text(preview.get("error")?, name);
         if said("code") == Some("resource_missing") {
-            return Err(Stop(Box::new(Effect::Missing(answer.clone()))));
+            return Err(Stop(Box::new(Effect::Missing(answer))));
         }
         let price = money_in(&preview, "amount_due").map_or_else(
             || {

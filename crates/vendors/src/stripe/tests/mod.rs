@@ -1,5 +1,6 @@
 //! The module as the server meets it, against a Stripe that is a table of answers.
 
+mod look_ups;
 mod outcomes;
 mod parsing;
 mod prices;
@@ -8,11 +9,7 @@ mod scope;
 mod searching;
 mod uploads;
 
-use std::{
-    pin::pin,
-    sync::LazyLock,
-    task::{self, Poll, Waker},
-};
+use std::sync::LazyLock;
 
 use onceward_core::{
     Account, AccountId, Answer, CallId, Claim, ClaimId, Description, Digest, Effect, Headers,
@@ -21,7 +18,10 @@ use onceward_core::{
 use serde_json::{Value, json};
 
 use super::Stripe;
-use crate::{Context, Pending, Reader, Vendor, form};
+use crate::{
+    Context, Pending, Reader, Vendor, form,
+    testing::{self, ready},
+};
 
 const NOTHING: Needs = Needs { price: false, customers: false, destinations: false };
 const PRICE: Needs = Needs { price: true, ..NOTHING };
@@ -48,29 +48,13 @@ impl Fake {
 
     /// With the reads that it took.
     fn describe(&self, request: &Request, needs: Needs) -> (Description, Vec<Request>) {
-        let mut reads = Vec::new();
-        loop {
-            let context = Context { account: &account(), needs, reads: &reads, spooled: None };
-            let description = Stripe.describe(request.clone(), &context);
-            let Effect::NeedsRead(read) = description.effect else {
-                return (description, reads.into_iter().map(|(read, _)| read).collect());
-            };
-            assert!(reads.iter().all(|(earlier, _)| *earlier != read));
-            reads.push((read.clone(), self.answer(&read)));
-        }
+        testing::describe(&Stripe, &account(), request, needs, self)
     }
 }
 
 impl Reader for Fake {
     fn read(&self, request: Request) -> Pending<'_, Option<Answer>> {
         Box::pin(async move { Some(self.answer(&request)) })
-    }
-}
-
-fn ready<T>(pending: Pending<'_, T>) -> T {
-    match pin!(pending).poll(&mut task::Context::from_waker(Waker::noop())) {
-        Poll::Ready(value) => value,
-        Poll::Pending => panic!("the fake never waits"),
     }
 }
 

@@ -20,8 +20,9 @@ fn upload(content_type: &str, size: usize, last: &str) -> String {
     let body = OnDisk(file + &part(last, "true".into()) + "--b0und--\r\n");
     let mut request = request("files");
     request.headers.set("content-type", content_type);
-    let context = Context { account: &account(), needs: ALL, reads: &[], spooled: Some(&body) };
-    let description = Stripe.describe(request, &context);
+    let account = account();
+    let context = Context { spooled: Some(&body), ..Context::new(&account, ALL, &*SHOP) };
+    let description = ready(Stripe.describe(request, &context));
     description.sensitive.as_ref().map_or_else(|| summary(&description), |_| "sensitive".into())
 }
 
