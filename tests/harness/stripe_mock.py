@@ -6,6 +6,7 @@ reaches the front without it is one that the proxy made by itself.
 
 import json
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -99,8 +100,9 @@ class _Handler(BaseHTTPRequestHandler):
             # Each secret is an account of its own.
             body = {**body, "id": "acct_" + self.headers["Authorization"].rpartition("_")[2]}
         if "has_more" in body:
-            # Each list has a second page.
-            body = {**body, "has_more": "starting_after" not in request.target}
+            # Each list has a second page, and is recent enough for a search to go on to it.
+            recent = [{**entry, "created": int(time.time())} for entry in body["data"]]
+            body = {**body, "data": recent, "has_more": "starting_after" not in request.target}
         return Answer(status, body)
 
 

@@ -55,7 +55,6 @@ pub(crate) struct AccountReader<'a> {
     account: &'a Account,
     pace: Pace,
     has_begun: AtomicBool,
-    has_failed: AtomicBool,
 }
 
 impl<'a> AccountReader<'a> {
@@ -65,13 +64,7 @@ impl<'a> AccountReader<'a> {
         account: &'a Account,
         pace: Pace,
     ) -> Self {
-        let (has_begun, has_failed) = Default::default();
-        Self { node, vendor, account, pace, has_begun, has_failed }
-    }
-
-    /// Why its reads so far told nothing, if they did not.
-    fn miss(&self) -> Miss {
-        if self.has_failed.load(Ordering::Relaxed) { Miss::Unreadable } else { Miss::NotShown }
+        Self { node, vendor, account, pace, has_begun: AtomicBool::new(false) }
     }
 
     async fn has_budget(&self) -> bool {
@@ -123,13 +116,7 @@ impl<'a> AccountReader<'a> {
 
 impl Reader for AccountReader<'_> {
     fn read(&self, request: Request) -> Pending<'_, Option<Answer>> {
-        Box::pin(async move {
-            let answer = self.ask(request).await;
-            // A secret that was rejected shows nothing either way.
-            let has_failed = answer.as_ref().is_none_or(|answer| answer.status == 401);
-            self.has_failed.fetch_or(has_failed, Ordering::Relaxed);
-            answer
-        })
+        Box::pin(self.ask(request))
     }
 }
 
@@ -141,7 +128,7 @@ pub(crate) async fn refresh(
 ) -> Result<Reading, Miss> {
     let vendor = vendor_of(account).map_err(|_| Miss::Unreadable)?;
     let reader = AccountReader::new(node, vendor, account, urgency.into());
-    let read = async { vendor.refresh(claim, &reader).await.ok_or_else(|| reader.miss()) };
+    let read = vendor.refresh(claim, &reader);
     // A read that began before this call arrived could miss a payment that was made in between.
     if urgency != Urgency::Optional {
         return read.await;
@@ -159,9 +146,5 @@ pub(crate) async fn search(
     pace: Pace,
 ) -> Vec<Result<Conclusion, Miss>> {
     let Ok(vendor) = vendor_of(account) else { return vec![Err(Miss::Unreadable); claims.len()] };
-    let (reader, mut found) = (AccountReader::new(node, vendor, account, pace), Vec::new());
-    for claim in claims {
-        found.push(vendor.search(claim, &reader).await.ok_or_else(|| reader.miss()));
-    }
-    found
+    vendor.search(claims, &AccountReader::new(node, vendor, account, pace)).await
 }

@@ -16,15 +16,23 @@ use std::{future::Future, io, pin::Pin};
 use onceward_core::{
     Account, Answer, Claim, ClientKey, Currency, Description, Invalid, Needs, PartyKind, Pattern,
     Refusal, Request, Secret, Span,
-    machine::{Conclusion, Outcome, Reading, Success, Ticket},
+    machine::{Conclusion, Miss, Outcome, Reading, Success, Ticket},
 };
 
 pub type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+/// What a search showed of one claim. `Miss::NotShown` means that none of its reads failed.
+pub type Found = Result<Conclusion, Miss>;
 
 /// Reads from one vendor account.
 pub trait Reader: Sync {
     /// Nothing if the vendor could not be reached, was busy, or the account's budget is spent.
     fn read(&self, request: Request) -> Pending<'_, Option<Answer>>;
+}
+
+/// A secret that was rejected shows nothing either way.
+async fn ask(from: &dyn Reader, request: Request) -> Result<Answer, Miss> {
+    from.read(request).await.filter(|answer| answer.status != 401).ok_or(Miss::Unreadable)
 }
 
 /// Reaches no vendor.
@@ -129,10 +137,14 @@ pub trait Vendor: Sync {
     fn refusal(&self, refusal: &Refusal) -> Answer;
 
     /// Reads what has become of a payment that succeeded.
-    fn refresh<'a>(&self, claim: &'a Claim, from: &'a dyn Reader) -> Pending<'a, Option<Reading>>;
-    /// Looks for what came of a payment whose outcome is unknown. Finding nothing proves nothing.
-    fn search<'a>(&self, claim: &'a Claim, from: &'a dyn Reader)
-    -> Pending<'a, Option<Conclusion>>;
+    fn refresh<'a>(
+        &self,
+        claim: &'a Claim,
+        from: &'a dyn Reader,
+    ) -> Pending<'a, Result<Reading, Miss>>;
+    /// Looks for what came of payments whose outcome is unknown, sharing reads among them. It gives
+    /// one result for each, in their order. Finding nothing proves nothing.
+    fn search<'a>(&self, claims: &'a [Claim], from: &'a dyn Reader) -> Pending<'a, Vec<Found>>;
     /// Reads an object that an operator says the payment made, and checks that it could be.
     fn fetch<'a>(
         &self,

@@ -17,6 +17,7 @@ mod keys;
 mod limits;
 mod maintenance;
 mod operating;
+mod outage;
 mod policy;
 mod recovery;
 mod resending;

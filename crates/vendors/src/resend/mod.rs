@@ -9,12 +9,12 @@ mod tap;
 use onceward_core::{
     Account, Answer, Claim, Code, Currency, Description, Invalid, PartyKind, Pattern, Refusal,
     Request, Secret, Standing,
-    machine::{Conclusion, Outcome, Reading, Success, Ticket},
+    machine::{Miss, Outcome, Reading, Success, Ticket},
 };
 use serde_json::{Value, json};
 
 use crate::{
-    Context, Identification, Pending, Presentation, Reader, Vendor,
+    Context, Found, Identification, Pending, Presentation, Reader, Vendor,
     form::malformed,
     route::{self, IDEMPOTENCY_KEY, text},
 };
@@ -155,17 +155,13 @@ impl Vendor for Resend {
         &self,
         _payment: &'a Claim,
         _from: &'a dyn Reader,
-    ) -> Pending<'a, Option<Reading>> {
-        Box::pin(async { None })
+    ) -> Pending<'a, Result<Reading, Miss>> {
+        Box::pin(async { Err(Miss::NotShown) })
     }
 
     /// Its list has no filter. A repeat settles a lost send, by resending under the same key.
-    fn search<'a>(
-        &self,
-        _payment: &'a Claim,
-        _from: &'a dyn Reader,
-    ) -> Pending<'a, Option<Conclusion>> {
-        Box::pin(async { None })
+    fn search<'a>(&self, claims: &'a [Claim], _from: &'a dyn Reader) -> Pending<'a, Vec<Found>> {
+        Box::pin(async { vec![Err(Miss::NotShown); claims.len()] })
     }
 
     fn fetch<'a>(

@@ -3,7 +3,6 @@
 mod content;
 mod currency;
 mod describe;
-mod lists;
 mod objects;
 mod operations;
 mod outcome;
@@ -19,11 +18,13 @@ mod upload;
 use onceward_core::{
     Account, Answer, Claim, Code, Currency, Description, Headers, Invalid, PartyKind, Pattern,
     Refusal, Request, Secret,
-    machine::{Conclusion, Outcome, Reading, Success, Ticket},
+    machine::{Miss, Outcome, Reading, Success, Ticket},
 };
 use serde_json::{Map, json};
 
-use crate::{Context, Identification, Pending, Presentation, Reader, Vendor, form::malformed};
+use crate::{
+    Context, Found, Identification, Pending, Presentation, Reader, Vendor, form::malformed,
+};
 
 pub struct Stripe;
 
@@ -178,13 +179,18 @@ impl Vendor for Stripe {
         Answer { status: refusal.code.status(), headers, body }
     }
 
-    fn refresh<'a>(&self, claim: &'a Claim, from: &'a dyn Reader) -> Pending<'a, Option<Reading>> {
+    fn refresh<'a>(
+        &self,
+        claim: &'a Claim,
+        from: &'a dyn Reader,
+    ) -> Pending<'a, Result<Reading, Miss>> {
         Box::pin(async move {
-            let read = resource::read(claim, claim.object.as_deref()?, from).await?;
+            let id = claim.object.as_deref().ok_or(Miss::NotShown)?;
+            let read = resource::read(claim, id, from).await?;
             // Whoever raises an intent later is counted for that.
             let is_intent = resource::name(claim) == "payment_intents";
             let actual = standing::actual(claim, &read.object).filter(|_| !is_intent);
-            Some(Reading {
+            Ok(Reading {
                 standing: standing::standing_for(claim, &read.object),
                 actual,
                 answer: read.answer,
@@ -192,12 +198,8 @@ impl Vendor for Stripe {
         })
     }
 
-    fn search<'a>(
-        &self,
-        claim: &'a Claim,
-        from: &'a dyn Reader,
-    ) -> Pending<'a, Option<Conclusion>> {
-        Box::pin(search::search(claim, from))
+    fn search<'a>(&self, claims: &'a [Claim], from: &'a dyn Reader) -> Pending<'a, Vec<Found>> {
+        Box::pin(search::search(claims, from))
     }
 
     fn fetch<'a>(

@@ -53,17 +53,22 @@ fn unknown(answer: &Answer) -> Outcome {
 }
 
 pub(super) fn success(claim: &Claim, object: &Value, answer: Answer) -> Success {
+    let was_replayed = answer.headers.get(REPLAYED) == Some("true");
+    Success { was_replayed, answer: Some(answer), ..shown_by(claim, object) }
+}
+
+/// All of a success but its answer.
+pub(super) fn shown_by(claim: &Claim, object: &Value) -> Success {
     let content = claim.movement.content.as_ref();
     let parent = content.filter(|own| own.kind.gives_back()).map(|own| own.counterparty.token());
     // The oldest alias of a refund answers with the charge, which tells nothing of the refund.
     let own =
         Some(object).filter(|object| is_followed(claim) && text(object, "id") != parent.as_deref());
+    let id = own.and_then(|own| text(own, "id")).map(str::to_owned);
+    let standing = own.map_or(Standing::Done, |own| standing_for(claim, own));
     Success {
-        object: own.and_then(|own| text(own, "id")).map(str::to_owned),
-        standing: own.map_or(Standing::Done, |own| standing_for(claim, own)),
         actual: own.and_then(|own| actual(claim, own)),
-        was_replayed: answer.headers.get(REPLAYED) == Some("true"),
-        answer: Some(answer),
+        ..Success::without_answer(id, standing)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Where Stripe keeps the object that a payment made, and how to read it back.
 
-use onceward_core::{Answer, Claim};
+use onceward_core::{Answer, Claim, machine::Miss};
 use serde_json::{Value, json};
 
 use super::{
@@ -8,7 +8,7 @@ use super::{
     operations,
     params::root,
 };
-use crate::Reader;
+use crate::{Reader, ask};
 
 /// The start of the types of a resource's events. The others have none that show what was made.
 const EVENTS: &[(&str, &str)] = &[
@@ -67,7 +67,7 @@ pub(super) fn path(claim: &Claim, id: Option<&str>) -> Option<String> {
 }
 
 /// Reads an object of the payment's kind, with the expansions that the payment asked for.
-pub(super) async fn read(claim: &Claim, id: &str, from: &dyn Reader) -> Option<Read> {
+pub(super) async fn read(claim: &Claim, id: &str, from: &dyn Reader) -> Result<Read, Miss> {
     let fields = claim.movement.content.iter().flat_map(|content| &content.fields);
     let mut expand: Vec<&str> = fields
         .filter(|field| root(&field.name) == "expand")
@@ -79,19 +79,20 @@ pub(super) async fn read(claim: &Claim, id: &str, from: &dyn Reader) -> Option<R
     let query: Vec<String> =
         expand.iter().map(|name| format!("expand[]={}", escape(name))).collect();
     let mark = if query.is_empty() { "" } else { "?" };
-    let target = format!("{}{mark}{}", path(claim, Some(id))?, query.join("&"));
+    let target =
+        format!("{}{mark}{}", path(claim, Some(id)).ok_or(Miss::NotShown)?, query.join("&"));
     let mut answer =
-        from.read(objects::get(target, &claim.namespace, claim.api_version.as_deref())).await?;
+        ask(from, objects::get(target, &claim.namespace, claim.api_version.as_deref())).await?;
     let object = objects::json(&answer);
     let is_missing = object.pointer("/error/code").is_some_and(|code| code == "resource_missing");
     if is_missing && name(claim) == "invoice_items" && claim.object.as_deref() == Some(id) {
-        return Some(Read { object: json!({"id": id, "deleted": true}), answer });
+        return Ok(Read { object: json!({"id": id, "deleted": true}), answer });
     }
-    text(&object, "id").filter(|own| *own == id && answer.is_success())?;
+    text(&object, "id").filter(|own| *own == id && answer.is_success()).ok_or(Miss::NotShown)?;
     let mut as_asked = object.clone();
     if let Some(inner) = added.and_then(|name| as_asked.get_mut(name)) {
         *inner = id_of(inner).into();
         answer.body = format!("{as_asked:#}").into();
     }
-    Some(Read { object, answer })
+    Ok(Read { object, answer })
 }

@@ -12,12 +12,12 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use onceward_core::{
     Account, Answer, Claim, Currency, Description, Invalid, PartyKind, Pattern, Refusal, Request,
     Secret, Span,
-    machine::{Conclusion, Outcome, Reading, Success, Ticket},
+    machine::{Miss, Outcome, Reading, Success, Ticket},
 };
 use serde_json::{Value, json};
 
 use crate::{
-    Context, Identification, Pending, Presentation, Reader, Vendor,
+    Context, Found, Identification, Pending, Presentation, Reader, Vendor,
     form::malformed,
     route::{self, IDEMPOTENCY_KEY},
 };
@@ -201,16 +201,16 @@ impl Vendor for Twilio {
         route::json_answer(status, &error)
     }
 
-    fn refresh<'a>(&self, claim: &'a Claim, from: &'a dyn Reader) -> Pending<'a, Option<Reading>> {
-        Box::pin(records::refresh(claim, from))
-    }
-
-    fn search<'a>(
+    fn refresh<'a>(
         &self,
         claim: &'a Claim,
         from: &'a dyn Reader,
-    ) -> Pending<'a, Option<Conclusion>> {
-        Box::pin(records::search(claim, from))
+    ) -> Pending<'a, Result<Reading, Miss>> {
+        Box::pin(records::refresh(claim, from))
+    }
+
+    fn search<'a>(&self, claims: &'a [Claim], from: &'a dyn Reader) -> Pending<'a, Vec<Found>> {
+        Box::pin(records::search(claims, from))
     }
 
     fn fetch<'a>(

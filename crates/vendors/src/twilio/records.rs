@@ -1,15 +1,17 @@
 //! What Twilio's records of messages and calls say of a send.
 
+use std::collections::{BTreeMap, btree_map::Entry};
+
 use jiff::fmt::rfc2822;
 use onceward_core::{
     Answer, Claim, Content, Digest, Invalid, Money, Request, Standing,
-    machine::{Conclusion, Outcome, Reading, Success},
+    machine::{Conclusion, Miss, Outcome, Reading, Success},
 };
 use serde_json::Value;
 
 use super::{OWN_ACCOUNT, price};
 use crate::{
-    Reader,
+    Found, Reader, ask,
     route::{self, json, json_answer, text},
 };
 
@@ -68,22 +70,23 @@ fn resource(claim: &Claim) -> Option<(&'static str, &'static str)> {
     }
 }
 
-async fn read(claim: &Claim, sid: &str, from: &dyn Reader) -> Option<Answer> {
-    let (name, _) = resource(claim).filter(|_| sid.chars().all(|c| c.is_ascii_alphanumeric()))?;
+async fn read(claim: &Claim, sid: &str, from: &dyn Reader) -> Result<Answer, Miss> {
+    let is_plain = sid.chars().all(|c| c.is_ascii_alphanumeric());
+    let (name, _) = resource(claim).filter(|_| is_plain).ok_or(Miss::NotShown)?;
     let request = Request::new("GET", format!("{OWN_ACCOUNT}/{name}/{sid}.json"));
-    let answer = from.read(request).await.filter(Answer::is_success)?;
-    Some(Answer { status: 201, ..answer })
+    let answer = ask(from, request).await?;
+    answer.is_success().then_some(Answer { status: 201, ..answer }).ok_or(Miss::NotShown)
 }
 
-pub(super) async fn refresh(claim: &Claim, from: &dyn Reader) -> Option<Reading> {
-    let answer = read(claim, claim.object.as_deref()?, from).await?;
+pub(super) async fn refresh(claim: &Claim, from: &dyn Reader) -> Result<Reading, Miss> {
+    let answer = read(claim, claim.object.as_deref().ok_or(Miss::NotShown)?, from).await?;
     let (standing, actual) = standing(claim, &json(&answer));
-    Some(Reading { standing, actual, answer })
+    Ok(Reading { standing, actual, answer })
 }
 
 pub(super) async fn fetch(claim: &Claim, sid: &str, from: &dyn Reader) -> Result<Success, Invalid> {
-    let missing = || Invalid(format!("Twilio shows no message or call `{sid}` for this send"));
-    let answer = read(claim, sid, from).await.ok_or_else(missing)?;
+    let missing = |_| Invalid(format!("Twilio shows no message or call `{sid}` for this send"));
+    let answer = read(claim, sid, from).await.map_err(missing)?;
     let recipient = claim.movement.content.as_ref().map(|content| content.counterparty.token());
     if text(&json(&answer), "to") != recipient.as_deref() {
         return Err(Invalid(format!("`{sid}` went to another recipient")));
@@ -91,13 +94,38 @@ pub(super) async fn fetch(claim: &Claim, sid: &str, from: &dyn Reader) -> Result
     Ok(success(claim, answer))
 }
 
-/// Only a lone message with the very text settles a send. Anything less is a hint.
-pub(super) async fn search(claim: &Claim, from: &dyn Reader) -> Option<Conclusion> {
-    let ((name, key), content) = resource(claim).zip(claim.movement.content.as_ref())?;
+/// Sends to one recipient share a read. No list filters by when a record was made, so only that
+/// recipient's is short enough to show that a message has no twin.
+pub(super) async fn search(claims: &[Claim], from: &dyn Reader) -> Vec<Found> {
+    let (mut lists, mut found) = (BTreeMap::new(), Vec::new());
+    for claim in claims {
+        let Some(target) = list_of(claim) else {
+            found.push(Err(Miss::NotShown));
+            continue;
+        };
+        let list = match lists.entry(target) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let answer = ask(from, Request::new("GET", new.key())).await;
+                new.insert(answer.map(|answer| json(&answer)))
+            }
+        };
+        let list = list.as_ref().map_err(|miss| *miss);
+        found.push(list.and_then(|list| shown_by(list, claim).ok_or(Miss::NotShown)));
+    }
+    found
+}
+
+fn list_of(claim: &Claim) -> Option<String> {
+    let ((name, _), content) = resource(claim).zip(claim.movement.content.as_ref())?;
     let to: String =
         form_urlencoded::byte_serialize(content.counterparty.token().as_bytes()).collect();
-    let list = Request::new("GET", format!("{OWN_ACCOUNT}/{name}.json?To={to}&PageSize=100"));
-    let list = json(&from.read(list).await?);
+    Some(format!("{OWN_ACCOUNT}/{name}.json?To={to}&PageSize=100"))
+}
+
+/// Only a lone message with the very text settles a send. Anything less is a hint.
+fn shown_by(list: &Value, claim: &Claim) -> Option<Conclusion> {
+    let ((_, key), content) = resource(claim).zip(claim.movement.content.as_ref())?;
     let is_near = |record: &&Value| {
         let made = text(record, "date_created").and_then(|date| rfc2822::parse(date).ok());
         let sent = claim.sent_at.timestamp().as_second();

@@ -1,4 +1,4 @@
-use onceward_core::{Code, Needs, Party, Price, Standing};
+use onceward_core::{Code, Needs, Party, Price, Standing, machine::Conclusion};
 use proptest::prelude::*;
 
 use super::*;
@@ -278,13 +278,27 @@ fn only_a_lone_message_with_the_same_text_settles_an_unknown_send() {
     ];
     for (line, body, records, expected) in table {
         let list = json_answer(200, &json!({"messages": records, "calls": records}));
-        let found = match ready(Twilio.search(&testing::claim(&described(line, body)), &list)) {
-            Some(Conclusion::Likely(_)) => "likely",
-            Some(Conclusion::Hint(_)) => "hint",
-            Some(other) => panic!("{other:?}"),
-            None => "nothing",
+        let found = match ready(Twilio.search(&[testing::claim(&described(line, body))], &list))
+            .remove(0)
+        {
+            Ok(Conclusion::Likely(_)) => "likely",
+            Ok(Conclusion::Hint(_)) => "hint",
+            Err(Miss::NotShown) => "nothing",
+            other => panic!("{other:?}"),
         };
         assert_eq!(found, expected, "{records:?}");
+    }
+}
+
+#[test]
+fn sends_to_one_recipient_share_a_read_and_its_failure() {
+    let claims = [TEXT, &TEXT.replace("2671", "2672"), &TEXT.replace("Hi", "Bye")];
+    let claims = claims.map(|body| testing::claim(&described(SEND, body)));
+    for (status, miss) in [(200, Miss::NotShown), (401, Miss::Unreadable)] {
+        let list = json_answer(status, &json!({"messages": []}));
+        let from = testing::Noting::new(&list);
+        assert_eq!(ready(Twilio.search(&claims, &from)), vec![Err(miss); 3]);
+        assert_eq!(from.reads().len(), 2);
     }
 }
 

@@ -1,5 +1,6 @@
 //! The module as the server meets it, against a Stripe that is a table of answers.
 
+mod crowds;
 mod look_ups;
 mod outcomes;
 mod parsing;

@@ -1,4 +1,7 @@
-use onceward_core::{Standing, machine::Outcome};
+use onceward_core::{
+    Standing,
+    machine::{Miss, Outcome},
+};
 
 use super::*;
 use crate::stripe::{outcome::outcome, standing::standing};
@@ -161,5 +164,5 @@ fn a_refresh_finds_a_first_invoice_and_a_deleted_item() {
         "in_1"
     );
     assert_eq!(refresh("invoiceitems amount=1&currency=usd").unwrap().standing, Standing::Undone);
-    assert_eq!(refresh("charges amount=1&currency=usd"), None);
+    assert_eq!(refresh("charges amount=1&currency=usd"), Err(Miss::NotShown));
 }

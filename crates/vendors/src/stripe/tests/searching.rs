@@ -1,18 +1,9 @@
-use onceward_core::machine::Conclusion;
-
 use super::*;
 
 const CHARGE: &str = "charges amount=5&currency=usd&customer=cus_A&metadata[order]=1001";
 
 fn search(line: &str, stripe: Value) -> String {
-    match ready(Stripe.search(&claim(line), &Fake(stripe))) {
-        Some(Conclusion::Happened(success)) => format!("made {}", success.object.unwrap()),
-        Some(Conclusion::Likely(success)) => format!("likely {}", success.object.unwrap()),
-        Some(Conclusion::DidNotHappen) => "failed".into(),
-        Some(Conclusion::Declined(intent)) => format!("declined {intent}"),
-        Some(Conclusion::Hint(_)) => "hint".into(),
-        None => "unknown".into(),
-    }
+    crowds::told(&ready(Stripe.search(&[claim(line)], &Fake(stripe)))[0])
 }
 
 fn object(kind: &str, id: &str) -> Value {
@@ -23,7 +14,7 @@ fn object(kind: &str, id: &str) -> Value {
 }
 
 fn events(kind: &str, object: &Value, key: &str) -> Value {
-    json!({"data": [{"id": "evt_1", "type": kind, "data": {"object": object}, "request": {"idempotency_key": key}}]})
+    json!({"data": [{"id": "evt_1", "type": kind, "created": SENT, "data": {"object": object}, "request": {"idempotency_key": key}}]})
 }
 
 #[test]
@@ -66,6 +57,25 @@ fn an_event_under_the_payments_key_settles_it() {
     }
     let declined = events("charge.failed", &object("charge", "ch_1"), "own");
     assert_eq!(search(CHARGE, json!({"/v1/events": declined})), "failed");
+}
+
+#[test]
+fn a_declined_intent_can_still_be_paid_unless_it_was_cancelled() {
+    let table = "
+        payment_failed requires_payment_method card_declined => declined pi_1
+        payment_failed canceled card_declined => failed
+        created requires_payment_method card_declined => declined pi_1
+        created requires_payment_method none => unknown
+    ";
+    check(table, |case| {
+        let [event, status, error] = case.split(' ').collect::<Vec<_>>()[..] else { panic!() };
+        let mut intent = object("payment_intent", "pi_1");
+        intent["status"] = json!(status);
+        intent["last_payment_error"] = json!((error != "none").then(|| json!({"code": error})));
+        let events = events(&format!("payment_intent.{event}"), &intent, "own");
+        let stripe = json!({"/v1/events": events, "/v1/payment_intents/pi_1": intent});
+        search("payment_intents amount=5&currency=usd&confirm=true", stripe)
+    });
 }
 
 #[test]
