@@ -1,6 +1,9 @@
 //! What the vendors' targets share.
 
-use std::{io::{self, BufRead, Cursor}, sync::Mutex};
+use std::{
+    io::{self, BufRead, Cursor},
+    sync::Mutex,
+};
 
 use futures_util::FutureExt;
 use onceward_core::{

@@ -7,7 +7,7 @@ use std::{
 };
 
 use onceward_core::{
-    AccountId, CallId, Cap, Currency, Decimal, KeyId, NodeId, Pattern, ClaimId, Per, Span, Time,
+    AccountId, CallId, Cap, ClaimId, Currency, Decimal, KeyId, NodeId, Pattern, Per, Span, Time,
 };
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

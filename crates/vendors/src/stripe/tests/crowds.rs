@@ -40,7 +40,7 @@ impl Busy {
         let charge = json!({
             "id": format!("x_{number}"), "object": "charge", "status": "succeeded",
             "created": SENT + second, "amount": 5, "currency": "usd",
-            "customer": format!("cus_{number}"), "metadata": {"order": format!("order-{number}")},
+            "customer": format!("cus_{number}"), "metadata": {"order": format!("order-7{number}")},
         });
         self.emit("charge.succeeded", &charge, &format!("key-{number}"));
         self.lists.get_mut("/v1/charges").unwrap().push(charge);
@@ -93,7 +93,7 @@ pub(super) fn told(found: &Found) -> String {
 }
 
 fn lost(call: &str, number: i64, second: i64) -> Claim {
-    let claim = claim(&format!("{call}&customer=cus_{number}&metadata[order]=order-{number}"));
+    let claim = claim(&format!("{call}&customer=cus_{number}&metadata[order]=order-7{number}"));
     let (sent_at, upstream_key) = (claim.sent_at + Span::seconds(second), format!("key-{number}"));
     Claim { sent_at, last_sent_at: sent_at, upstream_key, ..claim }
 }
