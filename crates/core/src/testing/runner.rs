@@ -8,7 +8,7 @@ use super::World;
 use crate::{
     Call, ClaimId, Code, Effect, ReviewKind, Span, StoreError, Verdict,
     machine::{
-        Command, Dispatch, Done, Failure, Input, Machine, Miss, Moment, Outcome, Reply, Sent, Work,
+        Command, Dispatch, Failure, Input, Machine, Miss, Moment, Outcome, Reply, Sent, Work,
     },
     testing::answer,
 };
@@ -43,7 +43,7 @@ impl World {
                 }
                 Command::Commit(work) => {
                     (fault == "leaves").then(|| machine.hang_up());
-                    Input::Committed(self.commit(&work, at.uptime))
+                    self.commit(&work, at.uptime)
                 }
                 Command::Send(dispatch) => Input::Sent(self.dispatch(call, dispatch, fault)),
                 Command::Refresh(..) if fault == "down" => Input::Refreshed(Err(Miss::Unreadable)),
@@ -73,16 +73,16 @@ impl World {
         panic!("call {} does not end", call.id.0)
     }
 
-    fn commit(&mut self, work: &Work, uptime: Span) -> Result<Done, Failure> {
+    fn commit(&mut self, work: &Work, uptime: Span) -> Input {
         let is_hit =
             |own: &&Outage| uptime < own.until && format!("{work:?}").starts_with(&own.work);
         let mut run = || work.run(&mut self.tx, self.now).unwrap();
-        match self.outage.as_ref().filter(is_hit) {
+        Input::Committed(match self.outage.as_ref().filter(is_hit) {
             Some(Outage { error, commits, .. }) => {
                 Err(Failure { error: error.clone(), in_doubt: commits.then(run) })
             }
             None => Ok(run()),
-        }
+        })
     }
 
     fn dispatch(&mut self, call: &Call, dispatch: Dispatch, fault: &str) -> Sent {
