@@ -56,6 +56,10 @@ impl Share {
         let measure = match call.likeness.as_ref().map(|_| (call.verdict, call.would_be))? {
             (Verdict::Replayed, _) => Measure::Replayed,
             (Verdict::Held, _) => Measure::Held,
+            // The vendor refused it, so nobody paid twice.
+            (Verdict::Forwarded, _) if matches!(call.completion.status, Some(400..500)) => {
+                return None;
+            }
             (Verdict::Forwarded, Some(Verdict::Replayed)) => Measure::WouldBeReplayed,
             (Verdict::Forwarded, Some(Verdict::Held)) => Measure::WouldBeHeld,
             (Verdict::Forwarded | Verdict::Refused, _) => return None,

@@ -148,7 +148,14 @@ impl Payment {
             None => Counterparty::Default,
         };
         let amount = Some(self.unit.money(self.amount));
-        Content { kind: Kind::Charge, counterparty, amount, fields, confirms: None }
+        Content {
+            kind: Kind::Charge,
+            counterparty,
+            amount,
+            fields,
+            confirms: None,
+            known_by: Vec::new(),
+        }
     }
 
     pub(crate) fn standing(&self) -> Standing {

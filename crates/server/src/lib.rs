@@ -7,6 +7,7 @@ mod budget;
 pub mod checks;
 mod credentials;
 mod dashboard;
+mod learning;
 mod listener;
 mod mask;
 mod metrics;

@@ -14,6 +14,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{
     budget::Budgets,
     credentials::{Bearer, Credentials},
+    learning::KnownFlows,
     metrics::Metrics,
     proxy::{Bodies, Waiting},
     reads::SharedReads,
@@ -43,6 +44,7 @@ pub(crate) struct Node {
     pub draining: CancellationToken,
     pub metrics: Metrics,
     pub credentials: Credentials,
+    pub flows: KnownFlows,
 }
 
 /// Ignores poisoning. No holder of these locks leaves its data half changed.
@@ -74,6 +76,7 @@ impl Node {
             draining: CancellationToken::new(),
             metrics: Metrics::new(),
             credentials: Credentials::default(),
+            flows: KnownFlows::default(),
         })
     }
 

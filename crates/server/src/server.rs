@@ -180,10 +180,13 @@ impl Server {
         let for_vendors = [(proxy_socket, main_acceptor)]
             .into_iter()
             .chain(tls_socket.map(|socket| (socket, acceptor)));
+        let node = Arc::new(Node::new(store, connection_limit(config.most_connections))?);
+        // A node that has just started must judge as the others do.
+        node.reload_flows().await?;
         Ok(Self {
             admin_url: url(admin_tls.is_some(), admin_address),
             drain_delay: config.drain_delay,
-            node: Arc::new(Node::new(store, connection_limit(config.most_connections))?),
+            node,
             unstarted: Some(Unstarted {
                 config,
                 for_vendors: for_vendors.collect(),

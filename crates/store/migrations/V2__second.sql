@@ -48,3 +48,9 @@ CREATE TABLE live_entries (subject BLOB PRIMARY KEY, account_id BLOB NOT NULL, r
 CREATE TABLE former_keys (id BLOB PRIMARY KEY, record TEXT NOT NULL);
 
 CREATE INDEX totals_by_end ON totals (ends_at);
+
+CREATE TABLE flows (account_id BLOB PRIMARY KEY, version BIGINT NOT NULL, sealed BLOB NOT NULL);
+
+-- Both are salted hashes.
+CREATE TABLE emails (customer BLOB PRIMARY KEY, email BLOB NOT NULL, at BIGINT NOT NULL) WITHOUT ROWID;
+CREATE INDEX emails_by_age ON emails (at);

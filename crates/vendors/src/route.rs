@@ -101,7 +101,14 @@ pub(crate) fn field(name: &str, value: Digest) -> Field {
 /// `fields` are sorted by name.
 pub(crate) fn message(recipient: &str, fields: Vec<Field>) -> Content {
     let counterparty = Counterparty::Object(recipient.to_owned());
-    Content { kind: Kind::Message, counterparty, amount: None, fields, confirms: None }
+    Content {
+        kind: Kind::Message,
+        counterparty,
+        amount: None,
+        fields,
+        confirms: None,
+        known_by: Vec::new(),
+    }
 }
 
 pub(crate) fn sends(price: Price, count: Option<u32>, content: Option<Content>) -> Effect {

@@ -120,6 +120,10 @@ pub(crate) fn claim(description: &Description) -> Claim {
         replayable_until: Time::EPOCH,
         history: None,
         holds: Vec::new(),
+        learned_tags: Vec::new(),
+        is_separate: false,
+        would_repeat: None,
+        would_be_seen_at: None,
     }
 }
 

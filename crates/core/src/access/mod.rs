@@ -2,6 +2,7 @@
 
 mod account;
 mod cap;
+mod guidance;
 mod key;
 mod patch;
 mod policy;
@@ -9,6 +10,7 @@ mod scope;
 
 pub use account::{Account, Secret};
 pub use cap::{Cap, Direction, Limit, Per};
+pub use guidance::{Guidance, WrittenGuidance};
 pub use key::{Counted, Credential, Key};
 pub use patch::{PolicyPatch, given};
 pub use policy::{Breaker, Duplicates, Mode, Pattern, Policy, Rate, Threshold, Windows};

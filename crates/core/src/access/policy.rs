@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    access::{Cap, Per, Scope},
+    access::{Cap, Per, Scope, WrittenGuidance},
     values::{Currency, Decimal, Invalid, Span, Time, named_enum, text_serde},
 };
 
@@ -71,6 +71,8 @@ pub struct Duplicates {
     /// Different idempotency keys mean different payments.
     pub trust_client_keys: bool,
     pub windows: Windows,
+    /// Answers about flows. They outrank those that are given in review.
+    pub flows: Vec<WrittenGuidance>,
 }
 
 /// How long an earlier payment bears on a later request. `rule::verdict` says which applies.
@@ -85,10 +87,12 @@ pub struct Windows {
     pub hold_unseen: Span,
     pub hold_same_order: Span,
     pub hold_same_period: Span,
+    pub hold_subscription: Span,
     pub hold_refund: Span,
     pub hold_again: Span,
     pub changed_unseen: Span,
     pub changed_same_order: Span,
+    pub changed_same_id: Span,
     pub other_same_order: Span,
     pub other_same_customer: Span,
     pub suspect_changed: Span,
@@ -107,10 +111,12 @@ impl Default for Windows {
             hold_unseen: Span::days(6),
             hold_same_order: Span::days(6),
             hold_same_period: Span::days(400),
+            hold_subscription: Span::days(400),
             hold_refund: Span::minutes(10),
             hold_again: Span::days(6),
             changed_unseen: Span::hours(20),
-            changed_same_order: Span::minutes(10),
+            changed_same_order: Span::hours(20),
+            changed_same_id: Span::minutes(10),
             other_same_order: Span::hours(20),
             other_same_customer: Span::minutes(2),
             suspect_changed: Span::hours(2),
@@ -125,6 +131,12 @@ impl Windows {
         Span(self.replay.max(self.replay_message).0.saturating_add(self.replay_unseen.0))
     }
 
+    /// For a reference that a flow has learned. A policy's own `hold_same_order` outranks that.
+    pub fn hold_same_reference(&self) -> Span {
+        let is_default = self.hold_same_order == Self::default().hold_same_order;
+        if is_default { self.hold_same_period } else { self.hold_same_order }
+    }
+
     /// How far back an earlier payment can matter to a request.
     pub fn reach(&self, names_a_period: bool) -> Span {
         let period = if names_a_period { self.hold_same_period } else { Span::ZERO };
@@ -136,7 +148,12 @@ impl Windows {
             self.hold_again,
             period,
         ];
-        let changed = [self.changed_unseen, self.changed_same_order, self.suspect_changed];
+        let changed = [
+            self.changed_unseen,
+            self.changed_same_order,
+            self.changed_same_id,
+            self.suspect_changed,
+        ];
         let others = [self.other_same_order, self.other_same_customer, self.suspect_other];
         holds.into_iter().chain(changed).chain(others).fold(self.longest_replay(), Span::max)
     }

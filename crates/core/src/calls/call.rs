@@ -77,6 +77,8 @@ pub struct Description {
     /// The request has a card's number or code, so it is kept no longer than it must be.
     pub has_card_details: bool,
     pub security_codes: SecurityCodes,
+    /// It creates or changes a customer who has this e-mail address, and its answer's `id` names them.
+    pub introduces: Option<Digest>,
     pub effect: Effect,
 }
 
@@ -157,6 +159,7 @@ impl Description {
             parties: Vec::new(),
             has_card_details: false,
             security_codes: SecurityCodes::default(),
+            introduces: None,
             effect: Effect::Refused(refusal),
         }
     }

@@ -42,6 +42,15 @@ impl Kind {
         matches!(self, Self::Transfer | Self::InvoiceItem | Self::BalanceTransaction)
     }
 
+    /// What its flow goes by. Finalising an invoice and paying it are one payment.
+    pub fn of_flow(self) -> Option<Self> {
+        match self {
+            Self::Message => None,
+            Self::InvoiceFinalisation => Some(Self::InvoicePayment),
+            _ => Some(self),
+        }
+    }
+
     /// It takes money from a payer: a charge or an intent.
     pub fn collects(self) -> bool {
         matches!(self, Self::Charge | Self::Intent)
@@ -81,6 +90,28 @@ impl Role {
     }
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Alias {
+    /// By its id, as a guest's is in [`Counterparty::Object`].
+    Card(String),
+    Email(Digest),
+}
+
+impl Alias {
+    pub fn hash_of(email: &str) -> Digest {
+        Digest::of([email.trim().to_lowercase()])
+    }
+
+    /// As [`Counterparty::token`].
+    pub fn token(&self) -> String {
+        match self {
+            Self::Card(id) => id.clone(),
+            Self::Email(digest) => digest.to_string(),
+        }
+    }
+}
+
 /// A decoded parameter, in one spelling whichever SDK sent it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Field {
@@ -100,11 +131,19 @@ pub struct Content {
     /// The intent or invoice that it pays, from which the other fields were read. Only an answer
     /// about that same object can be replayed to it.
     pub confirms: Option<String>,
+    /// What else its payer goes by. Two requests that share one have one payer.
+    #[serde(default)]
+    pub known_by: Vec<Alias>,
 }
 
 impl Content {
     pub fn field(&self, name: &str) -> Option<&Field> {
         self.fields.iter().find(|field| field.name == name)
+    }
+
+    /// Each name that its payer goes by, the counterparty first.
+    pub fn payers(&self) -> impl Iterator<Item = String> {
+        [self.counterparty.token()].into_iter().chain(self.known_by.iter().map(Alias::token))
     }
 
     pub fn is_for_the_same_as(&self, other: &Self) -> bool {

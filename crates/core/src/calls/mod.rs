@@ -7,7 +7,7 @@ mod refusal;
 mod security_codes;
 
 pub use call::{Aftermath, Call, Caller, ClientKey, Description, Effect, Movement, Needs};
-pub use content::{Content, Counterparty, Field, Kind, Role};
+pub use content::{Alias, Content, Counterparty, Field, Kind, Role};
 pub use cost::{Cost, Price};
 pub use refusal::{Code, Refusal, Verdict};
 pub use security_codes::SecurityCodes;

@@ -19,6 +19,7 @@ use crate::{
     access::Account,
     calls::{Call, Effect, Refusal, Verdict},
     records::{Claim, Completion},
+    rule::flow::Flows,
     storage::StoreError,
     values::{ClaimId, Request, Span, redact},
 };
@@ -73,8 +74,8 @@ enum Afterwards {
 }
 
 impl Life {
-    pub(super) fn new(call: Call) -> Self {
-        let (call, progress, phase) = (Arc::new(call), Progress::default(), Phase::Idle);
+    pub(super) fn new(call: Call, flows: Arc<Flows>) -> Self {
+        let (call, progress, phase) = (Arc::new(call), Progress::knowing(flows), Phase::Idle);
         Self { call, progress, phase, is_answered: false, has_hung_up: false, waits_since: None }
     }
 
@@ -218,8 +219,9 @@ impl Life {
             Sent::Never => (Reply::Own(never_sent()), Outcome::NeverSent, None),
             Sent::Lost(why) => (Reply::Own(answer_lost()), Outcome::Unknown(why), None),
         };
+        let object = outcome.object().map(str::to_owned).or_else(|| self.introduced_by(&reply));
         let (object, vendor_request_id) =
-            (outcome.object().map(redact), request_id.as_deref().map(redact));
+            (object.as_deref().map(redact), request_id.as_deref().map(redact));
         let completion = Completion { object, vendor_request_id, ..completion(&reply) };
         let Some(ticket) = ticket else {
             let work = Work::Finish(self.call.clone(), account, completion);
@@ -240,6 +242,14 @@ impl Life {
             _ => Then::Answer(reply, None),
         };
         self.record(Work::Settle(ticket, Arc::new(outcome), completion), then, at)
+    }
+
+    fn introduced_by(&self, reply: &Reply) -> Option<String> {
+        let (Some(_), Reply::Vendors(answer, _)) = (self.call.description.introduces, reply) else {
+            return None;
+        };
+        let customer: serde_json::Value = serde_json::from_slice(&answer.body).ok()?;
+        customer.get("id")?.as_str().map(str::to_owned)
     }
 
     /// Gives back a ticket that was not used.

@@ -20,6 +20,8 @@ mod timing;
 mod update;
 mod work;
 
+use std::sync::Arc;
+
 pub use admission::{Progress, Step, Ticket, admit, check_keys, finish, may_look_up, unknown_key};
 pub use attend::{Chores, attend};
 pub use deliver::deliver;
@@ -32,7 +34,7 @@ pub use work::{Done, Failure, Work};
 
 use self::{life::Life, recovery::Recovery};
 
-use crate::{calls::Call, values::AccountId};
+use crate::{calls::Call, rule::flow::Flows, values::AccountId};
 
 pub struct Machine(Role);
 
@@ -42,8 +44,8 @@ enum Role {
 }
 
 impl Machine {
-    pub fn for_call(call: Call) -> Self {
-        Self(Role::Call(Life::new(call)))
+    pub fn for_call(call: Call, flows: Arc<Flows>) -> Self {
+        Self(Role::Call(Life::new(call, flows)))
     }
 
     /// One round of background work on an account's claims that are due.

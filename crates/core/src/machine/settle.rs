@@ -10,7 +10,7 @@ use crate::{
     calls::Aftermath,
     ledger::Book,
     records::{Claim, Completion, Concern, Delivery, Reservation, ReviewKind, Standing, State},
-    rule::{object_tag, tags_at_sending},
+    rule::{failure_tags, object_tag, tags_at_sending},
     storage::{Slot, Tx, TxResult},
     values::{Answer, ClaimId, Money, Time},
 };
@@ -146,6 +146,7 @@ fn hear_of_success(
     if claim.is_settled() {
         // Its sender was frozen, and went on after the claim had been given up.
         count_anyway(tx, &mut book, &mut claim, now)?;
+        tx.unfile(&failure_tags(&ticket.account, &claim), claim.sent_at, claim.id)?;
         tx.file(&tags_at_sending(&ticket.account, &claim), claim.sent_at, claim.id)?;
         reopened = Some(
             "this payment went through after it was recorded as failed; look for a second one",
@@ -288,8 +289,10 @@ fn decline(
 fn fail(tx: &mut dyn Tx, mut claim: Claim, saved: bool, now: Time) -> TxResult<()> {
     Book::open(tx, claim.account, claim.subject)?.void(tx, |own| own.claim == claim.id)?;
     // A failed claim matches nothing. Left in the index, it would only slow later searches.
-    let tags = tags_at_sending(&*tx.account(claim.account)?, &claim);
+    let account = tx.account(claim.account)?;
+    let tags = tags_at_sending(&account, &claim);
     tx.unfile(&tags, claim.sent_at, claim.id)?;
+    tx.file(&failure_tags(&account, &claim), claim.sent_at, claim.id)?;
     close(tx, &mut claim, State::Failed { saved }, now)
 }
 
@@ -306,6 +309,9 @@ fn close(tx: &mut dyn Tx, claim: &mut Claim, state: State, now: Time) -> TxResul
     if was_in_doubt {
         let how = if claim.is_fruitless() { "it did not go through" } else { "it went through" };
         tx.close_review(claim.id.into(), ReviewKind::Unknown, how)?;
+    }
+    if claim.is_fruitless() {
+        tx.close_review(claim.id.into(), ReviewKind::Suspected, "it did not go through")?;
     }
     if state != State::WrittenOff {
         // It can never be resent, and may hold a card's number.

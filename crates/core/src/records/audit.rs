@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     calls::{Code, Verdict},
-    values::{AccountId, CallId, ClaimId, KeyId, Money, Time},
+    records::Pairing,
+    values::{AccountId, CallId, ClaimId, FlowId, KeyId, Money, Time},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -45,6 +46,14 @@ pub struct Likeness {
     pub differences: Vec<String>,
     /// What the application should change.
     pub fix: String,
+    /// The flow of the earlier payment, once there is one.
+    #[serde(default)]
+    pub flow: Option<FlowId>,
+    /// What that flow had learned or been told, where the verdict rests on it.
+    #[serde(default)]
+    pub evidence: Option<String>,
+    #[serde(default)]
+    pub pairing: Option<Pairing>,
 }
 
 /// How a call ended. It is empty while the call is with the vendor, and stays so after a crash.

@@ -52,6 +52,18 @@ pub struct Claim {
     /// The requests that were held against it.
     #[serde(default)]
     pub holds: Vec<Hold>,
+    /// Those of the references that its flow had learned when it was sent.
+    #[serde(default)]
+    pub learned_tags: Vec<Digest>,
+    /// It passed on a reference or a person's word, where the cold rule would have stopped it.
+    #[serde(default)]
+    pub is_separate: bool,
+    /// In observe mode: the claim that enforcing would have stopped it against.
+    #[serde(default)]
+    pub would_repeat: Option<ClaimId>,
+    /// In observe mode: when enforcing would have delivered its lost answer to a retry.
+    #[serde(default)]
+    pub would_be_seen_at: Option<Time>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     access::Key,
-    records::Claim,
+    records::{Claim, Pairing},
     values::{AccountId, CallId, ClaimId, ItemId, KeyId, Money, Request, Time, named_enum, redact},
 };
 
@@ -48,6 +48,9 @@ pub struct Concern {
     /// Whether a release would let the held request's next attempt through.
     #[serde(default)]
     pub can_be_released: bool,
+    /// Present if a word on this item can be remembered for its flow.
+    #[serde(default)]
+    pub pairing: Option<Pairing>,
 }
 
 /// An item: all concerns of one kind about one thing, shown by the latest.
@@ -86,6 +89,7 @@ impl Concern {
             reason: redact(reason),
             at,
             can_be_released: false,
+            pairing: None,
         }
     }
 
@@ -101,6 +105,7 @@ impl Concern {
             reason: redact(reason),
             at,
             can_be_released: false,
+            pairing: None,
         }
     }
 }

@@ -3,12 +3,14 @@
 use std::cmp::Reverse;
 
 use super::{
-    Comparison, Difference, Earlier, Inquiry, Object, Profile, Relation, Ruling, compare, identity,
-    ruling,
+    Basis, Comparison, Difference, Earlier, Inquiry, Object, Profile, Relation, Ruling, compare,
+    flow::{Bearing, Sketch},
+    identity, learned_ruling, ruling,
 };
 use crate::{
-    records::{Claim, Hold, Standing, State, Word},
-    values::{ClaimId, ItemId, Span, Time},
+    access::Mode,
+    records::{Claim, Hold, Pairing, Place, Standing, State, Word},
+    values::{ClaimId, ItemId, Span, Time, redact},
 };
 
 /// Not zero, since nodes' clocks can disagree about which of two requests came first.
@@ -24,6 +26,10 @@ pub(crate) struct Finding {
     pub ruling_once_seen: Ruling,
     pub ground: Ground,
     pub object: Object,
+    pub bearing: Bearing,
+    pub basis: Option<Basis>,
+    /// Absent where no flow could learn from the two.
+    pub pairing: Option<Pairing>,
 }
 
 /// What says that the two are one payment.
@@ -96,6 +102,7 @@ impl Inquiry<'_> {
     }
 }
 
+/// Nothing if it has no bearing. One that its flow lets through, against the cold rule, has.
 pub(super) fn judge(claim: Claim, inquiry: &Inquiry<'_>) -> Option<Finding> {
     let Inquiry { index, policy, now, .. } = *inquiry;
     let by_identity = inquiry.shares_identity(&claim)?;
@@ -115,15 +122,24 @@ pub(super) fn judge(claim: Claim, inquiry: &Inquiry<'_>) -> Option<Finding> {
     let is_from_the_future =
         claim.seen_at().unwrap_or(claim.sent_at).max(claim.sent_at).is_clearly_after(now);
 
+    let sketch = inquiry.sketch.filter(|_| !by_identity);
+    let bearing =
+        sketch.map(|own| inquiry.flows.bearing((&first, own), &pair, policy)).unwrap_or_default();
+    let seen_at =
+        claim.seen_at().or(claim.would_be_seen_at.filter(|_| policy.mode == Mode::Observe));
+
     let rule = |since_seen: Option<Span>| {
         let (since_sent, is_unknown) = (now.since(claim.sent_at), !claim.is_settled());
         let earlier = Earlier { since_sent, since_seen, is_unknown, has_held, object };
-        let found = match object {
-            _ if !by_identity => ruling(&pair, earlier, &policy.windows),
-            Object::Another => Ruling::Hold,
-            Object::Made | Object::Named => identity::ruling(&first, later, &pair),
+        let (found, basis) = match object {
+            _ if !by_identity => learned_ruling(&pair, earlier, &policy.windows, &bearing),
+            Object::Another => (Ruling::Hold, None),
+            Object::Made | Object::Named => (identity::ruling(&first, later, &pair), None),
         };
-        match found {
+        let basis = basis.filter(|_| {
+            found > Ruling::Forward || ruling(&pair, earlier, &policy.windows) >= Ruling::Hold
+        });
+        let (found, ground) = match found {
             Ruling::Replay if by_identity => (found, Ground::Identity),
             Ruling::Replay | Ruling::Hold if is_from_the_future => {
                 (Ruling::Hold, Ground::WrongClock)
@@ -132,17 +148,33 @@ pub(super) fn judge(claim: Claim, inquiry: &Inquiry<'_>) -> Option<Finding> {
             _ if by_identity => (found, Ground::Identity),
             Ruling::Hold if has_held => (found, Ground::EarlierHold),
             _ => (found, Ground::Likeness),
-        }
+        };
+        (found, ground, basis)
     };
     let once_seen = rule(Some(Span::ZERO));
     let is_unlike = pair.relation > Relation::Doubtful && once_seen.0 < Ruling::Hold;
-    let (ruling, ground) = if is_unlike && has_overtaken(&claim, later, now) {
+    let (ruling, ground, basis) = if is_unlike && has_overtaken(&claim, later, now) {
         once_seen
     } else {
-        rule(claim.seen_at().map(|at| now.since(at)))
+        rule(seen_at.map(|at| now.since(at)))
     };
-    let finding = Finding { claim, pair, ruling, ruling_once_seen: once_seen.0, ground, object };
-    (ruling > Ruling::Forward).then_some(finding)
+    (ruling > Ruling::Forward || basis.is_some()).then_some(())?;
+    let pairing =
+        sketch.filter(|_| pair.one_payer).zip(Sketch::of(&first)).map(|(later, first)| {
+            let redacted = |place: Place| Place { field: redact(&place.field), ..place };
+            Pairing {
+                first: claim.id,
+                gap: now.since(seen_at.unwrap_or(claim.sent_at)),
+                was_seen: seen_at.is_some() || claim.is_under_way(),
+                is_for_the_same_sum: pair.is_one_sum,
+                is_changed: bearing.is_changed(&pair),
+                shares_a_reference: bearing.shares_a_reference(&pair),
+                crosses_flows: bearing.crosses_flows,
+                changes: first.changes_in(later).into_iter().map(redacted).collect(),
+            }
+        });
+    let ruling_once_seen = once_seen.0;
+    Some(Finding { claim, pair, ruling, ruling_once_seen, ground, object, bearing, basis, pairing })
 }
 
 /// A request is no retry of one that arrived after it. Waiting for those too would starve it for as

@@ -12,14 +12,15 @@
 
 use super::{
     Profile,
+    flow::Reach,
     names::{Class, classify},
     reference::{IN_KEY, Referent},
     text::{Shape, tokens},
 };
 use crate::{
     access::Account,
-    calls::{Field, Kind, Role},
-    records::{Claim, Filing},
+    calls::{Alias, Counterparty, Field, Kind, Role},
+    records::{Claim, Filing, State},
     values::{Digest, Span, Time},
 };
 
@@ -30,6 +31,8 @@ pub struct Index<'a> {
     pub(super) profile: &'a Profile<'a>,
     root: Digest,
     pub(super) party: Digest,
+    /// The parties of its payer's other names.
+    pub(super) aliases: Vec<Digest>,
     pub(crate) group: Digest,
 }
 
@@ -51,8 +54,39 @@ pub(crate) fn parts_tag(account: &Account, object: &str) -> Digest {
 
 /// Every tag of a claim as it now stands, with the time that it is filed under.
 pub fn tags_of(account: &Account, claim: &Claim) -> Vec<(Digest, Time)> {
-    let at_sending = tags_at_sending(account, claim).into_iter().map(|tag| (tag, claim.sent_at));
+    let has_failed = matches!(claim.state, State::Failed { .. });
+    let of_failure = if has_failed { failure_tags(account, claim) } else { Vec::new() };
+    let at_sending = tags_at_sending(account, claim)
+        .into_iter()
+        .chain(of_failure)
+        .map(|tag| (tag, claim.sent_at));
     at_sending.chain(claim.late_tag()).collect()
+}
+
+/// A failed claim matches nothing, and is filed only for its flow to learn from.
+pub(crate) fn failure_tags(account: &Account, claim: &Claim) -> Vec<Digest> {
+    parties_of(account, claim).into_iter().map(|party| party.beside(&["failed"])).collect()
+}
+
+/// Where all of its payer's attempts are filed, failed or not.
+pub fn attempt_tags(account: &Account, claim: &Claim) -> Vec<Digest> {
+    [parties_of(account, claim), failure_tags(account, claim)].concat()
+}
+
+fn parties_of(account: &Account, claim: &Claim) -> Vec<Digest> {
+    let parties =
+        |own: Profile<'_>| Index::new(account, claim.history(), &own).lasting_parties().collect();
+    Profile::of(claim).map(parties).unwrap_or_default()
+}
+
+/// What a customer's e-mail address is stored under.
+pub(crate) fn customer_name(account: &Account, customer: &str) -> Digest {
+    account.salt.and(&["customer", customer])
+}
+
+/// Addresses are easily guessed, so a plain hash of one is not stored.
+pub(crate) fn salted_email(account: &Account, email: Digest) -> Digest {
+    account.salt.and(&["email", &email.to_string()])
 }
 
 pub(crate) fn tags_at_sending(account: &Account, claim: &Claim) -> Vec<Digest> {
@@ -69,7 +103,11 @@ impl Claim {
         let object = self.object.as_deref().map(|object| object_tag(account, object));
         let whole = self.movement.part_of.as_deref().map(|whole| parts_tag(account, whole));
         let of_holds = self.holds.iter().flat_map(|hold| hold.tags.iter().copied());
-        [identity, object, whole].into_iter().flatten().chain(of_holds)
+        [identity, object, whole]
+            .into_iter()
+            .flatten()
+            .chain(of_holds)
+            .chain(self.learned_tags.iter().copied())
     }
 
     pub(crate) fn late_tag(&self) -> Option<(Digest, Time)> {
@@ -90,9 +128,19 @@ impl<'a> Index<'a> {
     pub fn within(root: Digest, profile: &'a Profile<'a>) -> Self {
         let content = profile.content;
         let family = if content.kind.collects() { "collects" } else { content.kind.as_str() };
-        let party = root.and(&["party", family, &content.counterparty.token()]);
+        let party_of = |payer: String| root.and(&["party", family, &payer]);
+        let (party, aliases) = (
+            party_of(content.counterparty.token()),
+            content.payers().skip(1).map(party_of).collect(),
+        );
         let amount = content.amount.as_ref().map(ToString::to_string).unwrap_or_default();
-        Self { profile, root, party, group: party.beside(&[content.kind.as_str(), &amount]) }
+        Self {
+            profile,
+            root,
+            party,
+            aliases,
+            group: party.beside(&[content.kind.as_str(), &amount]),
+        }
     }
 
     pub fn filing(&self) -> Filing {
@@ -108,7 +156,9 @@ impl<'a> Index<'a> {
 
     pub fn tags(&self) -> Vec<Digest> {
         let referent = self.key_referent();
-        let mut tags = vec![self.party, self.group, self.key_referent_tag(referent)];
+        let mut tags =
+            vec![self.party, self.group, self.twin_tag(), self.key_referent_tag(referent)];
+        tags.extend(&self.aliases);
         tags.extend(referent.map(|referent| self.key_value_tag(referent)));
         tags.extend(self.profile.client_key.is_none().then(|| self.keyless_tag()));
         let fields = self.profile.fields().filter(|(_, class)| *class != Class::Noise);
@@ -139,7 +189,34 @@ impl<'a> Index<'a> {
         let collects = self.profile.content.kind.collects();
         let orders =
             self.profile.references.iter().filter(move |own| collects && own.referent.is_order());
-        orders.map(|order| self.root.and(&["order", order.referent.as_str(), &order.value]))
+        let is_a_guest = !matches!(self.profile.content.counterparty, Counterparty::Customer(_));
+        let ids = (collects && is_a_guest).then(|| self.profile.ids_in_key()).into_iter().flatten();
+        let orders =
+            orders.map(|order| self.root.and(&["order", order.referent.as_str(), &order.value]));
+        orders.chain(ids.map(|id| self.root.and(&["guest's id", id])))
+    }
+
+    /// Finds a plain retry behind a crowd that no cover thins.
+    pub(super) fn twin_tag(&self) -> Digest {
+        self.group.beside(&["twin"]).beside(&self.profile.lasting_tokens())
+    }
+
+    /// For each of the payer's names and each reference that the request's flow has learned.
+    pub(crate) fn learned_tags(&self, reach: &Reach) -> Vec<Digest> {
+        let named = |party: Digest| {
+            reach
+                .references
+                .iter()
+                .map(move |[field, value]| party.beside(&["reference", field, value]))
+        };
+        self.lasting_parties().flat_map(named).collect()
+    }
+
+    /// A card's party is left out where there is a better name, since it would only double the lists.
+    fn lasting_parties(&self) -> impl Iterator<Item = Digest> {
+        let aliases = self.profile.content.known_by.iter().zip(&self.aliases);
+        let emails = aliases.filter(|(alias, _)| matches!(alias, Alias::Email(_)));
+        [self.party].into_iter().chain(emails.map(|(_, party)| *party))
     }
 
     /// The most particular referent for which the key gives one value.

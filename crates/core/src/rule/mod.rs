@@ -6,12 +6,16 @@
 //! | 2. Earlier payments that could be this one | `index`, `search` |
 //! | 3. How two requests relate | `relation`, on what `profile` reads from each |
 //! | 4. The verdict | `verdict`, for each `finding` |
+//! | 5. What its flow changes in that | `learned_verdict`, on what `flow` has learned |
 
 mod client_key;
 mod clock;
 mod finding;
+pub mod flow;
 mod identity;
+mod ids;
 mod index;
+mod learned_verdict;
 mod names;
 mod period;
 mod profile;
@@ -26,8 +30,12 @@ pub use client_key::KeyChange;
 pub(crate) use client_key::is_uuid_key;
 pub(crate) use finding::{Finding, Ground};
 pub(crate) use identity::declared_identity;
-pub use index::{Index, tags_of};
-pub(crate) use index::{object_tag, parts_tag, tags_at_sending};
+pub use ids::Ids;
+pub use index::{Index, attempt_tags, tags_of};
+pub(crate) use index::{
+    customer_name, failure_tags, object_tag, parts_tag, salted_email, tags_at_sending,
+};
+pub use learned_verdict::{Basis, learned_ruling};
 pub use profile::Profile;
 pub use relation::{Comparison, Difference, Relation, compare};
 pub(crate) use search::{Inquiry, findings};

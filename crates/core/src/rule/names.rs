@@ -57,6 +57,7 @@ pub(super) fn classify(field: &Field) -> Class {
         Role::Presentation => Class::Noise,
         Role::Instrument => Class::Id,
         Role::Description => Class::Text,
+        Role::Setting if field.name == "source_transaction" => Class::Reference(Referent::Funding),
         Role::Setting => {
             let name = Name::of(&field.name);
             let period = name.is_for_a_period().then_some(Referent::Period);

@@ -127,6 +127,21 @@ impl<'a> Profile<'a> {
         Digest::of(parts)
     }
 
+    /// Equal for two attempts that differ only in what is plainly noise. Unlike `essence`, it keeps the
+    /// key's words and any time that is not the request's own, so that it thins a crowd.
+    pub(super) fn lasting_tokens(&self) -> Vec<&'a str> {
+        let is_lasting = |token: &Token<'_>| match token.shape {
+            Shape::Counter => false,
+            Shape::Clock(clock) => !clock.is_near(self.arrived_at),
+            Shape::Word | Shape::Uuid | Shape::Period(_) => true,
+        };
+        let in_key = self.key_tokens.iter().filter(|token| token.shape != Shape::Uuid).cloned();
+        let fields =
+            self.fields().filter(|(_, class)| !matches!(class, Class::Noise | Class::Label));
+        let all = fields.flat_map(|(field, _)| tokens(&field.value)).chain(in_key);
+        all.filter(is_lasting).map(|token| token.text).collect()
+    }
+
     pub(super) fn names(&self, referent: Referent) -> bool {
         self.references.iter().any(|reference| reference.referent == referent)
     }

@@ -1,6 +1,9 @@
 //! A ruling in words that a developer can act on. They name fields, and never their values.
 
-use super::{Difference, Finding, Ground, KeyChange, Relation, Ruling};
+use super::{
+    Basis, Difference, Finding, Ground, KeyChange, Relation, Ruling,
+    flow::{Bearing, PlaceLore, Sameness},
+};
 use crate::{
     records::Likeness,
     values::{Time, redact},
@@ -35,6 +38,7 @@ impl Difference {
             Self::Label(name) => format!("the label {name} differs"),
             Self::KeysDisagree => KeyChange::Disagree.in_words().to_owned(),
             Self::ScopedKey => "it came from another scoped key, with other parameters".to_owned(),
+            Self::Payer => "the customer or card differs, and the payer is the same".to_owned(),
             Self::Field(name) => format!("{name} differs"),
             Self::AmountOrCounterparty => "the amount, payer or operation differs".to_owned(),
             Self::Reference(referent) => format!("it names another {referent}"),
@@ -70,7 +74,38 @@ impl Finding {
             claim: self.claim.id,
             differences: differences.take(MOST_LISTED).collect(),
             fix: fix.to_owned(),
+            flow: self.bearing.flow,
+            evidence: self.evidence().as_deref().map(redact),
+            pairing: self.pairing.clone(),
         }
+    }
+
+    /// What its flow had learned or been told, where the ruling rests on that.
+    fn evidence(&self) -> Option<String> {
+        let Bearing { reference, per_attempt, cadence, repeats, .. } = &self.bearing;
+        Some(match self.basis? {
+            Basis::Reference => {
+                let (sameness, PlaceLore { place, retries, .. }) = reference.as_ref()?;
+                let here = if *sameness == Sameness::Same { "is the same" } else { "differs" };
+                let (kept, all) = (retries.kept, retries.total());
+                format!("in this flow, {kept} of {all} retries kept {place}, which {here} here")
+            }
+            Basis::PerAttempt => {
+                let PlaceLore { place, retries, .. } = per_attempt.as_ref()?;
+                format!("in this flow, {} of {} retries changed {place}", retries.changed, retries.total())
+            }
+            Basis::Cadence => format!(
+                "in this flow, {repeats} repeat payments show that a payer pays again after about {}",
+                (*cadence)?.in_words()
+            ),
+            Basis::QuickSuccession => {
+                "in this flow, equal payments in quick succession are common, so timing proves nothing".to_owned()
+            }
+            Basis::Told if self.ruling == Ruling::Forward => {
+                "a person has said that such payments are separate in this flow".to_owned()
+            }
+            Basis::Told => "a person has said that such a repeat is one payment in this flow".to_owned(),
+        })
     }
 
     pub(crate) fn reason(&self, ruling: Ruling, now: Time) -> String {
@@ -79,7 +114,8 @@ impl Finding {
         let opening = match ruling {
             Ruling::Replay => format!("retry of {first} {gap} later"),
             Ruling::Hold => format!("possible duplicate of {first}, sent {gap} earlier"),
-            Ruling::Suspect | Ruling::Forward => format!("resembles {first}, sent {gap} earlier"),
+            Ruling::Suspect => format!("resembles {first}, sent {gap} earlier"),
+            Ruling::Forward => format!("a new payment, and no retry of {first} from {gap} earlier"),
         };
         let is_hold = ruling == Ruling::Hold;
         let grounds = [
@@ -97,12 +133,21 @@ impl Finding {
             ),
             (is_hold && pair.one_order, "both name one order"),
             (is_hold && pair.one_period, "both name one period"),
-            (pair.relation == Relation::Repeat, pair.key_change.in_words()),
+            (
+                pair.relation == Relation::Repeat && ruling > Ruling::Forward,
+                pair.key_change.in_words(),
+            ),
         ];
         let grounds =
             grounds.into_iter().filter(|(is_so, _)| *is_so).map(|(_, text)| text.to_owned());
         let decisive = pair.differences.iter().filter(|one| one.relation() == pair.relation);
         let differences = decisive.take(MOST_DIFFERENCES).map(Difference::in_words);
-        [opening].into_iter().chain(grounds).chain(differences).collect::<Vec<_>>().join("; ")
+        [opening]
+            .into_iter()
+            .chain(self.evidence())
+            .chain(grounds)
+            .chain(differences)
+            .collect::<Vec<_>>()
+            .join("; ")
     }
 }

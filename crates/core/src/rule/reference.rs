@@ -16,6 +16,7 @@ named_enum!(
         Cart = "cart",
         Purchase = "purchase",
         TransferGroup = "transfer group",
+        Funding = "source transaction",
         Subscription = "subscription",
         Period = "period",
         /// `refund-1` and `refund-2` may be two attempts, so this one never tells requests apart.
@@ -59,7 +60,7 @@ impl Referent {
     }
 
     pub(super) fn is_order(self) -> bool {
-        !matches!(self, Self::Subscription | Self::Period)
+        !matches!(self, Self::Funding | Self::Subscription | Self::Period)
     }
 
     pub(super) fn is_return(self) -> bool {
@@ -119,7 +120,7 @@ fn period(token: &Token<'_>, arrived_at: Time) -> Option<String> {
 }
 
 /// `204511`, `2045-1` and `2045:11` may as well be an id, with or without a counter.
-fn is_surely_a_date(token: &Token<'_>) -> bool {
+pub(super) fn is_surely_a_date(token: &Token<'_>) -> bool {
     matches!(token.shape, Shape::Period(_))
         && (token.text.len() > 6 || token.text.contains(char::is_alphabetic))
         && !is_number(token)

@@ -1,13 +1,13 @@
 //! Step 3: how two requests relate.
 
 use super::{
-    Profile,
+    Ids, Profile,
     client_key::{KeyChange, key_change},
     names::Class,
     reference::Referent,
     text::{Shape, Timed, tokens},
 };
-use crate::calls::{Counterparty, Field, Kind, Role};
+use crate::calls::{Content, Counterparty, Field, Kind, Role};
 
 /// From most alike to least. A pair has the relation of its greatest difference.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,6 +28,8 @@ pub enum Difference {
     KeysDisagree,
     /// They are not equal, and one key must not receive another's data.
     ScopedKey,
+    /// The counterparties differ, and share a card or an e-mail address.
+    Payer,
     Field(String),
     AmountOrCounterparty,
     Reference(&'static str),
@@ -44,7 +46,13 @@ pub struct Comparison {
     /// The same operation, amount and counterparty.
     pub is_for_the_same: bool,
     pub both_collect: bool,
+    /// The same amount, by one operation or by a charge and an intent.
+    pub is_one_sum: bool,
+    /// They share a customer, a card or an e-mail address.
+    pub one_payer: bool,
     pub one_customer: bool,
+    pub are_guests: bool,
+    pub ids: Ids,
     pub one_order: bool,
     pub one_period: bool,
     pub one_return: bool,
@@ -56,7 +64,9 @@ impl Difference {
     pub fn relation(&self) -> Relation {
         match self {
             Self::Noise(_) | Self::LeftOut(_) => Relation::Repeat,
-            Self::Label(_) | Self::KeysDisagree | Self::ScopedKey => Relation::Doubtful,
+            Self::Label(_) | Self::KeysDisagree | Self::ScopedKey | Self::Payer => {
+                Relation::Doubtful
+            }
             Self::Field(_) => Relation::Changed,
             Self::AmountOrCounterparty => Relation::Other,
             Self::Reference(_) | Self::TrustedKey => Relation::Distinct,
@@ -73,8 +83,15 @@ pub fn compare(first: &Profile<'_>, later: &Profile<'_>, trust_client_keys: bool
     let is_for_the_same = first.content.is_for_the_same_as(later.content);
     let keys_differ = !matches!(key_change, KeyChange::Same | KeyChange::Missing);
     let crosses_keys = first.scoped_key != later.scoped_key;
+    let (old, new) = (first.content, later.content);
+    let both_collect = old.kind.collects() && new.kind.collects();
+    let is_one_sum = old.amount == new.amount && (both_collect || old.kind == new.kind);
+    let one_payer = old.counterparty == new.counterparty
+        || old.payers().any(|own| new.payers().any(|other| own == other));
+    let is_joined = !is_for_the_same && one_payer && is_one_sum && old.kind == new.kind;
     let of_the_whole = [
-        (!is_for_the_same, Difference::AmountOrCounterparty),
+        (is_joined, Difference::Payer),
+        (!is_for_the_same && !is_joined, Difference::AmountOrCounterparty),
         (key_change == KeyChange::Disagree, Difference::KeysDisagree),
         (crosses_keys && first.content.fields != later.content.fields, Difference::ScopedKey),
         (trust_client_keys && keys_differ, Difference::TrustedKey),
@@ -87,17 +104,24 @@ pub fn compare(first: &Profile<'_>, later: &Profile<'_>, trust_client_keys: bool
         let mut own = first.references.iter().filter(|own| wanted(own.referent));
         own.any(|own| later.references.iter().any(|other| own.names_the_same_as(other)))
     };
-    let counterparty = &first.content.counterparty;
+    let is_a_customer = |own: &Content| matches!(own.counterparty, Counterparty::Customer(_));
     let relation = differences.iter().map(Difference::relation).max().unwrap_or(Relation::Repeat);
+    let ids = match is_one_sum && relation > Relation::Repeat {
+        true => Ids::of((first, later), &differences, key_change),
+        false => Ids::default(),
+    };
     Comparison {
         relation,
         differences,
+        ids,
+        is_one_sum,
+        one_payer,
         key_change,
         kind: later.content.kind,
         is_for_the_same,
-        both_collect: first.content.kind.collects() && later.content.kind.collects(),
-        one_customer: matches!(counterparty, Counterparty::Customer(_))
-            && *counterparty == later.content.counterparty,
+        both_collect,
+        one_customer: one_payer && is_a_customer(old) && is_a_customer(new),
+        are_guests: !is_a_customer(old) && !is_a_customer(new),
         one_order: share(Referent::is_order),
         one_period: share(|referent| referent == Referent::Period),
         one_return: share(Referent::is_return),
@@ -132,12 +156,23 @@ fn field_differences(first: &Profile<'_>, later: &Profile<'_>) -> Vec<Difference
     let only_in_first = first.fields().filter(|(field, _)| later.field(&field.name).is_none());
     let pairs = later.fields().map(|new| (first.field(&new.0.name), Some(new)));
     let pairs = pairs.chain(only_in_first.map(|old| (Some(old), None)));
+    let is_a_line = |field: &Field| field.role.is_descriptive() && field.name.starts_with("lines[");
     let difference = |(old, new): (Side<'_>, Side<'_>)| {
         let (field, class) = new.or(old)?;
         let class = old.map(|(_, own)| own).filter(|own| own.is_id()).unwrap_or(class);
         let [old, new] = [old, new].map(|side| side.map(|(field, _)| field.value.as_str()));
         let may_be_hidden = !is_one_shape && field.role == Role::Setting && !class.is_id();
-        if old == new || (may_be_hidden && old.zip(new).is_none()) {
+        // Which customer it is has been compared already, and schema 1 kept no invoice's lines.
+        let is_the_customer = [(old, first), (new, later)].iter().any(|(value, own)| {
+            matches!(&own.content.counterparty, Counterparty::Customer(id) if Some(id.as_str()) == *value)
+        });
+        let is_beside_the_point = (is_the_customer && field.role == Role::Setting)
+            || (may_be_hidden && old.zip(new).is_none())
+            || (is_a_line(field) && !first.content.fields.iter().any(is_a_line));
+        let words = |value: Option<&'_ str>| {
+            value.map(|own| own.split_whitespace().map(str::to_owned).collect::<Vec<_>>())
+        };
+        if old == new || is_beside_the_point || words(old) == words(new) {
             return None;
         }
         let name = field.name.clone();

@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Finding, Index, Ruling,
+    Basis, Finding, Index, Ruling,
     finding::judge,
+    flow::{Flows, Reach, Sketch},
     index::{LATE, late_tag},
     reference::Referent,
 };
 use crate::{
-    access::Duplicates,
+    access::{Duplicates, Mode},
     calls::Kind,
-    records::{Claim, Identity},
+    records::Identity,
     storage::{Tx, TxResult},
     values::{ClaimId, Digest, Span, Time},
 };
@@ -21,6 +22,10 @@ const FEW: usize = 8;
 const GROWTH: usize = 8;
 /// What more claims than this name in a day is a constant of the application, and no order.
 const MOST_OF_AN_ORDER: usize = 64;
+/// How far a crowd that no cover thins is read from its newest. Beyond that, only twins are found.
+const MOST_OF_A_CROWD: usize = 64;
+/// A payer with this many payments inside their flow's cadence has a pace of their own.
+const OWN_PACE: usize = 4;
 
 /// A request that is being judged.
 pub(crate) struct Inquiry<'a> {
@@ -30,6 +35,10 @@ pub(crate) struct Inquiry<'a> {
     /// The claim that its key made, too long ago for the key to decide.
     pub same_key: Option<ClaimId>,
     pub now: Time,
+    pub flows: &'a Flows,
+    /// Absent where no flow applies.
+    pub sketch: Option<&'a Sketch<'a>>,
+    pub reach: &'a Reach,
 }
 
 /// The strongest first. In a crowd it stops once nothing older could change the verdict.
@@ -41,6 +50,12 @@ pub(crate) fn findings(tx: &mut dyn Tx, inquiry: &Inquiry<'_>) -> TxResult<Vec<F
     // Under a policy's identity, claims that declared none still have to be compared.
     if !inquiry.identity.is_some_and(|identity| identity.from_header) && !search.has(Ruling::Hold) {
         search.by_content(tx)?;
+    }
+    let by_cadence = |own: &Finding| own.basis == Some(Basis::Cadence);
+    if search.found.iter().filter(|own| by_cadence(own) && own.in_force() > Ruling::Forward).count()
+        >= OWN_PACE
+    {
+        search.found.retain(|own| !by_cadence(own));
     }
     search.found.sort_by_key(Finding::rank);
     Ok(search.found)
@@ -54,9 +69,17 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn by_content(&mut self, tx: &mut dyn Tx) -> TxResult<()> {
-        let Inquiry { index, policy: Duplicates { windows, .. }, now, same_key, .. } =
+        let Inquiry { index, policy: Duplicates { windows, .. }, now, same_key, reach, .. } =
             *self.inquiry;
-        let since = now - windows.reach(index.profile.names(Referent::Period));
+        let cold = windows.reach(index.profile.names(Referent::Period));
+        let since = now - cold.max(self.further_reach());
+        let lasts = now - windows.hold_same_reference();
+        let is_named = !reach.references.is_empty();
+        // A payment from before its flow had learned the reference has no tag for it.
+        for tag in index.learned_tags(reach).into_iter().chain(is_named.then(|| index.twin_tag())) {
+            self.until_decided(tx, tag, lasts, FEW)?;
+        }
+        index.aliases.iter().try_for_each(|tag| self.until_decided(tx, *tag, since, FEW))?;
         let newest = tx.filed(index.party, since, FEW)?;
         self.examine(tx, newest.iter().map(|(_, id)| *id))?;
         if newest.len() == FEW {
@@ -65,8 +88,19 @@ impl Search<'_> {
             self.examine(tx, late.into_iter().map(|(_, id)| id).chain(unseen).chain(same_key))?;
             self.in_crowded_group(tx, now - self.reach_once_seen())?;
         }
-        let since = now - windows.other_same_order.max(windows.changed_same_order);
+        let since = now
+            - windows.other_same_order.max(windows.changed_same_order).max(windows.changed_same_id);
         index.order_tags().try_for_each(|tag| self.until_decided(tx, tag, since, MOST_OF_AN_ORDER))
+    }
+
+    /// Where its flow or its kind reaches beyond the usual windows.
+    fn further_reach(&self) -> Span {
+        let Inquiry { index, policy, reach, .. } = *self.inquiry;
+        let is_a_subscription = index.profile.content.kind == Kind::Subscription;
+        reach
+            .span
+            .max(is_a_subscription.then_some(policy.windows.hold_subscription))
+            .unwrap_or(Span::ZERO)
     }
 
     fn is_message(&self) -> bool {
@@ -88,6 +122,7 @@ impl Search<'_> {
                 windows.hold_same_order,
             ),
             (index.profile.names(Referent::Period), windows.hold_same_period),
+            (true, self.further_reach()),
         ];
         let applying = holds.into_iter().filter(|(applies, _)| *applies && !self.is_message());
         applying.map(|(_, window)| window).fold(Span(self.replay_window().0 + LATE.0), Span::max)
@@ -99,7 +134,7 @@ impl Search<'_> {
         let covers = index.covers(policy.trust_client_keys);
         // Whatever is older, and can still be replayed, is unseen or late, and has been examined.
         let replayable_since = now - self.replay_window() - LATE;
-        for most in look_sizes() {
+        for most in look_sizes().take_while(|most| *most <= MOST_OF_A_CROWD) {
             for cover in &covers {
                 if let Some(all) = whole_lists(tx, cover, since, most)? {
                     return self.examine(tx, all);
@@ -110,10 +145,10 @@ impl Search<'_> {
             let is_past_replays = newest.last().is_some_and(|(at, _)| *at < replayable_since);
             let enough = if is_past_replays { Ruling::Hold } else { Ruling::Replay };
             if newest.len() < most || self.has(enough) {
-                break;
+                return Ok(());
             }
         }
-        Ok(())
+        self.until_decided(tx, index.twin_tag(), since, FEW)
     }
 
     fn until_decided(
@@ -138,11 +173,17 @@ impl Search<'_> {
     }
 
     fn examine(&mut self, tx: &mut dyn Tx, ids: impl IntoIterator<Item = ClaimId>) -> TxResult<()> {
+        let mut repeated = Vec::new();
         for id in ids.into_iter().filter(|id| self.examined.insert(*id)) {
-            let claim = tx.claim(id)?.filter(Claim::can_match);
-            self.found.extend(claim.and_then(|claim| judge(claim, self.inquiry)));
+            let Some(claim) = tx.claim(id)? else { continue };
+            // Enforcing would never have sent it, and would have stopped at the one that it repeats.
+            match claim.would_repeat.filter(|_| self.inquiry.policy.mode == Mode::Observe) {
+                Some(first) => repeated.push(first),
+                None if claim.can_match() => self.found.extend(judge(claim, self.inquiry)),
+                None => {}
+            }
         }
-        Ok(())
+        if repeated.is_empty() { Ok(()) } else { self.examine(tx, repeated) }
     }
 }
 

@@ -67,7 +67,7 @@ pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
 
 /// Returns the separator that is left at the end.
 fn split<'a>(mut rest: &'a str, found: &mut Vec<Token<'a>>) -> &'a str {
-    let is_separator = |c: char| c.is_ascii() && !c.is_ascii_alphanumeric();
+    let is_separator = |c: char| c.is_whitespace() || (c.is_ascii() && !c.is_ascii_alphanumeric());
     let may_hold_dates = rest.bytes().filter(u8::is_ascii_digit).count() >= 4;
     while let Some(start) = rest.find(|c| !is_separator(c)) {
         let (lead, from_token) = rest.split_at(start);

@@ -1,6 +1,6 @@
-//! Step 4: the verdict.
+//! Step 4: the verdict of the cold rule, which knows nothing of the application.
 
-use super::{Comparison, KeyChange, Relation};
+use super::{Comparison, Difference, Ids, KeyChange, Relation};
 use crate::{access::Windows, calls::Kind, values::Span};
 
 /// Among several earlier payments, the greatest wins.
@@ -63,9 +63,18 @@ pub fn ruling(pair: &Comparison, earlier: Earlier, within: &Windows) -> Ruling {
     let (alike_refund, alike) = (alike && plain_refund, alike && !plain_refund);
     let keys_agree = pair.key_change != KeyChange::Disagree;
     let changed = pair.relation == Relation::Changed;
-    let one_sale = pair.both_collect && pair.one_order;
+    let Ids { share_one, share_one_in_keys, only_card, only_one_random, only_random, are_numbered } = pair.ids;
+    let one_sum = pair.is_one_sum && pair.relation < Relation::Distinct;
+    let one_sale = one_sum && pair.both_collect && pair.one_order && (pair.one_payer || (pair.are_guests && only_card));
+    let one_id = one_sum && pair.both_collect && (only_card || only_one_random)
+        && if pair.one_payer { share_one } else { pair.are_guests && share_one_in_keys };
+    // A guest's card has a new id each time that it is typed.
+    let retyped = only_card && pair.differences.contains(&Difference::Payer);
+    let renamed = pair.is_for_the_same && only_random && !pair.differences.contains(&Difference::TrustedKey);
+    let subscribed = pair.kind == Kind::Subscription && one_sum && pair.one_payer && (alike || only_card);
     let other = pair.relation == Relation::Other && pair.both_collect && unseen;
-    let nearby = pair.relation >= Relation::Other && (pair.is_for_the_same || pair.one_customer);
+    let worth_a_look = !are_numbered && pair.kind != Kind::InvoiceItem;
+    let nearby = pair.relation == Relation::Other && pair.one_customer;
 
     let table = [
         (Replay,  quick,                                 since_seen, bare_window),
@@ -76,14 +85,16 @@ pub fn ruling(pair: &Comparison, earlier: Earlier, within: &Windows) -> Ruling {
         (Hold,    alike && unseen,                       age,        within.hold_unseen),
         (Hold,    alike && pair.one_order && keys_agree, age,        within.hold_same_order),
         (Hold,    alike && pair.one_period,              age,        within.hold_same_period),
+        (Hold,    subscribed,                            age,        within.hold_subscription),
         (Hold,    alike_refund,                          age,        within.hold_refund),
         (Hold,    earlier.has_held,                      age,        within.hold_again),
-        (Hold,    changed && unseen,                     age,        within.changed_unseen),
-        (Hold,    changed && one_sale,                   age,        within.changed_same_order),
+        (Hold,    (changed || renamed) && unseen,        age,        within.changed_unseen),
+        (Hold,    one_sale,                              age,        within.changed_same_order),
+        (Hold,    one_id || (one_sum && retyped),        age,        within.changed_same_id),
         (Hold,    other && pair.one_order,               age,        within.other_same_order),
         (Hold,    other && pair.one_customer,            age,        within.other_same_customer),
-        (Suspect, changed,                               age,        within.suspect_changed),
-        (Suspect, nearby,                                age,        within.suspect_other),
+        (Suspect, changed && worth_a_look,               age,        within.suspect_changed),
+        (Suspect, nearby && worth_a_look,                age,        within.suspect_other),
     ];
     let same_message = pair.relation <= Relation::Doubtful;
     let for_messages = [

@@ -25,6 +25,7 @@ pub struct MemoryTx {
     pub credentials: BTreeMap<Digest, Credential>,
     pub everything_is_stopped: bool,
     pub dead_nodes: BTreeSet<NodeId>,
+    pub emails: BTreeMap<Digest, Digest>,
     pub claims: BTreeMap<ClaimId, Claim>,
     pub entries: BTreeMap<(AccountId, ClaimId), Vec<Entry>>,
     pub totals: BTreeMap<Meter, u64>,
@@ -83,6 +84,15 @@ impl Tx for MemoryTx {
 
     fn put_binding(&mut self, client_key: Digest, binding: &Binding) -> TxResult<()> {
         self.bindings.insert(client_key, *binding);
+        Ok(())
+    }
+
+    fn email(&mut self, customer: Digest) -> TxResult<Option<Digest>> {
+        Ok(self.emails.get(&customer).copied())
+    }
+
+    fn put_email(&mut self, customer: Digest, email: Digest, _: Time) -> TxResult<()> {
+        self.emails.insert(customer, email);
         Ok(())
     }
 

@@ -50,6 +50,10 @@ pub trait Tx {
     fn binding(&mut self, client_key: Digest) -> TxResult<Option<Binding>>;
     fn put_binding(&mut self, client_key: Digest, binding: &Binding) -> TxResult<()>;
 
+    /// The e-mail address of a customer whose creation crossed the proxy.
+    fn email(&mut self, customer: Digest) -> TxResult<Option<Digest>>;
+    fn put_email(&mut self, customer: Digest, email: Digest, now: Time) -> TxResult<()>;
+
     fn claim(&mut self, id: ClaimId) -> TxResult<Option<Claim>>;
     fn put_claim(&mut self, claim: &Claim) -> TxResult<()>;
     /// Files a claim under each tag. Filing it again changes nothing.

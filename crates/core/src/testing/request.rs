@@ -15,9 +15,9 @@ use std::sync::Arc;
 use std::collections::BTreeMap;
 
 use crate::{
-    Aftermath, ClientKey, Content, Cost, Counterparty, Description, Digest, Direction, Effect,
-    Field, KeyId, Kind, Money, Movement, Party, PartyKind, Price, Request, Role, SecurityCodes,
-    Time, rule::Profile, testing::span,
+    Aftermath, Alias, ClientKey, Content, Cost, Counterparty, Description, Digest, Direction,
+    Effect, Field, KeyId, Kind, Money, Movement, Party, PartyKind, Price, Request, Role,
+    SecurityCodes, Time, rule::Profile, testing::span,
 };
 
 /// These say how a request is sent, and are none of its parameters.
@@ -65,7 +65,11 @@ impl Written {
         };
         let confirms = get("on").filter(|_| matches!(kind, Kind::Intent | Kind::InvoicePayment));
         let fields = parameters.map(field).collect();
-        let content = Content { kind, counterparty, amount, fields, confirms };
+        let known_by = get("receipt_email")
+            .map(|own| Alias::Email(Alias::hash_of(&own)))
+            .into_iter()
+            .collect();
+        let content = Content { kind, counterparty, amount, fields, confirms, known_by };
         let generated = get("sdk_key").map(|text| ClientKey { text, generated: true });
         let client_key = generated.or(get("key").map(|text| ClientKey { text, generated: false }));
         Self { values, at, content, client_key }
@@ -107,6 +111,7 @@ impl Written {
             history: self.get("account").unwrap_or_default().to_owned(),
             api_version: None,
             security_codes: SecurityCodes::default(),
+            introduces: None,
             client_key: self.client_key.clone(),
             digest: Digest::of([&body]),
             sensitive: None,

@@ -25,7 +25,8 @@ pub(crate) struct Outage {
 
 impl World {
     pub(crate) fn drive(&mut self, call: &Call, fault: &str) -> String {
-        let (mut machine, mut input) = (Machine::for_call(call.clone()), Input::Start);
+        let (mut machine, mut input) =
+            (Machine::for_call(call.clone(), self.flows.clone()), Input::Start);
         let (mut at, mut replied) = (Moment { now: self.now, uptime: Span::ZERO }, None);
         for _ in 0..1_000 {
             input = match machine.handle(input, at) {

@@ -14,6 +14,7 @@ use crate::{
     Time, Totals,
     ledger::{live, weigh},
     machine::{self, Outcome, Progress, Resolution, Step, Ticket},
+    rule::flow::Flows,
 };
 
 pub(crate) const NODE: NodeId = NodeId(1);
@@ -24,6 +25,7 @@ pub(crate) struct World {
     pub now: Time,
     pub calls: usize,
     pub outage: Option<Outage>,
+    pub flows: Arc<Flows>,
 }
 
 /// Plays a story on a new world, whose keys 1 and 2 both have `policy`.
@@ -53,7 +55,14 @@ impl World {
             created_at: START,
         };
         tx.accounts.insert(account.id, Arc::new(account));
-        let mut world = Self { tx, vendor: Vendor::default(), now: START, calls: 0, outage: None };
+        let mut world = Self {
+            tx,
+            vendor: Vendor::default(),
+            now: START,
+            calls: 0,
+            outage: None,
+            flows: Arc::default(),
+        };
         world.add_key(1, None, policy);
         world.add_key(2, None, policy);
         world

@@ -72,6 +72,12 @@ id!(
     "item_"
 );
 
+id!(
+    /// It has the bits of the claim that founded the flow.
+    FlowId,
+    "flow_"
+);
+
 impl From<ClaimId> for ItemId {
     fn from(claim: ClaimId) -> Self {
         Self(claim.0)

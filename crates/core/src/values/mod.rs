@@ -12,7 +12,7 @@ mod wire;
 
 pub use cell::as_cell;
 pub use digest::Digest;
-pub use id::{AccountId, CallId, ClaimId, ItemId, KeyId, NodeId};
+pub use id::{AccountId, CallId, ClaimId, FlowId, ItemId, KeyId, NodeId};
 pub use money::{Currency, Decimal, Money};
 pub(crate) use pattern::constant_regex;
 pub use redact::redact;

@@ -116,6 +116,14 @@ impl Span {
         Self::hours(count.saturating_mul(24))
     }
 
+    /// For a question to a person: `8 seconds`, `30 days`.
+    pub fn in_words(self) -> String {
+        let units = Self::UNITS.iter().zip(["days", "hours", "minutes", "seconds"]);
+        let mut counts = units.map(|((unit, _), name)| (self.0 / unit.0, name));
+        let counted = counts.find(|(count, _)| *count >= 2);
+        counted.map_or("a second".to_owned(), |(count, name)| format!("{count} {name}"))
+    }
+
     /// For a sentence: `1.2 s`, `3.0 h`.
     pub fn roughly(self) -> String {
         let (unit, name) = match self {

@@ -132,7 +132,8 @@ fn listed(keys: &List<KeyView>) -> String {
 }
 
 fn described(key: &KeyView) -> String {
-    let Duplicates { mode, identity, per, trust_client_keys, windows } = &key.policy.duplicates;
+    let Duplicates { mode, identity, per, trust_client_keys, windows, flows: _ } =
+        &key.policy.duplicates;
     let per = per.map(|per| format!(" per {per}")).unwrap_or_default();
     let trust = if *trust_client_keys { ", trusting the application's keys" } else { "" };
     let Policy { scope, approval_above, rate_limit, breaker, .. } = &key.policy;

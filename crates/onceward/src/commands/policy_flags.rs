@@ -91,6 +91,7 @@ impl PolicyFlags {
             trust_client_keys: self.trust_client_keys.unwrap_or(old.trust_client_keys),
             windows: with_fields(&old.windows, &self.window, |length| json!(length))
                 .context("a --window is wrong")?,
+            flows: old.flows.clone(),
         })
     }
 

@@ -103,9 +103,9 @@ impl Review {
                 };
                 return settings.show(&admin.get("/reviews", &query).await?, listed);
             }
-            Action::Confirm(items) => (items, ReviewAction::Confirm),
-            Action::Release(items) => (items, ReviewAction::Release),
-            Action::Send(items) => (items, ReviewAction::Send),
+            Action::Confirm(items) => (items, ReviewAction::Confirm { remember: false }),
+            Action::Release(items) => (items, ReviewAction::Release { remember: false }),
+            Action::Send(items) => (items, ReviewAction::Send { remember: false }),
             Action::MarkSeen(items) => (items, ReviewAction::MarkSeen),
             Action::Approve(items) => (items, ReviewAction::Approve),
             Action::Deny(items) => (items, ReviewAction::Deny),
@@ -114,7 +114,7 @@ impl Review {
             Action::Close(items) => (items, ReviewAction::Close),
         };
         let is_bulk = items.numbers.len() != 1;
-        match items.agreed(admin, matches!(action, ReviewAction::Send)).await?.as_slice() {
+        match items.agreed(admin, matches!(action, ReviewAction::Send { .. })).await?.as_slice() {
             [item] if !is_bulk => {
                 let review: ReviewView = admin.post(&format!("/reviews/{item}"), &action).await?;
                 settings.show(&review, |review| resolved(*item, review.item.resolution.as_ref()))

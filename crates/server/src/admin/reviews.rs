@@ -9,6 +9,7 @@ use axum::{
 use onceward_core::{
     Account, Claim, Concern, Invalid, ReviewKind, Standing, Swallowed, Tx,
     machine::{self, Miss, Resolution, Success, Urgency},
+    rule::flow::Judgement,
 };
 use onceward_host::now;
 use onceward_store::{Lock, Page, ReviewFilter, Session};
@@ -87,6 +88,21 @@ async fn act(node: &Arc<Node>, number: i64, action: ReviewAction) -> ApiResult<R
         return Err(ApiError::conflict(format!("item {number} is already resolved: {how}")));
     }
     let concern = review.latest;
+    let judgement = match action {
+        ReviewAction::Release { remember: true } | ReviewAction::Send { remember: true } => {
+            Some(Judgement::Separate)
+        }
+        ReviewAction::Confirm { remember: true } => Some(Judgement::Same),
+        _ => None,
+    };
+    let no_flow = || {
+        ApiError::invalid(
+            "this item is not about two payments of one payer in a flow; leave out `remember`",
+        )
+    };
+    let word = judgement
+        .map(|own| concern.pairing.clone().zip(Some(own)).ok_or_else(no_flow))
+        .transpose()?;
     let resolution = match (concern.kind, action) {
         (ReviewKind::Unknown, ReviewAction::Happened { object }) => {
             vouch(node, concern.clone(), object).await.map(|()| None)?
@@ -94,26 +110,35 @@ async fn act(node: &Arc<Node>, number: i64, action: ReviewAction) -> ApiResult<R
         (ReviewKind::Unknown, ReviewAction::DidNotHappen) => {
             write_off(node, concern.clone()).await.map(|()| None)?
         }
-        (ReviewKind::Replayed, ReviewAction::Send) => {
+        (ReviewKind::Replayed, ReviewAction::Send { .. }) => {
             send(node, concern.clone()).await.map(|()| None)?
         }
-        (kind, ReviewAction::Happened { .. } | ReviewAction::DidNotHappen | ReviewAction::Send) => {
+        (
+            kind,
+            ReviewAction::Happened { .. } | ReviewAction::DidNotHappen | ReviewAction::Send { .. },
+        ) => {
             return Err(ApiError::invalid(format!(
                 "that cannot be done with an item of the kind `{kind}`"
             )));
         }
-        (_, ReviewAction::Release) => Some(Resolution::Release),
-        (_, ReviewAction::Confirm) => Some(Resolution::Confirm),
+        (_, ReviewAction::Release { .. }) => Some(Resolution::Release),
+        (_, ReviewAction::Confirm { .. }) => Some(Resolution::Confirm),
         (_, ReviewAction::Approve) => Some(Resolution::Approve),
         (_, ReviewAction::Deny) => Some(Resolution::Deny),
         (_, ReviewAction::MarkSeen) => Some(Resolution::MarkSeen),
         (_, ReviewAction::Close) => Some(Resolution::Close),
     };
     if let Some(resolution) = resolution {
-        let resolve = move |tx: &mut Session<'_>| {
-            Ok(machine::resolve(tx, concern.item, concern.kind, resolution, now())??)
-        };
+        let (item, kind) = (concern.item, concern.kind);
+        let resolve =
+            move |tx: &mut Session<'_>| Ok(machine::resolve(tx, item, kind, resolution, now())??);
         node.change(Lock::Account(concern.account), resolve).await?;
+    }
+    if let Some((pairing, judgement)) = word {
+        let (account, first) =
+            claim_of(node, Concern { claim: Some(pairing.first), ..concern }).await?;
+        node.change_flows(account.id, move |flows| flows.remember(&first, &pairing, judgement))
+            .await?;
     }
     node.look(move |tx| numbered(tx, number)).await
 }

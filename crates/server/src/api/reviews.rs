@@ -36,16 +36,28 @@ pub enum ReviewAction {
     /// An unknown payment did not go through. Unless the vendor shows it, its money is released.
     DidNotHappen,
     /// For a hold that `can_be_released`: the held request's next attempt passes, once.
-    Release,
+    Release {
+        /// Answer for the item's whole flow.
+        #[serde(default)]
+        remember: bool,
+    },
     /// For an approval: the same request passes, once.
     Approve,
     Deny,
     /// For a replay: its oldest request is sent as a payment of its own, once. The item stays open
     /// while it has more, or if no money moved.
-    Send,
+    Send {
+        /// Answer for the item's whole flow.
+        #[serde(default)]
+        remember: bool,
+    },
     /// For a hold, a replay or a suspected payment: it was a duplicate. A held request's next
     /// attempt gets the first answer, and a replay's requests can no longer be sent.
-    Confirm,
+    Confirm {
+        /// Answer for the item's whole flow.
+        #[serde(default)]
+        remember: bool,
+    },
     /// For an unseen payment: the application knows of it.
     MarkSeen,
     /// Any other item has been dealt with. An unseen payment then counts as seen.

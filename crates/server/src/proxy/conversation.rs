@@ -40,7 +40,7 @@ pub(super) fn begin(node: &Arc<Node>, received: Received, line: oneshot::Sender<
     };
     let lock = account.map_or(Lock::Nothing, Lock::Account);
     let runner = Runner { node: node.clone(), lock, conversation: Some(conversation) };
-    node.tasks.spawn(Box::new(runner).run(Machine::for_call(call)));
+    node.tasks.spawn(Box::new(runner).run(Machine::for_call(call, node.flows_of(account))));
 }
 
 impl Conversation {

@@ -49,7 +49,8 @@ impl OperatorCall {
     /// Writes nothing, and sends the vendor nothing but the look-ups that price the call.
     pub(crate) async fn rehearse(self, node: &Node) -> TxResult<Prospect> {
         let (call, mut describer) = self.described(node).await?;
-        let (mut machine, mut input) = (Machine::for_call(call), Input::Start);
+        let (mut machine, mut input) =
+            (Machine::for_call(call, node.flows_of(Some(describer.account.id))), Input::Start);
         loop {
             input = match machine.handle(input, node.moment()) {
                 Command::Commit(work) => {

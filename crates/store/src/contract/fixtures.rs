@@ -83,6 +83,7 @@ pub(super) fn answer(body: &'static [u8]) -> Answer {
 pub(super) fn charge(number: u16, cents: u64) -> Call {
     let money = Money { minor: cents, currency: "usd".parse().unwrap(), decimals: 2 };
     let content = Content {
+        known_by: Vec::new(),
         kind: Kind::Charge,
         counterparty: Counterparty::Customer(format!("cus_{number}")),
         amount: Some(money.clone()),

@@ -1,6 +1,6 @@
 //! Claims, and the idempotency keys that stand for them.
 
-use onceward_core::{Binding, Claim, ClaimId, Digest, TxResult};
+use onceward_core::{Binding, Claim, ClaimId, Digest, Time, TxResult};
 
 use super::{
     Session,
@@ -34,6 +34,22 @@ impl Lookup for BindingOf {
     }
 }
 
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct EmailOf(pub Digest);
+
+impl Lookup for EmailOf {
+    type Found = Option<Digest>;
+    const SQL: &str = "SELECT email FROM emails WHERE customer = ?1";
+
+    fn values(&self) -> Vec<Value> {
+        vec![self.0.into()]
+    }
+
+    fn parse(&self, mut rows: Vec<Row>, _: &Vault) -> TxResult<Self::Found> {
+        rows.first_mut().map(Row::take).transpose()
+    }
+}
+
 impl Lookup for ClaimId {
     type Found = Option<Claim>;
     const SQL: &str = CLAIM_BY_ID;
@@ -63,6 +79,18 @@ impl Session<'_> {
                    SET request = excluded.request, payment = excluded.payment, at = excluded.at";
         self.hold(BindingOf(name), || Some(*binding));
         self.run(sql, values![name, binding.request, binding.claim, binding.at])
+    }
+
+    pub(super) fn save_email(
+        &mut self,
+        customer: Digest,
+        email: Digest,
+        now: Time,
+    ) -> TxResult<()> {
+        let sql = "INSERT INTO emails (customer, email, at) VALUES (?1, ?2, ?3)
+                   ON CONFLICT (customer) DO UPDATE SET email = excluded.email, at = excluded.at";
+        self.hold(EmailOf(customer), || Some(email));
+        self.run(sql, values![customer, email, now])
     }
 
     pub(super) fn save_claim(&mut self, claim: &Claim) -> TxResult<()> {

@@ -83,7 +83,9 @@ impl Session<'_> {
         );
         let alerts = "DELETE FROM alerts WHERE id IN
                       (SELECT id FROM alerts WHERE record IS NULL AND at < ?1 LIMIT ?2)";
+        let emails = "DELETE FROM emails WHERE customer IN (SELECT customer FROM emails WHERE at < ?1 LIMIT ?2)";
         let counts = [
+            self.db.execute(emails, values![now - keep, BATCH])?,
             self.db
                 .execute(&calls, values![CallId::new((now - keep).max(Time::EPOCH), 0), BATCH])?,
             self.db.execute(&bindings, values![now - UUID_KEY_LIFETIME, BATCH])?,

@@ -4,42 +4,27 @@
 //! there first. Money is read from the ledger by subject, and what each subject last added is kept.
 //! Looking at one again therefore adds only the difference, and an intent counts once.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use onceward_core::{
-    AuditRow, CallId, Claim, ClaimId, Reservation, Time, Tx, TxResult,
-    machine::LONGEST_SEND,
+    CallId, Claim, ClaimId, Reservation, Time, Tx, TxResult,
     spend::{Share, Spent},
 };
-use serde::{Deserialize, Serialize};
 
 use super::{
-    CallFilter, Page, Session,
+    Session,
     codec::{pack, unpack},
-    from_json,
+    follow::{AT_ONCE, Follower},
     tallies::Changes,
-    to_json,
 };
 use crate::connection::{Value, values};
 
 const PROGRESS: &str = "roll-up";
-const AT_ONCE: usize = 250;
-/// PostgreSQL can show a row after one with a higher number, by the batches that were under way.
-const WIDEST_GAP: i64 = 2_000;
-
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-struct Progress {
-    round: u64,
-    cursor: i64,
-    /// Rows before the cursor that had not ended or not appeared, and until when they still may.
-    awaited: BTreeMap<i64, Time>,
-}
 
 /// What the tallies have yet to take in.
 #[derive(Debug, Clone)]
 pub struct Round {
-    before: Option<Vec<u8>>,
-    progress: Progress,
+    follower: Follower,
     changes: Changes,
     subjects: Vec<Vec<Value>>,
     /// More was waiting than one round takes.
@@ -49,15 +34,12 @@ pub struct Round {
 impl Session<'_> {
     /// Only reads. There is no round if nothing has happened.
     pub fn plan_round(&mut self, now: Time) -> TxResult<Option<Round>> {
-        let before: Option<Vec<u8>> =
-            self.one("SELECT value FROM settings WHERE name = ?1", values![PROGRESS])?;
-        let old: Progress = before.as_ref().map(from_json).transpose()?.unwrap_or_default();
-        let mut progress = old.clone();
-        let (calls, has_more_calls) = self.ended_calls(&mut progress, now)?;
+        let mut follower = self.follower(PROGRESS)?;
+        let (calls, has_more_calls) = self.ended_calls(&mut follower, now)?;
         let sql = "SELECT subject FROM tallied WHERE due_at <= ?1 LIMIT ?2";
         let mut subjects: BTreeSet<ClaimId> =
             self.column(sql, values![now, AT_ONCE])?.into_iter().collect();
-        if progress == old && subjects.is_empty() {
+        if !follower.has_moved() && subjects.is_empty() {
             return Ok(None);
         }
         let is_partial = has_more_calls || subjects.len() == AT_ONCE;
@@ -72,16 +54,13 @@ impl Session<'_> {
             .into_iter()
             .filter_map(|subject| self.restate(subject, &mut changes, now).transpose());
         let subjects = restated.collect::<TxResult<_>>()?;
-        progress.round += 1;
-        Ok(Some(Round { before, progress, changes, subjects, is_partial }))
+
+        Ok(Some(Round { follower, changes, subjects, is_partial }))
     }
 
     /// Returns false, and changes nothing, if another round was applied since this one was planned.
     pub fn apply_round(&mut self, round: &Round) -> TxResult<bool> {
-        let sql = "INSERT INTO settings (name, value) VALUES (?1, ?2)
-                   ON CONFLICT (name) DO UPDATE SET value = excluded.value WHERE settings.value = ?3";
-        let progress = to_json(&round.progress)?.into_bytes();
-        if !self.change(sql, values![PROGRESS, progress, round.before.clone()])? {
+        if !self.save_follower(&round.follower)? {
             return Ok(false);
         }
         self.save_changes(&round.changes)?;
@@ -94,40 +73,6 @@ impl Session<'_> {
     /// Has the next round look at a subject that changed with no call.
     pub fn retally(&mut self, subject: ClaimId) -> TxResult<()> {
         self.run("UPDATE tallied SET due_at = 0 WHERE subject = ?1", values![subject])
-    }
-
-    /// Each call is returned once. Also says whether more are waiting.
-    fn ended_calls(
-        &mut self,
-        progress: &mut Progress,
-        now: Time,
-    ) -> TxResult<(Vec<AuditRow>, bool)> {
-        let after = |cursor, limit| Page { before: None, after: Some(cursor), limit };
-        let mut ended = Vec::new();
-        for (seq, until) in std::mem::take(&mut progress.awaited) {
-            let page = Page { before: Some(seq + 1), ..after(seq - 1, 1) };
-            match self.calls(&CallFilter::default(), page)?.pop() {
-                Some(row) if row.item.completion.status.is_some() || now >= until => {
-                    ended.push(row.item)
-                }
-                _ if now < until => _ = progress.awaited.insert(seq, until),
-                _ => {}
-            }
-        }
-        let rows = self.calls(&CallFilter::default(), after(progress.cursor, AT_ONCE))?;
-        let has_more = rows.len() == AT_ONCE;
-        for row in rows {
-            let until = row.item.at.min(now) + LONGEST_SEND + LONGEST_SEND;
-            let has_ended = row.item.completion.status.is_some();
-            if now < until {
-                let gap = (progress.cursor + 1).max(row.cursor - WIDEST_GAP)..row.cursor;
-                let awaited = gap.chain((!has_ended).then_some(row.cursor));
-                progress.awaited.extend(awaited.map(|seq| (seq, until)));
-            }
-            progress.cursor = row.cursor;
-            ended.extend((has_ended || now >= until).then_some(row.item));
-        }
-        Ok((ended, has_more))
     }
 
     /// Adds how a subject's share has changed, and returns its new row if that differs.

@@ -11,7 +11,7 @@ use quick_cache::unsync::Cache;
 use super::{
     Session,
     bodies::{AnswerOf, RequestOf},
-    claims::BindingOf,
+    claims::{BindingOf, EmailOf},
     filing::{Filed, Refilings, Unseen},
     ledger::BookOf,
     registry::{CounterOf, CredentialOf, Stop},
@@ -157,6 +157,7 @@ shelves! {
     nodes: NodeId,
     counters: CounterOf,
     bindings: BindingOf,
+    emails: EmailOf,
     claims: ClaimId,
     filed: Filed,
     unseen: Unseen,

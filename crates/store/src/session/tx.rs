@@ -11,7 +11,7 @@ use onceward_core::{
 use super::{
     Session,
     bodies::{AnswerOf, RequestOf},
-    claims::BindingOf,
+    claims::{BindingOf, EmailOf},
     ledger::BookOf,
     registry::{CredentialOf, Stop},
     reviews::ReviewOf,
@@ -52,6 +52,14 @@ impl Tx for Session<'_> {
 
     fn put_binding(&mut self, client_key: Digest, binding: &Binding) -> TxResult<()> {
         self.save_binding(client_key, binding)
+    }
+
+    fn email(&mut self, customer: Digest) -> TxResult<Option<Digest>> {
+        self.look_up(&EmailOf(customer))
+    }
+
+    fn put_email(&mut self, customer: Digest, email: Digest, now: Time) -> TxResult<()> {
+        self.save_email(customer, email, now)
     }
 
     fn claim(&mut self, id: ClaimId) -> TxResult<Option<Claim>> {

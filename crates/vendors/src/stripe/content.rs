@@ -1,15 +1,41 @@
 //! A payment's parameters as the fields that the duplicate rule compares.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use onceward_core::{Counterparty, Digest, Field, Role};
+use onceward_core::{Alias, Counterparty, Digest, Field, Role};
 use serde_json::Value;
 
 use super::params::{Params, root};
 
 /// In the order in which they stand for a payer who is no customer.
-const INSTRUMENTS: &[&str] =
-    &["payment_method", "source", "confirmation_token", "card", "payment_method_data"];
+const INSTRUMENTS: &[&str] = &[
+    "payment_method",
+    "source",
+    "confirmation_token",
+    "shared_payment_granted_token",
+    "card",
+    "payment_method_data",
+];
+/// What a subscription is paid with.
+const DEFAULT_INSTRUMENTS: &[&str] = &["default_payment_method", "default_source"];
+/// Test mode's ready-made cards, which any number of customers can have.
+const TEST_CARDS: &[&str] = &[
+    "pm_card_",
+    "pm_usBankAccount",
+    "pm_success_",
+    "tok_visa",
+    "tok_mastercard",
+    "tok_amex",
+    "tok_charge",
+    "tok_bypass",
+];
+/// An address under such a name is not the payer's, and many payers' requests would share it.
+const OTHER_PEOPLE: &[&str] = &[
+    "seller", "vendor", "merchant", "shop", "store", "host", "organi", "support", "agent", "admin",
+    "staff",
+];
+/// Enough to tell two invoices apart.
+const MOST_LINES: usize = 4;
 /// What an intent shows of the request that made it.
 const SHOWN_BY_AN_INTENT: &[&str] = &[
     "amount",
@@ -63,7 +89,17 @@ impl Fields {
     }
 
     pub(super) fn of_invoice(invoice: &Value, params: &Params) -> Self {
-        Self::shown_by(invoice, SHOWN_BY_AN_INVOICE).and(params)
+        let mut fields = Self::shown_by(invoice, SHOWN_BY_AN_INVOICE);
+        let lines = invoice.pointer("/lines/data").and_then(Value::as_array).into_iter().flatten();
+        for (number, line) in lines.take(MOST_LINES).enumerate() {
+            for name in ["description", "metadata"] {
+                fields.add_json(
+                    &format!("lines[{number}][{name}]"),
+                    line.get(name).unwrap_or(&Value::Null),
+                );
+            }
+        }
+        fields.and(params)
     }
 
     fn shown_by(object: &Value, names: &[&str]) -> Self {
@@ -125,6 +161,40 @@ impl Fields {
         }
     }
 
+    /// The card and the e-mail addresses by which another request could name the same payer.
+    pub(super) fn aliases(&self, payer: &Counterparty) -> Vec<Alias> {
+        let is_a_customer = matches!(payer, Counterparty::Customer(_));
+        let card = INSTRUMENTS.iter().find_map(|name| self.0.get(*name));
+        let card =
+            card.filter(|id| is_a_customer && !TEST_CARDS.iter().any(|test| id.starts_with(test)));
+        let is_the_payers = |name: &str| {
+            let name = name.to_lowercase();
+            let says_so = ["[email]", "receipt_email", "customer_email]"]
+                .iter()
+                .any(|end| name.ends_with(end));
+            // Nothing else names a guest.
+            says_so
+                || (!is_a_customer
+                    && role(&name).is_descriptive()
+                    && !OTHER_PEOPLE.iter().any(|own| name.contains(own)))
+        };
+        let texts =
+            self.0.iter().filter(|(name, value)| value.contains('@') && is_the_payers(name));
+        let words = texts.flat_map(|(_, value)| {
+            value.split(|c: char| c.is_whitespace() || "<>(),;:".contains(c))
+        });
+        let is_an_address = |word: &&str| {
+            word.split_once('@').is_some_and(|(own, host)| !own.is_empty() && host.contains('.'))
+        };
+        let emails: BTreeSet<Digest> = words
+            .filter(is_an_address)
+            .map(|own| Alias::hash_of(own.trim_end_matches('.')))
+            .collect();
+        // Of several, one may be the shop's own.
+        let email = emails.first().filter(|_| emails.len() == 1);
+        card.cloned().map(Alias::Card).into_iter().chain(email.copied().map(Alias::Email)).collect()
+    }
+
     pub(super) fn destination(&self) -> Counterparty {
         let named = DESTINATIONS.iter().find_map(|name| self.0.get(*name)).cloned();
         named.map_or(Counterparty::Default, Counterparty::Object)
@@ -151,8 +221,12 @@ fn role(name: &str) -> Role {
     match root(name) {
         "metadata" => Role::Metadata,
         "description" => Role::Description,
+        "lines" if name.contains("][metadata][") => Role::Metadata,
+        "lines" if name.ends_with("][description]") => Role::Description,
         "expand" | "return_url" => Role::Presentation,
-        root if INSTRUMENTS.contains(&root) => Role::Instrument,
+        root if INSTRUMENTS.contains(&root) || DEFAULT_INSTRUMENTS.contains(&root) => {
+            Role::Instrument
+        }
         _ => Role::Setting,
     }
 }

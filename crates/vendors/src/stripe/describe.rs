@@ -3,8 +3,8 @@
 use std::{borrow::Cow, sync::Arc};
 
 use onceward_core::{
-    Account, Aftermath, ClientKey, Code, Cost, Description, Digest, Effect, Headers, Movement,
-    Needs, Price, Refusal, Request, SecurityCodes,
+    Account, Aftermath, Alias, ClientKey, Code, Cost, Description, Digest, Effect, Headers,
+    Movement, Needs, Price, Refusal, Request, SecurityCodes,
 };
 use percent_encoding::percent_decode_str;
 
@@ -44,6 +44,10 @@ pub(super) async fn fill_in(
     description.operation = Some(operation.name);
     let params = &read_request(description, context)?;
     description.sensitive = sensitivity(operation, params);
+    if matches!(operation.name, "customers.create" | "customers.update") {
+        let email = params.iter().find(|(name, value)| *name == "email" && value.contains('@'));
+        description.introduces = email.map(|(_, address)| Alias::hash_of(address));
+    }
     let classes = operation.classes(params).filter(|(class, _)| *class != Class::Sensitive);
     let (class, parameter) = classes.max().unwrap_or((Class::Write, None));
     check_is_unambiguous(&request, params, class, needs)?;

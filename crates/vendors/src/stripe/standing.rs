@@ -37,6 +37,8 @@ pub(super) fn standing(object: &Value) -> Standing {
         }
         ("charge", "pending") => Standing::Processing,
         (_, "failed") => Standing::Cancelled,
+        // It bills no more, so an equal one is no duplicate.
+        ("subscription", "unpaid" | "paused") => Standing::Undone,
         ("subscription", "incomplete") => Standing::AwaitingCustomer,
         (_, "canceled" | "void" | "reversed" | "returned") => Standing::Undone,
         ("subscription", _) if object.get("latest_invoice").is_some_and(Value::is_string) => {

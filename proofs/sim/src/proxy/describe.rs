@@ -66,6 +66,7 @@ pub(super) fn describe(call: &Call, target: Option<&Record>, bug: Option<Bug>) -
         security_codes: Default::default(),
         client_key,
         sensitive: None,
+        introduces: None,
         has_card_details: false,
         effect: effect(call, target, &party, fields),
         parties: vec![onceward_core::Party::Named(kind, party)],
@@ -143,6 +144,7 @@ fn effect(call: &Call, read: Option<&Record>, party: &str, fields: Vec<Field>) -
     Effect::Moves(Arc::new(Movement {
         cost: Some(Cost { price, count: Some(1), direction }),
         content: matched.map(|(kind, counterparty)| Content {
+            known_by: Vec::new(),
             kind,
             counterparty,
             amount,

@@ -50,7 +50,7 @@ pub(super) async fn serve(host: Host, asked: Rc<Call>, line: Rc<Mailbox<Reply>>)
         (bug == Some(Bug::CapRace)).then(|| host.cluster.store.view().totals.clone());
     host.reach(Point::Arrived).await;
     let runner = Runner { asked: Some(asked), line: Some(line), stale_totals, ..Runner::new(host) };
-    runner.run(Machine::for_call(call)).await;
+    runner.run(Machine::for_call(call, Default::default())).await;
 }
 
 /// It looks less and less often while no call arrives, so that quiet days cost little.

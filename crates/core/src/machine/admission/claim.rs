@@ -9,15 +9,20 @@ use crate::{
     ledger::{self, Book},
     machine::attend::store,
     records::{Action, Claim, Identity, State},
-    rule::{Index, object_tag},
+    rule::{Index, flow::Reach, object_tag},
     storage::TxResult,
-    values::{ClaimId, Digest, Request, Time},
+    values::{ClaimId, Digest, Request, Span, Time},
 };
 
-/// How the duplicate rule will find a claim.
+/// How the duplicate rule will find a claim, and what it made of it.
+#[derive(Clone, Copy)]
 pub(super) struct Findable<'a> {
     pub index: &'a Index<'a>,
     pub identity: Option<Identity>,
+    pub reach: &'a Reach,
+    /// These two are as in [`Claim`].
+    pub is_separate: bool,
+    pub would_repeat: Option<ClaimId>,
 }
 
 impl Admission<'_> {
@@ -33,7 +38,8 @@ impl Admission<'_> {
         }
         let (call, now, account) = (self.call, self.now, &self.lineage.account);
         let (description, identity) = (&call.description, findable.and_then(|own| own.identity));
-        let replayable_for = self.lineage.duplicates().windows.longest_replay();
+        let by_guidance = findable.and_then(|own| own.reach.replays_for).unwrap_or(Span::ZERO);
+        let replayable_for = self.lineage.duplicates().windows.longest_replay().max(by_guidance);
         let mut claim = Claim {
             id: call.id.into(),
             account: account.id,
@@ -59,6 +65,10 @@ impl Admission<'_> {
             replayable_until: identity.map_or(now + replayable_for, |_| Time::NEVER),
             history: Some(description.history.clone()),
             holds: Vec::new(),
+            learned_tags: findable.map(|own| own.index.learned_tags(own.reach)).unwrap_or_default(),
+            is_separate: findable.is_some_and(|own| own.is_separate),
+            would_repeat: findable.and_then(|own| own.would_repeat),
+            would_be_seen_at: None,
         };
         if let Err(refusal) = self.reserve(&claim)? {
             return Ok(Decision::refuse(refusal));

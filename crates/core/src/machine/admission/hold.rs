@@ -22,6 +22,16 @@ impl Admission<'_> {
         inquiry: &Inquiry<'_>,
         why: &str,
     ) -> TxResult<Decision> {
+        let (claim, item) = self.remember_hold(finding, inquiry)?;
+        let reason = finding.reason(Ruling::Hold, self.now) + why;
+        self.refuse_as_duplicate(&claim, item, Some(finding), &reason)
+    }
+
+    pub(super) fn remember_hold(
+        &mut self,
+        finding: &Finding,
+        inquiry: &Inquiry<'_>,
+    ) -> TxResult<(Claim, ItemId)> {
         let (mut claim, item) = (finding.claim.clone(), inquiry.item_against(finding.claim.id));
         let is_alike = finding.pair.relation <= Relation::Doubtful;
         let is_own = |hold: &&mut Hold| (hold.item, hold.is_alike()) == (item, is_alike);
@@ -37,14 +47,13 @@ impl Admission<'_> {
             claim.sent_at + inquiry.policy.windows.hold_again + OPERATORS_WORD_LASTS;
         claim.replayable_until = claim.replayable_until.max(remembered_until);
         self.tx.put_claim(&claim)?;
-        let reason = finding.reason(Ruling::Hold, self.now) + why;
-        self.refuse_as_duplicate(&claim, item, true, &reason)
+        Ok((claim, item))
     }
 
     /// For a request that has the claim's own key. No release could tell the two apart.
     pub(super) fn hold_by_key(&mut self, claim: &Claim, reason: &str) -> TxResult<Decision> {
         let item = self.request_digest().and(&[&claim.id.to_string()]).into();
-        self.refuse_as_duplicate(claim, item, false, reason)
+        self.refuse_as_duplicate(claim, item, None, reason)
     }
 
     /// An operator's release lifts a hold. It never stands in for a replay.
@@ -73,7 +82,7 @@ impl Admission<'_> {
         &mut self,
         claim: &Claim,
         item: ItemId,
-        can_be_released: bool,
+        finding: Option<&Finding>,
         reason: &str,
     ) -> TxResult<Decision> {
         let (key, amount) = (
@@ -81,7 +90,10 @@ impl Admission<'_> {
             self.call.description.movement().and_then(Movement::money).cloned(),
         );
         let about_the_first = Concern::about(claim, ReviewKind::Held, reason, self.now);
-        Concern { item, key, amount, can_be_released, ..about_the_first }.raise(self.tx)?;
+        let (can_be_released, pairing) =
+            (finding.is_some(), finding.and_then(|own| own.pairing.clone()));
+        Concern { item, key, amount, can_be_released, pairing, ..about_the_first }
+            .raise(self.tx)?;
         let cure = "If it is a new payment, send it with a new Idempotency-Key and an Onceward-Intent \
                     header that names it, or with its own order id in the metadata.";
         let refusal = if self.may_know_of(claim) {

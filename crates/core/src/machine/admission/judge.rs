@@ -5,34 +5,53 @@ use std::sync::Arc;
 use super::{Admission, Decision, Step, claim::Findable, client_key::KeyPast};
 use crate::{
     access::Mode,
-    calls::{Code, Movement, Refusal, Verdict},
-    machine::{Miss, Urgency, attend::catch_up, review::use_grant},
-    records::{Concern, Delivery, ReviewKind, State},
+    calls::{Alias, Code, Content, Counterparty, Movement, Refusal},
+    machine::{Miss, Urgency, attend::catch_up, review::use_grant, update::claims_on},
+    records::{Delivery, ReviewKind, State},
     rule::{
-        Finding, Index, Inquiry, Object, Profile, Relation, Ruling, declared_identity, findings,
+        Basis, Finding, Index, Inquiry, Object, Profile, Relation, Ruling, customer_name,
+        declared_identity, findings, flow::Sketch, salted_email,
     },
     storage::TxResult,
 };
 
+const MOST_PARTS_ASKED: usize = 8;
+
 impl Admission<'_> {
     pub(super) fn judge(&mut self, movement: &Arc<Movement>, past: KeyPast) -> TxResult<Decision> {
+        let movement = &self.with_known_email(movement)?;
         let Some(content) = &movement.content else {
             return self.make_claim(movement, None, past, "not matched by content".to_owned());
         };
         let (call, now, policy) = (self.call, self.now, self.lineage.duplicates());
-        let (description, account) = (&call.description, &self.lineage.account);
+        let (description, account, flows) =
+            (&call.description, &self.lineage.account, &*self.progress.flows);
         let profile = Profile::new(
             content,
             description.client_key.as_ref(),
             self.lineage.key.id,
             call.arrived_at,
         );
+        let sketch = Sketch::of(&profile);
+        let (sketch, reach) = (
+            sketch.as_ref(),
+            &sketch.as_ref().map(|own| flows.reach(own, policy)).unwrap_or_default(),
+        );
         let within = |history: &str| {
             let (root, header) = (account.tag_root(history), call.declared_intent.as_deref());
             (Index::within(root, &profile), declared_identity(root, content, header, policy, now))
         };
-        let inquiry =
-            |index, identity| Inquiry { index, identity, policy, same_key: past.claim, now };
+        let same_key = past.claim;
+        let inquiry = |index, identity| Inquiry {
+            index,
+            identity,
+            policy,
+            same_key,
+            now,
+            flows,
+            sketch,
+            reach,
+        };
         let searches: Vec<_> = description.histories().map(within).collect();
         let inquiries: Vec<Inquiry<'_>> =
             searches.iter().map(|(index, identity)| inquiry(index, *identity)).collect();
@@ -40,10 +59,22 @@ impl Admission<'_> {
         for inquiry in &inquiries {
             found.extend(findings(self.tx, inquiry)?.into_iter().map(|finding| (finding, inquiry)));
         }
+        if found.iter().any(|(own, _)| is_of_another_invoice(own))
+            && self.continues_a_separate_payment(movement)?
+        {
+            found.retain(|(own, _)| !is_of_another_invoice(own));
+        }
         found.sort_by_key(|(finding, _)| finding.rank());
-        let findable =
-            searches.first().map(|(index, identity)| Findable { index, identity: *identity });
-        let findable = findable.as_ref();
+        let overruled = found.iter().find(|(own, _)| own.ruling == Ruling::Forward);
+        let new = overruled
+            .map_or("a new payment".to_owned(), |(own, _)| own.reason(Ruling::Forward, now));
+        let findable = searches.first().map(|(index, identity)| Findable {
+            index,
+            identity: *identity,
+            reach,
+            is_separate: overruled.is_some(),
+            would_repeat: None,
+        });
 
         if policy.mode == Mode::Enforce {
             for (finding, inquiry) in
@@ -64,30 +95,56 @@ impl Admission<'_> {
                 return Ok(resend);
             }
         }
-        let rulings = found.iter().rev().map(|(finding, _)| (as_stored(finding), finding));
-        let strongest = rulings
-            .max_by_key(|(ruling, _)| *ruling)
-            .filter(|(ruling, _)| *ruling > Ruling::Forward);
-        let reason = strongest
-            .map_or("a new payment".to_owned(), |(ruling, finding)| finding.reason(ruling, now));
-        let mut decision = self.make_claim(movement, findable, past, reason)?;
-        if let (Step::Send(ticket), Some((ruling, finding))) = (&decision.step, strongest) {
-            decision.likeness = Some(finding.likeness());
-            decision.would_be = match ruling {
-                Ruling::Replay => Some(Verdict::Replayed),
-                Ruling::Hold => Some(Verdict::Held),
-                Ruling::Suspect | Ruling::Forward => None,
-            };
-            Concern::about(&ticket.claim, ReviewKind::Suspected, &decision.reason, now)
-                .raise(self.tx)?;
+        let rulings =
+            found.iter().rev().map(|(finding, inquiry)| (as_stored(finding), finding, *inquiry));
+        match rulings
+            .max_by_key(|(ruling, ..)| *ruling)
+            .filter(|(ruling, ..)| *ruling > Ruling::Forward)
+        {
+            Some(strongest) => self.forward_and_list(movement, findable, past, strongest),
+            None => self.make_claim(movement, findable.as_ref(), past, new),
         }
-        Ok(decision)
+    }
+
+    /// Two customers who were created with one e-mail address are one payer.
+    fn with_known_email(&mut self, movement: &Arc<Movement>) -> TxResult<Arc<Movement>> {
+        let (Some(content), account) = (&movement.content, &self.lineage.account) else {
+            return Ok(movement.clone());
+        };
+        let salted = |alias: &Alias| match alias {
+            Alias::Email(email) => Alias::Email(salted_email(account, *email)),
+            Alias::Card(_) => alias.clone(),
+        };
+        let mut known_by: Vec<Alias> = content.known_by.iter().map(salted).collect();
+        if let Counterparty::Customer(id) = &content.counterparty {
+            let email = self.tx.email(customer_name(account, id))?.map(Alias::Email);
+            known_by.extend(email.filter(|own| !known_by.contains(own)));
+        }
+        Ok(match known_by == content.known_by {
+            true => movement.clone(),
+            false => Arc::new(Movement {
+                content: Some(Content { known_by, ..content.clone() }),
+                ..Movement::clone(movement)
+            }),
+        })
+    }
+
+    /// An invoice's items, its finalising and its paying are one payment, and one word frees them all.
+    fn continues_a_separate_payment(&mut self, movement: &Movement) -> TxResult<bool> {
+        let Some(parts) = &movement.parts else { return Ok(false) };
+        for object in movement.target.iter().chain(parts.iter().take(MOST_PARTS_ASKED)) {
+            if claims_on(self.tx, &self.lineage.account, object)?.iter().any(|own| own.is_separate)
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn let_through(
         &mut self,
         movement: &Arc<Movement>,
-        findable: Option<&Findable<'_>>,
+        findable: Option<Findable<'_>>,
         past: KeyPast,
         first: &Finding,
         inquiry: &Inquiry<'_>,
@@ -97,7 +154,8 @@ impl Admission<'_> {
         // The vendor may remember a key for longer than it promises, and would replay the first.
         let past =
             KeyPast { is_spent: past.is_spent || past.claim == Some(first.claim.id), ..past };
-        let decision = self.make_claim(movement, findable, past, reason)?;
+        let findable = findable.map(|own| Findable { is_separate: true, ..own });
+        let decision = self.make_claim(movement, findable.as_ref(), past, reason)?;
         if matches!(decision.step, Step::Send(_)) {
             use_grant(self.tx, inquiry.item_against(first.claim.id), ReviewKind::Held)?;
         }
@@ -146,7 +204,10 @@ impl Admission<'_> {
         };
         match ruling {
             Ruling::Replay => match self.replay_by_content(finding)? {
-                None => self.hold(finding, inquiry, "; its answer is not stored").map(Some),
+                None => match self.refresh(&finding.claim, Urgency::Required) {
+                    None => self.hold(finding, inquiry, "; its answer is not stored").map(Some),
+                    read => Ok(read),
+                },
                 replay => Ok(replay),
             },
             Ruling::Hold => self.hold(finding, inquiry, "").map(Some),
@@ -176,6 +237,13 @@ impl Admission<'_> {
                 .map(Some),
         }
     }
+}
+
+fn is_of_another_invoice(Finding { claim, object, basis, .. }: &Finding) -> bool {
+    *object == Object::Another
+        && claim.movement.parts.is_some()
+        && claim.seen_at().is_some()
+        && *basis != Some(Basis::Reference)
 }
 
 fn repeats_a_write_off(Finding { claim, pair, object, ruling, .. }: &Finding) -> bool {

@@ -6,6 +6,7 @@ mod client_key;
 mod gate;
 mod hold;
 mod judge;
+mod observe;
 mod parts;
 mod replay;
 mod resend;
@@ -24,6 +25,7 @@ use crate::{
     access::{Account, Credential, Key},
     calls::{Call, Caller, Code, Description, Effect, Refusal, Verdict},
     records::{AuditRow, Claim, Completion, Likeness},
+    rule::{customer_name, salted_email},
     storage::{Lineage, Tx, TxResult},
     values::{ClaimId, Digest, Time, redact},
 };
@@ -139,6 +141,11 @@ pub fn finish(
         touch(tx, account, target.as_slice(), None)?;
         if completion.status.is_some_and(|status| (200..300).contains(&status)) {
             bind_write(tx, account, &call.description, now)?;
+            if let Some((email, customer)) =
+                call.description.introduces.zip(completion.object.as_deref())
+            {
+                tx.put_email(customer_name(account, customer), salted_email(account, email), now)?;
+            }
         }
     }
     tx.complete_audit_row(call.id, completion)

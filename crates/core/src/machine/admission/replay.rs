@@ -4,13 +4,14 @@ use super::{Admission, Decision, Step, gate::Trouble};
 use crate::{
     machine::{FRESH_FOR, KEY_LIFETIME, Urgency, attend::catch_up, attend::store},
     records::{Claim, Concern, Delivery, ReviewKind, Standing, State, Swallowed, Word},
-    rule::{Finding, Ground, Ruling},
+    rule::{Basis, Finding, Ground, Ruling},
     storage::{Slot, TxResult},
-    values::Answer,
+    values::{Answer, Span},
 };
 
 /// For one review item. A storm of retries beyond that is only counted.
 const MOST_SWALLOWED: u64 = 1_000;
+const PLAIN_RETRY_WITHIN: Span = Span::hours(1);
 
 impl Admission<'_> {
     pub(super) fn repeat_by_key(&mut self, mut claim: Claim) -> TxResult<Decision> {
@@ -30,13 +31,22 @@ impl Admission<'_> {
             State::Executed { .. } | State::Failed { .. } | State::WrittenOff => {}
         }
         // The first answer about a debit says "processing" for ever, even once the debit has failed.
-        let is_outdated = is_forgotten
-            || claim.is_fruitless()
-            || claim.client_key != self.call.description.client_key;
+        let is_own_key = claim.client_key == self.call.description.client_key;
+        // Another key that was given a decline keeps it, as it would at the vendor.
+        let was_declined =
+            self.tx.answer(claim.id, Slot::First)?.is_some_and(|first| !first.is_success());
+        let is_outdated = if was_declined {
+            is_forgotten && is_own_key
+        } else {
+            is_forgotten || claim.is_fruitless() || !is_own_key
+        };
         let answer = self.stored_answer(&claim, is_outdated)?;
-        if (claim.standing() == Some(Standing::Processing) || answer.is_none())
-            && let Some(refresh) = self.refresh_if_stale(&claim)
-        {
+        let refresh = match (&answer, claim.standing()) {
+            (None, _) => self.refresh(&claim, Urgency::Required),
+            (Some(_), Some(Standing::Processing)) => self.refresh_if_stale(&claim),
+            (Some(_), _) => None,
+        };
+        if let Some(refresh) = refresh {
             return Ok(refresh);
         }
         let reason = format!("same Idempotency-Key as {first}, {} later", age.roughly());
@@ -69,12 +79,15 @@ impl Admission<'_> {
         }
         self.bind(&mut claim)?;
         let decision = self.replay(&mut claim, answer, &reason)?;
-        if matches!(finding.ground, Ground::Identity | Ground::Confirmation) {
+        if matches!(finding.ground, Ground::Identity | Ground::Confirmation)
+            || finding.basis == Some(Basis::Told)
+            || self.heals_a_time_out(finding)
+        {
             return Ok(Some(decision));
         }
         let (call, key) = (self.call, self.lineage.key.id);
         let concern = Concern::about(&claim, ReviewKind::Replayed, &reason, self.now);
-        let count = Concern { key, ..concern }.raise(self.tx)?;
+        let count = Concern { key, pairing: finding.pairing.clone(), ..concern }.raise(self.tx)?;
         let request = call.description.request.clone();
         if count <= MOST_SWALLOWED
             && !call.description.has_card_details
@@ -83,6 +96,16 @@ impl Admission<'_> {
             self.tx.put_swallowed(claim.id, &Swallowed { call: call.id, key, request })?;
         }
         Ok(Some(Decision { trouble: Some(Trouble::Duplicate), ..decision }))
+    }
+
+    /// The application never had the first answer, so this one swallows nothing. After longer it may
+    /// have heard by a webhook, and be asking for the next payment.
+    fn heals_a_time_out(&self, Finding { claim, bearing, pair, .. }: &Finding) -> bool {
+        let was_lost = matches!(claim.state, State::Executed { delivery: Delivery::Unseen, .. })
+            || self.progress.resent == Some(claim.id);
+        was_lost
+            && (self.now.since(claim.sent_at) < PLAIN_RETRY_WITHIN
+                || bearing.shares_a_reference(pair))
     }
 
     pub(super) fn stored_answer(

@@ -10,6 +10,7 @@ use crate::{
     calls::{Needs, Refusal},
     machine::{Miss, Urgency},
     records::Claim,
+    rule::flow::Flows,
     values::{Answer, CallId, ClaimId, Digest, NodeId, Request},
 };
 
@@ -71,6 +72,8 @@ impl Ticket {
 /// What one call has tried, and how that went. Each kind of try is bounded, so a call always ends.
 #[derive(Debug, Clone, Default)]
 pub struct Progress {
+    /// Its account's, as its node knew them when it arrived.
+    pub(super) flows: Arc<Flows>,
     /// It has been admitted before, and counted against rate limits then.
     pub(super) has_begun: bool,
     pub(super) descriptions: usize,
@@ -82,6 +85,10 @@ pub struct Progress {
 }
 
 impl Progress {
+    pub fn knowing(flows: Arc<Flows>) -> Self {
+        Self { flows, ..Self::default() }
+    }
+
     pub(in crate::machine) fn took(&mut self, step: &Step) {
         self.has_begun = true;
         match step {

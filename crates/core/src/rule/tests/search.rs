@@ -4,7 +4,13 @@ use proptest::{prelude::*, sample::select};
 
 use crate::{
     Digest, Duplicates, Span, Time, Tx,
-    rule::{Finding, Index, Inquiry, Ruling, finding::judge, findings, tags_of},
+    rule::{
+        Finding, Index, Inquiry, Ruling,
+        finding::judge,
+        findings,
+        flow::{Flows, Reach},
+        tags_of,
+    },
     testing::{World, Written, rows, seeded},
 };
 
@@ -38,7 +44,17 @@ fn both_ways(world: &mut World, request: &str, policy: &Duplicates) -> [Option<R
     let written = Written::new(request, world.now, 9_999);
     let profile = written.profile();
     let index = Index::new(world.account(), "", &profile);
-    let inquiry = Inquiry { index: &index, identity: None, policy, same_key: None, now: world.now };
+    let (flows, reach, now) = (&Flows::default(), &Reach::default(), world.now);
+    let inquiry = Inquiry {
+        index: &index,
+        identity: None,
+        policy,
+        same_key: None,
+        now,
+        flows,
+        sketch: None,
+        reach,
+    };
     let all = world.tx.claims.values().filter(|claim| claim.can_match());
     let by_comparing = all.filter_map(|claim| judge(claim.clone(), &inquiry)).collect();
     [findings(&mut world.tx, &inquiry).unwrap(), by_comparing].map(|found: Vec<Finding>| {

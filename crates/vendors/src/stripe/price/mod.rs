@@ -67,7 +67,9 @@ fn content(
     amount: Option<Money>,
     fields: Fields,
 ) -> Content {
-    Content { kind, counterparty, amount, fields: fields.sorted(), confirms: None }
+    let is_paid_in = kind.collects() || kind == Kind::Subscription;
+    let known_by = if is_paid_in { fields.aliases(&counterparty) } else { Vec::new() };
+    Content { kind, counterparty, amount, fields: fields.sorted(), confirms: None, known_by }
 }
 
 /// Money that moves at once, and is matched by content.

@@ -160,5 +160,9 @@ fn claim(line: &str) -> Claim {
         replayable_until: at,
         history: None,
         holds: Vec::new(),
+        learned_tags: Vec::new(),
+        is_separate: false,
+        would_repeat: None,
+        would_be_seen_at: None,
     }
 }

@@ -1,0 +1,135 @@
+//! Keeps each account's flows, and has them learn from the audit log.
+//!
+//! Every change moves the learner's place in the log on by a round, and only if nobody else has.
+//! So neither two nodes, nor a node and a person, overwrite each other.
+
+use std::collections::{BTreeMap, btree_map::Entry};
+
+use onceward_core::{
+    AccountId, AuditRow, Claim, ClaimId, StoreError, Time, Tx, TxResult,
+    rule::{
+        attempt_tags,
+        flow::{EARLIER_ATTEMPTS, Flows},
+    },
+};
+
+use super::{
+    Session,
+    codec::{pack, unpack},
+    follow::Follower,
+};
+use crate::connection::values;
+
+const PROGRESS: &str = "learning";
+/// Older calls teach nothing that these do not, and describe older code.
+const LONGEST_BACKLOG: i64 = 200_000;
+
+/// What the flows have yet to take in.
+#[derive(Debug, Clone)]
+pub struct Lessons {
+    follower: Follower,
+    flows: BTreeMap<AccountId, Flows>,
+}
+
+impl Session<'_> {
+    /// Each account that has flows, with a number that grows whenever they change.
+    pub fn flow_versions(&mut self) -> TxResult<Vec<(AccountId, i64)>> {
+        let rows = self.db.query("SELECT account_id, version FROM flows", &[])?;
+        rows.into_iter().map(|mut row| Ok((row.take()?, row.take()?))).collect()
+    }
+
+    pub fn flows(&mut self, account: AccountId) -> TxResult<Flows> {
+        let sealed: Option<Vec<u8>> =
+            self.one("SELECT sealed FROM flows WHERE account_id = ?1", values![account])?;
+        let open = |sealed: Vec<u8>| unpack(self.vault.open(&name_of(account), &sealed)?);
+        sealed.map(open).transpose().map(Option::unwrap_or_default)
+    }
+
+    /// For a person's word. It fails in passing if a round of learning came in between.
+    pub fn change_flows<T>(
+        &mut self,
+        account: AccountId,
+        change: impl FnOnce(&mut Flows) -> T,
+    ) -> TxResult<T> {
+        let (follower, mut flows) = (self.follower(PROGRESS)?, self.flows(account)?);
+        let result = change(&mut flows);
+        match self.apply_lessons(&Lessons { follower, flows: [(account, flows)].into() })? {
+            true => Ok(result),
+            false => {
+                Err(StoreError::Passing("the flow changed at the same moment; try again".into()))
+            }
+        }
+    }
+
+    /// Only reads. There are none if nothing has happened.
+    pub fn plan_lessons(&mut self, now: Time) -> TxResult<Option<Lessons>> {
+        let mut follower = self.follower(PROGRESS)?;
+        let newest: Option<i64> =
+            self.one("SELECT seq FROM calls ORDER BY seq DESC LIMIT 1", &[])?;
+        follower.skip_to(newest.unwrap_or(0) - LONGEST_BACKLOG);
+        let (calls, _) = self.ended_calls(&mut follower, now)?;
+        let ids: Vec<ClaimId> = calls.iter().filter_map(|call| call.claim).collect();
+        self.look_up_ahead(&ids)?;
+        let mut flows = BTreeMap::new();
+        for call in calls.iter().filter(|call| call.claim.is_some()) {
+            let Some(account) = call.account else { continue };
+            let own = match flows.entry(account) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(self.flows(account)?),
+            };
+            match self.learn_from(call, own) {
+                // One damaged claim must not end all learning. Its own next use reports it.
+                Ok(()) | Err(StoreError::Lasting(_)) => {}
+                Err(passing) => return Err(passing),
+            }
+        }
+        Ok(follower.has_moved().then_some(Lessons { follower, flows }))
+    }
+
+    /// Returns false, and changes nothing, if any flows have changed since these were planned.
+    pub fn apply_lessons(&mut self, lessons: &Lessons) -> TxResult<bool> {
+        let is_first = self.save_follower(&lessons.follower)?;
+        let sql = "INSERT INTO flows (account_id, version, sealed) VALUES (?1, 1, ?2)
+                   ON CONFLICT (account_id) DO UPDATE SET version = flows.version + 1, sealed = excluded.sealed";
+        for (account, flows) in lessons.flows.iter().filter(|_| is_first) {
+            let sealed = self.vault.seal(&name_of(*account), &pack(flows)?)?;
+            self.run(sql, values![*account, sealed])?;
+        }
+        Ok(is_first)
+    }
+
+    fn learn_from(&mut self, call: &AuditRow, flows: &mut Flows) -> TxResult<()> {
+        let made = Some(ClaimId::from(call.id)).filter(|own| call.claim == Some(*own));
+        if let Some(made) = made.map(|id| self.claim(id)).transpose()?.flatten() {
+            flows.learn_from_claim(&made, &self.attempts_before(&made)?);
+        }
+        if let Some(first) =
+            call.likeness.as_ref().map(|own| self.claim(own.claim)).transpose()?.flatten()
+        {
+            flows.learn_from_repeat(&first, call);
+        }
+        Ok(())
+    }
+
+    /// Its payer's latest, newest first.
+    fn attempts_before(&mut self, claim: &Claim) -> TxResult<Vec<Claim>> {
+        let sql = "SELECT payment FROM tags WHERE tag = ?1 AND at <= ?2 ORDER BY at DESC, payment DESC LIMIT ?3";
+        let mut ids: Vec<ClaimId> = Vec::new();
+        for tag in attempt_tags(&*self.account(claim.account)?, claim) {
+            ids.extend(
+                self.column::<ClaimId>(sql, values![tag, claim.sent_at, EARLIER_ATTEMPTS + 1])?,
+            );
+        }
+        ids.retain(|id| *id < claim.id);
+        ids.sort_unstable_by(|own, other| other.cmp(own));
+        ids.dedup();
+        ids.truncate(EARLIER_ATTEMPTS);
+        self.look_up_ahead(&ids)?;
+        ids.into_iter().filter_map(|id| self.claim(id).transpose()).collect()
+    }
+}
+
+/// What the record is sealed to, apart from the account's own.
+fn name_of(account: AccountId) -> Vec<u8> {
+    [b"flows".as_slice(), &account.0.to_be_bytes()].concat()
+}
