@@ -49,6 +49,36 @@ impl Difference {
     }
 }
 
+impl Bearing {
+    /// What the flow had learned or been told, for a ruling that rests on that.
+    pub fn evidence(&self, ruling: Ruling, basis: Basis) -> Option<String> {
+        let Bearing { reference, per_attempt, cadence, repeats, .. } = self;
+        Some(match basis {
+            Basis::Reference => {
+                let (sameness, PlaceLore { place, retries, .. }) = reference.as_ref()?;
+                let here = if *sameness == Sameness::Same { "is the same" } else { "differs" };
+                let (kept, all) = (retries.kept, retries.total());
+                format!("in this flow, {kept} of {all} retries kept {place}, which {here} here")
+            }
+            Basis::PerAttempt => {
+                let PlaceLore { place, retries, .. } = per_attempt.as_ref()?;
+                format!("in this flow, {} of {} retries changed {place}", retries.changed, retries.total())
+            }
+            Basis::Cadence => format!(
+                "in this flow, {repeats} repeat payments show that a payer pays again after about {}",
+                (*cadence)?.in_words()
+            ),
+            Basis::QuickSuccession => {
+                "in this flow, equal payments in quick succession are common, so timing proves nothing".to_owned()
+            }
+            Basis::Told if ruling == Ruling::Forward => {
+                "a person has said that such payments are separate in this flow".to_owned()
+            }
+            Basis::Told => "a person has said that such a repeat is one payment in this flow".to_owned(),
+        })
+    }
+}
+
 impl Finding {
     pub(crate) fn likeness(&self) -> Likeness {
         let (pair, in_words) =
@@ -80,32 +110,8 @@ impl Finding {
         }
     }
 
-    /// What its flow had learned or been told, where the ruling rests on that.
     fn evidence(&self) -> Option<String> {
-        let Bearing { reference, per_attempt, cadence, repeats, .. } = &self.bearing;
-        Some(match self.basis? {
-            Basis::Reference => {
-                let (sameness, PlaceLore { place, retries, .. }) = reference.as_ref()?;
-                let here = if *sameness == Sameness::Same { "is the same" } else { "differs" };
-                let (kept, all) = (retries.kept, retries.total());
-                format!("in this flow, {kept} of {all} retries kept {place}, which {here} here")
-            }
-            Basis::PerAttempt => {
-                let PlaceLore { place, retries, .. } = per_attempt.as_ref()?;
-                format!("in this flow, {} of {} retries changed {place}", retries.changed, retries.total())
-            }
-            Basis::Cadence => format!(
-                "in this flow, {repeats} repeat payments show that a payer pays again after about {}",
-                (*cadence)?.in_words()
-            ),
-            Basis::QuickSuccession => {
-                "in this flow, equal payments in quick succession are common, so timing proves nothing".to_owned()
-            }
-            Basis::Told if self.ruling == Ruling::Forward => {
-                "a person has said that such payments are separate in this flow".to_owned()
-            }
-            Basis::Told => "a person has said that such a repeat is one payment in this flow".to_owned(),
-        })
+        self.bearing.evidence(self.ruling, self.basis?)
     }
 
     pub(crate) fn reason(&self, ruling: Ruling, now: Time) -> String {
