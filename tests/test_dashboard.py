@@ -84,7 +84,7 @@ def test_from_signing_in_to_stopping_a_key(page, proxy, sandbox):
     expect(page.get_by_role("alert")).to_contain_text("is not an amount")
     page.get_by_label("Cap amount").fill("1000")
     agree(page, "Create key")
-    secret = page.get_by_text(re.compile("^vault_key_")).inner_text()
+    secret = page.get_by_text(re.compile("^rk_test_Onceward")).inner_text()
     agree(page, "Done")
 
     go_to(page, "Calls")

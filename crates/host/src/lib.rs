@@ -13,14 +13,19 @@ pub fn tls_provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
     rustls::crypto::ring::default_provider().into()
 }
 
-/// Verifies certificates against the system's roots, or those in `SSL_CERT_FILE`.
-pub fn tls_client() -> Result<rustls::ClientConfig, rustls::Error> {
+/// The system's roots, or those in `SSL_CERT_FILE`.
+pub fn system_roots() -> rustls::RootCertStore {
     let mut roots = rustls::RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    roots
+}
+
+/// Verifies certificates against [`system_roots`].
+pub fn tls_client() -> Result<rustls::ClientConfig, rustls::Error> {
     let builder = rustls::ClientConfig::builder_with_provider(tls_provider());
     Ok(builder
         .with_safe_default_protocol_versions()?
-        .with_root_certificates(roots)
+        .with_root_certificates(system_roots())
         .with_no_client_auth())
 }
 

@@ -32,13 +32,19 @@ impl Environment {
     }
 
     /// Removes each variable whose value holds a vendor's secret key or one of `others`.
-    /// Returns their names, so that the user can be told.
-    pub fn remove_secrets(&mut self, others: &[&str]) -> Vec<OsString> {
+    /// A word that `is_stand_in` only looks like a vendor's. Returns the variables' names, so that
+    /// the user can be told.
+    pub fn remove_secrets(
+        &mut self,
+        others: &[&str],
+        is_stand_in: fn(&str) -> bool,
+    ) -> Vec<OsString> {
         let is_secret = |_: &OsString, value: &mut OsString| {
             let value = value.to_string_lossy();
-            holds_stripe_secret(&value)
-                || holds_resend_secret(&value)
-                || others.iter().any(|other| !other.is_empty() && value.contains(other))
+            let mut words = value.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+            words.any(|word| {
+                (holds_stripe_secret(word) || is_resend_secret(word)) && !is_stand_in(word)
+            }) || others.iter().any(|other| !other.is_empty() && value.contains(other))
         };
         self.0.extract_if(.., is_secret).map(|(name, _)| name).collect()
     }
@@ -90,12 +96,9 @@ fn holds_stripe_secret(value: &str) -> bool {
 }
 
 /// `re_`, an id, `_` and a random part. A Stripe refund's id has no second `_`.
-fn holds_resend_secret(value: &str) -> bool {
-    let mut words = value.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-    words.any(|word| {
-        let parts = word.strip_prefix("re_").and_then(|rest| rest.split_once('_'));
-        parts.is_some_and(|(_, random)| random.len() >= SECRET_LENGTH && !random.contains('_'))
-    })
+fn is_resend_secret(word: &str) -> bool {
+    let parts = word.strip_prefix("re_").and_then(|rest| rest.split_once('_'));
+    parts.is_some_and(|(_, random)| random.len() >= SECRET_LENGTH && !random.contains('_'))
 }
 
 #[cfg(test)]
@@ -123,10 +126,13 @@ mod tests {
             ("/builds/task_test_1/network_live_eu/bin", false),
             ("pk_live_1", false),
             ("vault_key_1", false),
+            ("key=rk_live_scoped", false),
+            ("rk_live_scoped,rk_live_1", true),
             ("", false),
         ] {
             let mut environment = Environment::from_iter([("NAME", value)]);
-            let names = environment.remove_secrets(&["admin-token", ""]);
+            let names =
+                environment.remove_secrets(&["admin-token", ""], |word| word == "rk_live_scoped");
             assert_eq!(names == ["NAME"], removed, "{value}");
             assert_eq!(environment.get("NAME").is_none(), removed, "{value}");
         }
@@ -135,6 +141,9 @@ mod tests {
     #[test]
     fn a_value_that_is_not_unicode_is_searched_too() {
         let value = OsString::from_vec(b"\xff sk_live_1".to_vec());
-        assert_eq!(Environment::from_iter([("NAME", value)]).remove_secrets(&[]), ["NAME"]);
+        assert_eq!(
+            Environment::from_iter([("NAME", value)]).remove_secrets(&[], |_| false),
+            ["NAME"]
+        );
     }
 }

@@ -21,6 +21,8 @@ pub enum Error {
     // The value is left out because a proxy's URL may hold a password.
     #[error("{0} does not name an http, https, socks5 or socks5h proxy; correct or unset it")]
     Proxy(&'static str),
+    #[error("no tunnel through the proxy at {host}")]
+    Tunnel { host: String, source: BoxError },
     #[error("{0} is not valid UTF-8; correct or unset it")]
     NotUnicode(&'static str),
     #[error("cannot write temporary files; set TMPDIR to a writable folder")]

@@ -8,7 +8,7 @@
 //! let mut supervisor = Supervisor::new()?;
 //! let authority = Authority::generate(["api.vendor.test"])?;
 //! let mut environment = Environment::inherited();
-//! environment.remove_secrets(&[]);
+//! environment.remove_secrets(&[], |_| false);
 //!
 //! let redirect = Redirect::start(&authority, environment, |_call| async {
 //!     Ok::<_, BoxError>(http::Response::new(Full::from("{}")))
@@ -21,6 +21,7 @@
 //! ```
 
 mod authority;
+mod dialer;
 mod environment;
 mod error;
 mod listener;
@@ -31,6 +32,7 @@ mod supervisor;
 mod vendor;
 
 pub use authority::Authority;
+pub use dialer::{Dialer, UserProxy};
 pub use environment::Environment;
 pub use error::{BoxError, Error};
 pub use redirect::Redirect;

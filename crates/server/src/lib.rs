@@ -7,6 +7,7 @@ mod budget;
 pub mod checks;
 mod credentials;
 mod dashboard;
+mod key_secret;
 mod learning;
 mod listener;
 mod mask;
@@ -25,7 +26,8 @@ mod upstream;
 mod witness;
 mod worker;
 
+pub use key_secret::is_key_secret;
 pub use probe::{Probe, probe_vendors};
 pub use server::{AdminConfig, Config, Server, StartError};
 pub use tls::TlsFiles;
-pub use upstream::{HttpClient, http_client, is_loopback};
+pub use upstream::{HttpClient, http_client, is_loopback, outbound_client};

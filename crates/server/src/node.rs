@@ -12,6 +12,7 @@ use tokio::sync::Semaphore;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
+    StartError,
     budget::Budgets,
     credentials::{Bearer, Credentials},
     learning::KnownFlows,
@@ -57,7 +58,7 @@ pub(crate) fn vendor_of(account: &Account) -> TxResult<&'static dyn Vendor> {
 }
 
 impl Node {
-    pub(crate) fn new(store: Store, most_calls: usize) -> Result<Self, rustls::Error> {
+    pub(crate) fn new(store: Store, most_calls: usize) -> Result<Self, StartError> {
         let room = Room::default();
         Ok(Self {
             store,

@@ -88,6 +88,8 @@ pub enum StartError {
     #[error("TLS could not be set up; check that the key belongs to the certificate")]
     Tls(#[from] rustls::Error),
     #[error(transparent)]
+    Proxy(#[from] onceward_redirect::Error),
+    #[error(transparent)]
     Store(#[from] StoreError),
 }
 

@@ -14,10 +14,12 @@ use hyper_util::{
 };
 use onceward_core::{Account, Answer, Headers, Request};
 use onceward_host::explain;
+use onceward_redirect::{Dialer, Environment, UserProxy};
 use onceward_vendors::Vendor;
 use tokio_util::io::ReaderStream;
 
 use crate::{
+    StartError,
     mask::without_secret,
     proxy::Spool,
     room::{IfFull, NoRoom, Room},
@@ -52,14 +54,20 @@ const HOP_HEADERS: &[&str] = &[
     "content-length",
 ];
 
-pub type HttpClient<B = Full<Bytes>> = Client<HttpsConnector<HttpConnector>, B>;
+pub type HttpClient<B = Full<Bytes>> = Client<HttpsConnector<Dialer>, B>;
 
 /// Pooled, with certificates verified. It repeats only a request of which nothing was written.
-pub fn http_client<B>() -> Result<HttpClient<B>, rustls::Error>
+/// It connects directly, which suits calls to Onceward itself.
+pub fn http_client<B>() -> Result<HttpClient<B>, StartError>
 where
     B: hyper::body::Body<Data: Send> + Send,
 {
-    Ok(pooled().build(connector()?))
+    Ok(pooled().build(connector(None)?))
+}
+
+/// As [`http_client`], for calls to a vendor: it follows `HTTPS_PROXY` and `NO_PROXY`.
+pub fn outbound_client() -> Result<HttpClient, StartError> {
+    Ok(pooled().build(outbound_connector()?))
 }
 
 fn pooled() -> Builder {
@@ -68,10 +76,12 @@ fn pooled() -> Builder {
     builder
 }
 
-fn connector() -> Result<HttpsConnector<HttpConnector>, rustls::Error> {
+fn outbound_connector() -> Result<HttpsConnector<Dialer>, StartError> {
+    connector(UserProxy::named_by(&Environment::inherited())?)
+}
+
+fn connector(proxy: Option<UserProxy>) -> Result<HttpsConnector<Dialer>, StartError> {
     let mut tcp = HttpConnector::new();
-    tcp.enforce_http(false);
-    tcp.set_nodelay(true);
     tcp.set_connect_timeout(Some(CONNECT_WITHIN));
     tcp.set_keepalive(Some(PROBE_EVERY));
     tcp.set_keepalive_interval(Some(PROBE_EVERY));
@@ -79,8 +89,9 @@ fn connector() -> Result<HttpsConnector<HttpConnector>, rustls::Error> {
     // No probe is sent while data waits to be acknowledged.
     #[cfg(target_os = "linux")]
     tcp.set_tcp_user_timeout(Some(PROBE_EVERY * (PROBES + 1)));
-    let tls = HttpsConnectorBuilder::new().with_tls_config(onceward_host::tls_client()?);
-    Ok(tls.https_or_http().enable_http1().wrap_connector(tcp))
+    let tls = onceward_host::tls_client()?;
+    let builder = HttpsConnectorBuilder::new().with_tls_config(tls.clone());
+    Ok(builder.https_or_http().enable_http1().wrap_connector(Dialer::new(proxy, tcp, tls)?))
 }
 
 pub fn is_loopback(url: &Uri) -> bool {
@@ -126,8 +137,8 @@ pub(crate) struct Outgoing<'a> {
 }
 
 impl Upstream {
-    pub(crate) fn new(room: Room) -> Result<Self, rustls::Error> {
-        let connector = connector()?;
+    pub(crate) fn new(room: Room) -> Result<Self, StartError> {
+        let connector = outbound_connector()?;
         let unpooled = pooled().pool_max_idle_per_host(0).build(connector.clone());
         Ok(Self { pooled: pooled().build(connector), unpooled, room, witness: Witness::default() })
     }

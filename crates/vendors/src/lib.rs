@@ -87,6 +87,9 @@ pub enum Identification {
     Unreachable,
 }
 
+/// Starts the scoped keys of a vendor whose own secrets have no prefix.
+pub const PLAIN_KEY_PREFIX: &str = "vault_key_";
+
 pub trait Vendor: Sync {
     fn name(&self) -> &'static str;
     fn default_base_url(&self) -> &'static str;
@@ -111,6 +114,10 @@ pub trait Vendor: Sync {
     fn check_account(&self, account: &Account) -> Result<(), Invalid>;
     /// `live` or `test`. One account's two modes have a history each.
     fn mode(&self, secret: &Secret) -> &'static str;
+    /// Starts the scoped keys of an account with this secret, so that they pass for the vendor's own.
+    fn key_prefix(&self, _secret: &Secret) -> &'static str {
+        PLAIN_KEY_PREFIX
+    }
     fn identify<'a>(
         &self,
         account: &'a Account,

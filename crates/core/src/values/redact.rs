@@ -16,8 +16,9 @@ static DIGIT_GROUPS: LazyLock<Regex> = LazyLock::new(|| {
         r"|[0-9](?:(?:[ .+_-]|%20)?[0-9]){12,}"
     ))
 });
-static CREDENTIAL: LazyLock<Regex> =
-    LazyLock::new(|| constant_regex(r"(vault_key_|[sr]k_live_|[sr]k_test_|_secret_)[0-9A-Za-z]+"));
+static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
+    constant_regex(r"(vault_?key_|(?:[sr]k|sk_org)_(?:live|test)_|_secret_)[0-9A-Za-z]+")
+});
 
 /// Masks card numbers and credentials, replaces control characters, and cuts long text short.
 pub fn redact(text: &str) -> String {
@@ -88,6 +89,7 @@ mod tests {
             ("135410014004955", "[card]"),
             ("4222222222222", "[card]"),
             ("sk_test_a", "sk_test_…"),
+            ("sk_org_live_a re_vaultkey_a", "sk_org_live_… re_vaultkey_…"),
             ("a\u{7f}", "a\u{fffd}"),
             ("4242424242424241", "4242424242424241"),
             ("cus_A-1791366067000", "cus_A-1791366067000"),

@@ -32,6 +32,9 @@ pub(crate) enum Accounts {
         /// For Twilio, if the secret is an API key's
         #[arg(long, value_name = "SK…")]
         api_key_sid: Option<String>,
+        /// For Stripe, if the secret is an organisation's: the account that is meant
+        #[arg(long, value_name = "acct_…")]
+        stripe_context: Option<String>,
         /// In place of the vendor's own. Plain HTTP is for loopback only
         #[arg(long, value_name = "URL")]
         base_url: Option<String>,
@@ -55,6 +58,9 @@ pub(crate) enum Accounts {
         /// For Twilio, if the new secret is an API key's
         #[arg(long, value_name = "SK…")]
         api_key_sid: Option<String>,
+        /// For Stripe, if the new secret is an organisation's
+        #[arg(long, value_name = "acct_…")]
+        stripe_context: Option<String>,
         #[command(flatten)]
         secret: SecretSource,
     },
@@ -68,6 +74,7 @@ impl Accounts {
                 vendor,
                 account_sid,
                 api_key_sid,
+                stripe_context,
                 base_url,
                 no_vendor_idempotency,
                 secret,
@@ -78,6 +85,7 @@ impl Accounts {
                     base_url,
                     account_sid,
                     api_key_sid,
+                    stripe_context,
                     vendor_idempotency,
                     ..NewAccount::new(name, vendor, secret)
                 };
@@ -93,10 +101,13 @@ impl Accounts {
                     format!("The caps of account `{}`: {}", account.name, joined(&account.caps))
                 })
             }
-            Self::SetSecret { name, api_key_sid, secret } => {
+            Self::SetSecret { name, api_key_sid, stripe_context, secret } => {
                 let (account, vendor) = find(admin, Some(&name)).await?;
-                let new =
-                    NewSecret { secret: secret.read_or(vendor.secret_variable())?, api_key_sid };
+                let new = NewSecret {
+                    secret: secret.read_or(vendor.secret_variable())?,
+                    api_key_sid,
+                    stripe_context,
+                };
                 let account: AccountView =
                     admin.post(&format!("/accounts/{}/secret", account.id), &new).await?;
                 settings.show(&account, |account| {

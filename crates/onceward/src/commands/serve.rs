@@ -65,6 +65,9 @@ pub(crate) struct Serve {
     /// The base URL of the account that STRIPE_SECRET_KEY registers in an empty store
     #[arg(long, env = "ONCEWARD_STRIPE_BASE_URL", value_name = "URL")]
     stripe_base_url: Option<String>,
+    /// Which account that is, if STRIPE_SECRET_KEY is an organisation's
+    #[arg(long, env = "ONCEWARD_STRIPE_CONTEXT", value_name = "acct_…")]
+    stripe_context: Option<String>,
     #[command(flatten)]
     store: StoreSettings,
 }
@@ -102,7 +105,7 @@ impl Serve {
         };
         let mut stop = Stop::listen()?;
         let server = Server::bind(config, store).await?;
-        let next_step = first_steps(&server, self.stripe_base_url).await?;
+        let next_step = first_steps(&server, self.stripe_base_url, self.stripe_context).await?;
         let card = CallingCard { admin_url: server.admin_url.clone(), token: local_token };
         if let Err(error) = settings.folder().and_then(|folder| card.leave(&folder)) {
             tracing::warn!("commands on this machine will need {ADMIN_TOKEN}: {error:#}");
@@ -156,14 +159,22 @@ fn stored_token(settings: &Settings) -> Result<Secret> {
 }
 
 /// Registers the first account if the environment has its secret. Returns what to do next.
-async fn first_steps(server: &Server, base_url: Option<String>) -> Result<Option<String>> {
+async fn first_steps(
+    server: &Server,
+    base_url: Option<String>,
+    stripe_context: Option<String>,
+) -> Result<Option<String>> {
     let count = || server.store().read(|tx| Ok((tx.account_ids()?.len(), tx.has_keys()?)));
     let make_a_key = format!(
         "make a key for your application:\n  onceward keys create billing {FIRST_STRIPE_POLICY}"
     );
     Ok(match (count().await?, secrets::from_env(STRIPE_SECRET_KEY)) {
         ((0, _), Some(secret)) => {
-            let new = NewAccount { base_url, ..NewAccount::new(FIRST_ACCOUNT, "stripe", secret) };
+            let new = NewAccount {
+                base_url,
+                stripe_context,
+                ..NewAccount::new(FIRST_ACCOUNT, "stripe", secret)
+            };
             let added = server.add_account(new).await;
             // Another node may have started at the same moment.
             if !count().await.is_ok_and(|(accounts, _)| accounts > 0) {

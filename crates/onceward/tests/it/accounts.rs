@@ -130,3 +130,69 @@ fn a_look_up_uses_the_new_secret_once_the_old_one_is_dead() {
     answer_the_old_secret_with(&world, 401);
     world.post("/v1/refunds", &format!("charge={charge}")).send().made("forwarded");
 }
+
+#[test]
+fn a_key_looks_like_its_vendors_own_and_does_not_work_there() {
+    let world = World::start();
+    give_all_secrets_to_one_account(&world);
+    add(&world, "live", "sk_live_51ItsOtherMode").ok();
+    let mail = json!({"name": "mail", "vendor": "resend", "secret": "re_test_team", "base_url": world.vendor.url});
+    world.node.admin_post("/accounts", mail).ok();
+    world.add_twilio();
+    for (account, prefix) in [
+        ("shop", "rk_test_"),
+        ("live", "rk_live_"),
+        ("mail", "re_vaultkey_"),
+        ("texts", "vault_key_"),
+    ] {
+        let new = json!({"name": account, "account": account, "caps": []});
+        let made = world.node.admin_post("/keys", new).ok();
+        for key in [made, world.node.admin_post(&format!("/keys/{account}/rotate"), json!({})).ok()]
+        {
+            let secret = key["secret"].as_str().unwrap();
+            let rest = secret.strip_prefix(prefix).unwrap();
+            assert!(rest.len() == 48 && rest.bytes().all(|byte| byte.is_ascii_alphanumeric()));
+            assert_has(&add(&world, "other", secret).body, "scoped key");
+        }
+    }
+    assert_eq!(world.vendor.directly("/v1/customers", "").bearer(&world.key).send().status, 401);
+}
+
+#[test]
+fn an_organisation_key_serves_each_account_that_it_is_registered_for() {
+    let world = World::start();
+    let home = world.home.with("STRIPE_SECRET_KEY", "sk_org_test_51TheWholeGroup");
+    let add = |rest: &str| format!("accounts add --base-url {} {rest}", world.vendor.url);
+    assert_has(&home.fail(&add("east")), "name one with --stripe-context");
+    assert_has(&home.fail(&add("east --stripe-context east")), "the id of one account");
+    home.run(&add("east --stripe-context acct_East"));
+    home.run(&add("west --stripe-context acct_West"));
+    assert_has(&home.fail(&add("again --stripe-context acct_East")), "registered as `east`");
+
+    let [east, west] = ["east", "west"].map(|name| {
+        let key = home.json(&format!("keys create {name} --account {name} --cap 100usd"));
+        world.node.charge(key["secret"].as_str().unwrap(), &order(1, 500))
+    });
+    let first = east.clone().send().made("forwarded");
+    assert_eq!(
+        east.clone().fresh_key().header("stripe-context", "acct_East").send().made("replayed"),
+        first
+    );
+    west.send().made("forwarded");
+    east.fresh_key().header("stripe-account", "acct_Seller").send().made("forwarded");
+    let paid = world.vendor.sandbox.journal().movements;
+    let paid: Vec<&str> = paid.iter().map(|movement| &*movement.account).collect();
+    assert_eq!(paid, ["acct_East", "acct_West", "acct_Seller"]);
+
+    // An account's own key gives way to the organisation's, and its history stays.
+    let charge = world.pay(2, 700).send().made("forwarded");
+    let identity =
+        world.node.list("/accounts")[0]["identity"].as_str().unwrap().replace(" (test)", "");
+    assert_has(
+        &home.fail("accounts set-secret shop --stripe-context acct_West"),
+        "another account",
+    );
+    home.run(&format!("accounts set-secret shop --stripe-context {identity}"));
+    assert_eq!(world.pay(2, 700).send().made("replayed"), charge);
+    Call::get(&format!("{}/v1/charges/{charge}", world.node.url)).bearer(&world.key).send().ok();
+}

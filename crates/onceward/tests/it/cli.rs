@@ -17,7 +17,7 @@ fn a_first_start_needs_only_the_vendors_secret() {
     let printed = home.run("keys create billing --expected-monthly 50000");
     assert_has(&printed, &node.url);
     let mut words = printed.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-    let key = words.find(|word| word.starts_with("vault_key_")).unwrap();
+    let key = words.find(|word| word.starts_with("rk_test_Onceward")).unwrap();
     node.charge(key, &order(1, 500)).send().made("forwarded");
     assert_eq!(home.json("keys show billing")["caps"][0]["amount"], "55000.00");
     assert!(!home.run("keys show billing --json").contains(key));

@@ -206,3 +206,28 @@ fn shutdown_waits_for_a_call_in_flight() {
     assert!(world.node.list("/reviews?with_resolved=true").is_empty());
     assert_eq!(world.pay(1, 500).send().made("replayed"), id);
 }
+
+#[test]
+fn a_label_that_changes_nothing_is_accepted_and_not_passed_on() {
+    const FORM: &str = "application/x-www-form-urlencoded";
+    let world = World::start();
+    let pay = |number, words: &str, label: &str| {
+        let form = format!("{}&description={words}", order(number, 500));
+        world.post("/v1/charges", &form).header("content-type", &format!("{FORM}; charset={label}"))
+    };
+    for (number, (words, label)) in
+        [("Tea", "ISO-8859-1"), ("Caf%C3%A9", "\"us-ascii\""), ("Tea", "utf-16"), ("Café", "utf8")]
+            .into_iter()
+            .enumerate()
+    {
+        pay(number, words, label).header("content-encoding", "Identity").send().made("forwarded");
+        let sent = world.vendor.received().pop().unwrap();
+        assert_eq!(sent.headers()["content-type"], FORM);
+        assert!(!sent.headers().contains_key("content-encoding"));
+    }
+    for call in
+        [pay(8, "Café", "ISO-8859-1"), pay(9, "Tea", "utf-8").header("content-encoding", "gzip")]
+    {
+        call.send().assert_error(400, "malformed_request");
+    }
+}

@@ -172,7 +172,7 @@ fn apply_shows_the_difference_first_and_then_has_nothing_to_do() {
     assert_has(&world.home.fail(&apply), "--yes");
     assert_eq!(world.node.list("/keys").len(), 1);
 
-    assert_has(&world.home.run(&format!("{apply} --yes")), "vault_key_");
+    assert_has(&world.home.run(&format!("{apply} --yes")), "rk_test_Onceward");
     assert_has(&world.home.run(&apply), "already matches");
     world.pay(1, 500).send().assert_error(403, "operation_not_allowed");
     world.post("/v1/payment_intents", &order(1, 20_000)).send().made("forwarded");

@@ -85,7 +85,7 @@ fn the_child_inherits_no_secret() {
         assert!(!variables.contains(value) && !remarks.contains(value), "{name}");
     }
     assert!(!variables.contains("ONCEWARD_"), "{variables}");
-    assert!(variables.contains("PAY_KEY=vault_key_"), "{remarks}");
+    assert!(variables.contains("PAY_KEY=rk_test_Onceward"), "{remarks}");
     assert!(variables.contains("STRIPE_WEBHOOK_SECRET=whsec_1"));
     assert!(remarks.contains("MAIL_KEY"));
 }
@@ -100,6 +100,9 @@ fn an_existing_key_is_passed_on_and_left_alive() {
     let from_file = run(&world, &["--key-file", file.to_str().unwrap()], script).output().unwrap();
     let inherited = run(&world, &[], script).env("STRIPE_SECRET_KEY", secret).output().unwrap();
     assert_eq!([from_file.stdout, inherited.stdout], [secret.as_bytes(); 2]);
+    let mut beside = run(&world, &[], "printf %s \"$STRIPE_TEST_SECRET_KEY\"");
+    beside.envs([("STRIPE_SECRET_KEY", secret), ("STRIPE_TEST_SECRET_KEY", secret)]);
+    assert_eq!(beside.output().unwrap().stdout, secret.as_bytes());
     assert_eq!(world.home.json("keys show billing")["status"], "active");
 }
 

@@ -8,7 +8,7 @@ use rustls::pki_types::CertificateDer;
 
 use super::trust::Roots;
 use super::{Files, keystore};
-use crate::route::UserProxy;
+use crate::UserProxy;
 use crate::{Authority, Environment, Error};
 
 /// Later ones override earlier ones. Every JVM reads the first.

@@ -2,8 +2,7 @@
 
 use std::net::SocketAddr;
 
-use crate::route::UserProxy;
-use crate::{Environment, Error};
+use crate::{Environment, Error, UserProxy};
 
 // Lower case first, which wins in Python and curl.
 const HTTPS_PROXY: [&str; 2] = ["https_proxy", "HTTPS_PROXY"];
@@ -21,9 +20,7 @@ pub(crate) fn replace(
         // The `*` has to go, and that must not switch on the proxies that it had switched off.
         HTTPS_PROXY.iter().chain(&OTHER_PROXIES).for_each(|name| environment.remove(name));
     }
-    let replaced = environment
-        .first(&["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"])?
-        .map(|(setting, url)| UserProxy { setting, url: url.trim().to_owned(), exceptions });
+    let replaced = UserProxy::named_by(environment)?;
 
     for name in HTTPS_PROXY {
         environment.set(name, format!("http://{listener}"));

@@ -8,6 +8,8 @@ use crate::{exchange::Request, fields::Text};
 
 /// `rk_test_of_NAME` is a key to the account of `sk_test_NAME` that may not read the account itself.
 const RESTRICTED: &str = "rk_test_of_";
+const ORGANISATION: &str = "sk_org_test_";
+const SCOPED: &str = "rk_test_Onceward";
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Caller {
@@ -26,15 +28,24 @@ pub(super) fn authenticate(request: &Request) -> Result<Caller, Error> {
                 .to_owned(),
         )
     })?;
-    if !secret.starts_with("sk_test_") && !secret.starts_with("rk_test_") {
+    // Stripe does not know a scoped key, so a call that goes around the proxy must fail here too.
+    if secret.starts_with(SCOPED) {
+        return Err(refuse(format!(
+            "Invalid API Key provided: {SCOPED}****. Send a scoped key to the proxy, and not to the sandbox."
+        )));
+    }
+    if !["sk_test_", "rk_test_", ORGANISATION].iter().any(|start| secret.starts_with(start)) {
         let shown: String = secret.chars().take(8).collect();
         return Err(refuse(format!(
-            "Invalid API Key provided: {shown}****. The sandbox takes any key that starts with sk_test_ or rk_test_."
+            "Invalid API Key provided: {shown}****. The sandbox takes any key that starts with sk_test_, rk_test_ or sk_org_test_."
         )));
     }
     let restricted_to = secret.strip_prefix(RESTRICTED).map(|name| format!("sk_test_{name}"));
     let hash = blake3::hash(restricted_to.as_ref().unwrap_or(&secret).as_bytes());
-    let owner: Text = format!("acct_{:.16}", hash.to_hex().as_str()).into();
+    let owner: Text = match secret.starts_with(ORGANISATION) {
+        true => member(request)?,
+        false => format!("acct_{:.16}", hash.to_hex().as_str()).into(),
+    };
     let named = request.header("stripe-account").or_else(|| request.header("stripe-context"));
     // A context may be a path from the platform down, as in `acct_platform/acct_seller`.
     let account: Text = match named.as_deref().and_then(|path| path.rsplit('/').next()) {
@@ -54,6 +65,16 @@ pub(super) fn authenticate(request: &Request) -> Result<Caller, Error> {
         .status(StatusCode::FORBIDDEN));
     }
     Ok(Caller { owner, account })
+}
+
+/// The account that an organisation's call is for. Every account belongs to every organisation.
+fn member(request: &Request) -> Result<Text, Error> {
+    let context =
+        request.header("stripe-context").filter(|_| request.header("stripe-version").is_some());
+    let context = context.ok_or_else(|| {
+        Error::invalid("An organization key needs the Stripe-Context and Stripe-Version headers.")
+    })?;
+    Ok(context.split('/').next().unwrap_or_default().into())
 }
 
 fn secret(header: &str) -> Option<String> {

@@ -21,9 +21,13 @@ async fn a_test_secret_is_the_same_account_in_every_sandbox_and_scheme() {
 #[tokio::test]
 async fn any_other_secret_is_refused_and_not_repeated() {
     let client = Client::start().await;
-    for value in
-        ["", "Bearer", "Bearer vault_key_hidden", "Bearer sk_live_hidden", "Digest sk_test_one"]
-    {
+    for value in [
+        "",
+        "Bearer",
+        "Bearer rk_test_Oncewardhidden",
+        "Bearer sk_live_hidden",
+        "Digest sk_test_one",
+    ] {
         let answer =
             client.send("POST /v1/charges", &[("authorization", value)], CHARGE).await.unwrap();
         assert_eq!(answer.error(), (401, "invalid_request_error"));

@@ -10,7 +10,7 @@ use http::StatusCode;
 use onceward_core::{Account, AccountId, Digest, Holder, Secret, Tx};
 use onceward_host::now;
 use onceward_store::{Lock, NewCaps, Recount, Session};
-use onceward_vendors::Identification;
+use onceward_vendors::{Identification, stripe::organisation::CONTEXT_SETTING};
 
 use super::{
     Admin, check_name,
@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     api::{AccountChange, AccountView, List, NewAccount, NewSecret, PageQuery},
-    checks,
+    checks, is_key_secret,
     node::{Node, vendor_of},
     reads::{AccountReader, Pace},
 };
@@ -40,8 +40,8 @@ fn view(account: &Account) -> AccountView {
     }
 }
 
-fn settings(account_sid: Option<String>, api_key_sid: Option<String>) -> BTreeMap<String, String> {
-    let given = [("account_sid", account_sid), ("api_key_sid", api_key_sid)].into_iter();
+fn settings(values: [Option<String>; 3]) -> BTreeMap<String, String> {
+    let given = ["account_sid", "api_key_sid", CONTEXT_SETTING].into_iter().zip(values);
     given.filter_map(|(name, value)| Some((name.to_owned(), value?.trim().to_owned()))).collect()
 }
 
@@ -72,7 +72,7 @@ pub(crate) async fn add_account(node: &Node, new: NewAccount) -> ApiResult<Accou
         base_url: checks::base_url(new.base_url.as_deref().unwrap_or(vendor.default_base_url()))?,
         secret: Secret::new(new.secret.expose().trim()),
         vendor_id: None,
-        settings: settings(new.account_sid, new.api_key_sid),
+        settings: settings([new.account_sid, new.api_key_sid, new.stripe_context]),
         caps: new.caps.unwrap_or_default(),
         vendor_idempotency: vendor.has_idempotency() && new.vendor_idempotency != Some(false),
         salt: Digest(rand::random()),
@@ -122,7 +122,8 @@ pub(super) async fn set_secret(
 ) -> ApiResult<Json<AccountView>> {
     let old = node.account_named(name).await?;
     let (vendor, secret) = (vendor_of(&old)?, Secret::new(new.secret.expose().trim()));
-    let settings = settings(old.settings.get("account_sid").cloned(), new.api_key_sid);
+    let settings =
+        settings([old.settings.get("account_sid").cloned(), new.api_key_sid, new.stripe_context]);
     let renewed = Account { secret: secret.clone(), settings: settings.clone(), ..(*old).clone() };
     let vendor_id = match identify(&node, &renewed).await? {
         Identification::Known(vendor_id) => Some(vendor_id),
@@ -205,12 +206,22 @@ fn of_another(account: &Account) -> ApiError {
 /// A secret that is malformed, or that the vendor rejects, is an error.
 async fn identify(node: &Node, account: &Account) -> ApiResult<Identification> {
     let vendor = vendor_of(account)?;
+    if is_key_secret(account.secret.expose()) {
+        return Err(ApiError::invalid(
+            "that is a scoped key of Onceward's; use the vendor's own secret",
+        ));
+    }
     vendor.check_account(account)?;
     let reader = AccountReader::new(node, vendor, account, Pace::Unmetered);
     match vendor.identify(account, &reader).await {
         Identification::Rejected => Err(ApiError::invalid(format!(
-            "{} rejects that secret; check that it is whole and current",
-            account.base_url
+            "{} rejects that secret; check that it is whole and current{}",
+            account.base_url,
+            account
+                .settings
+                .get(CONTEXT_SETTING)
+                .map(|id| format!(", and reaches {id}"))
+                .unwrap_or_default()
         ))),
         other => Ok(other),
     }
@@ -227,7 +238,9 @@ fn unreachable(account: &Account) -> ApiError {
 fn check_is_new(tx: &mut Session<'_>, account: &Account) -> ApiResult<()> {
     for other in tx.accounts()?.iter().filter(|other| other.id != account.id) {
         let is_the_same = (other.vendor_id.is_some() && other.vendor_id == account.vendor_id)
-            || (other.secret == account.secret && other.base_url == account.base_url);
+            || (other.secret == account.secret
+                && other.base_url == account.base_url
+                && other.settings.get(CONTEXT_SETTING) == account.settings.get(CONTEXT_SETTING));
         if other.name == account.name {
             return Err(ApiError::conflict(format!(
                 "there is already an account `{}`; choose another name",

@@ -16,12 +16,12 @@ use super::{
     key_named,
     paging::part_of,
     policy::check_key,
-    random_secret,
     recount::{self, Attempt},
 };
 use crate::{
-    api::{KEY_PREFIX, KeyChange, KeyStatus, KeyView, List, NewKey, PageQuery, Rotation},
+    api::{KeyChange, KeyStatus, KeyView, List, NewKey, PageQuery, Rotation},
     checks::starting_policy,
+    key_secret,
     node::{Node, vendor_of},
 };
 
@@ -91,7 +91,6 @@ pub(super) async fn create(
     Input(new): Input<NewKey>,
 ) -> ApiResult<Created<KeyView>> {
     check_name(&new.name)?;
-    let secret = random_secret(KEY_PREFIX);
     let add = move |tx: &mut Session<'_>| {
         let key = new_key(tx, new.clone())?;
         check_key(tx, &key, new.policy.duplicates.as_ref())?;
@@ -102,9 +101,11 @@ pub(super) async fn create(
             );
             return Err(ApiError::conflict(message));
         }
+        let account = tx.account(key.account)?;
+        let secret = key_secret::new(vendor_of(&account)?, &account);
         tx.put_key(&key)?;
         tx.add_credential(key.id, Credential::hash(secret.expose()), now())?;
-        Ok(KeyView { secret: Some(secret.clone()), ..view(tx, &key)? })
+        Ok(KeyView { secret: Some(secret), ..view(tx, &key)? })
     };
     admin.node.change(Lock::Registry, add).await.map(Created)
 }
@@ -166,7 +167,9 @@ pub(super) async fn rotate(
     Path(name): Path<String>,
     Input(rotation): Input<Rotation>,
 ) -> ApiResult<Json<KeyView>> {
-    let secret = random_secret(KEY_PREFIX);
+    let key = admin.node.key_named(name.clone()).await?;
+    let account = admin.node.account_named(key.account.to_string()).await?;
+    let secret = key_secret::new(vendor_of(&account)?, &account);
     let hash = Credential::hash(secret.expose());
     let add_secret = move |tx: &mut Session<'_>, key: &mut Key| {
         check_is_live(key)?;

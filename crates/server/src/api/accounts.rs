@@ -17,6 +17,8 @@ pub struct NewAccount {
     pub account_sid: Option<String>,
     /// For Twilio, if the secret is an API key's.
     pub api_key_sid: Option<String>,
+    /// For Stripe, if the secret is an organisation's: the id of the account that is meant.
+    pub stripe_context: Option<String>,
     /// For all of its keys together.
     pub caps: Option<Vec<Cap>>,
     /// False for a stand-in that ignores idempotency keys. Nothing is then ever resent.
@@ -33,6 +35,7 @@ impl NewAccount {
             base_url: None,
             account_sid: None,
             api_key_sid: None,
+            stripe_context: None,
             caps: None,
             vendor_idempotency: None,
         }
@@ -51,6 +54,8 @@ pub struct NewSecret {
     pub secret: Secret,
     /// For Twilio, if the new secret is an API key's.
     pub api_key_sid: Option<String>,
+    /// For Stripe, if the new secret is an organisation's.
+    pub stripe_context: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

@@ -39,6 +39,7 @@ pub(crate) struct Bodies {
 pub(crate) struct Spool {
     file: File,
     pub body: LargeBody,
+    pub is_ascii: bool,
     _seat: OwnedSemaphorePermit,
 }
 
@@ -142,9 +143,10 @@ impl Reading<'_> {
             )
         };
         let mut file = tokio::fs::File::from_std(tempfile::tempfile().map_err(unwritable)?);
-        let (mut hasher, mut next) = (blake3::Hasher::new(), Some(start));
+        let (mut hasher, mut next, mut is_ascii) = (blake3::Hasher::new(), Some(start), true);
         while let Some(chunk) = next {
             hasher.update(&chunk);
+            is_ascii &= chunk.is_ascii();
             file.write_all(&chunk).await.map_err(unwritable)?;
             next = self.next(LARGE_WITHIN).await?;
         }
@@ -153,7 +155,7 @@ impl Reading<'_> {
             digest: Digest::of([hasher.finalize().as_bytes()]),
             length: self.length as u64,
         };
-        Ok(Spool { file: file.into_std().await, body, _seat: seat })
+        Ok(Spool { file: file.into_std().await, body, is_ascii, _seat: seat })
     }
 }
 

@@ -13,10 +13,10 @@ use onceward_host::now;
 use onceward_vendors::Vendor;
 use tokio::{sync::OwnedSemaphorePermit, time::timeout};
 
-use super::{body, describer::Describer, reply::Reply};
+use super::{body, describer::Describer, labels, reply::Reply};
 use crate::{
-    api::KEY_PREFIX,
     credentials::Bearer,
+    is_key_secret,
     listener::Arrival,
     node::{Node, vendor_of},
     turnaways::Turnaway,
@@ -92,6 +92,8 @@ pub(super) async fn receive(
         Ok((lineage, (bytes, spool))) => {
             let (account, needs) = (lineage.account.clone(), lineage.needs());
             (request.body, request.large_body) = (bytes, spool.as_ref().map(|spool| spool.body));
+            let is_ascii = spool.as_ref().map_or(request.body.is_ascii(), |spool| spool.is_ascii);
+            labels::drop_idle(&mut request.headers, is_ascii);
             let describer = Describer { vendor, account, request, spool, needs };
             (describer.describe(node, Some(&lineage)).await, Some(describer))
         }
@@ -194,7 +196,7 @@ pub(super) fn credential(headers: &HeaderMap) -> Option<Digest> {
         _ => return None,
     };
     let mut parts = decoded.as_deref().unwrap_or(given).trim().split(':');
-    parts.find(|part| part.starts_with(KEY_PREFIX)).map(Credential::hash)
+    parts.find(|part| is_key_secret(part)).map(Credential::hash)
 }
 
 fn check_head(head: &Parts) -> Result<(), Refusal> {

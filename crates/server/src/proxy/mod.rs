@@ -4,6 +4,7 @@ mod body;
 mod conversation;
 mod describer;
 mod intake;
+mod labels;
 mod operator;
 mod outflow;
 mod reply;

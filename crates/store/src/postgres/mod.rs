@@ -2,6 +2,8 @@
 
 mod link;
 mod server;
+mod tls;
+mod verifier;
 
 use std::{
     collections::BTreeSet,

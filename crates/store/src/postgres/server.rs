@@ -14,11 +14,14 @@ use onceward_core::{NodeId, Secret, StoreError, TxResult};
 use tokio::{net::lookup_host, time::timeout};
 use tokio_postgres::{
     Config,
-    config::{Host, TargetSessionAttrs},
+    config::{Host, SslMode, TargetSessionAttrs},
 };
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::link::{Link, explain, silent};
+use super::{
+    link::{Link, explain, silent},
+    tls::TlsSettings,
+};
 use crate::failed;
 
 /// For each address, from the first packet to the end of signing in.
@@ -40,12 +43,12 @@ pub(crate) struct Server {
 
 impl Server {
     pub(crate) fn new(url: &Secret, node: NodeId) -> TxResult<Arc<Self>> {
-        // Certificates and host names are always verified, which libpq spells `verify-full`.
-        let url = url.expose().replace("sslmode=verify-full", "sslmode=require");
-        let config: Config = url
+        let (tls, url) = TlsSettings::taken_from(url.expose());
+        let mut config: Config = url
             .parse()
             .map_err(failed("the database URL is not of the form postgres://user@host/name"))?;
-        let tls = onceward_host::tls_client().map_err(failed("TLS could not be set up"))?;
+        let (mode, tls) = tls.client()?;
+        config.ssl_mode(mode);
         Ok(Arc::new(Self {
             config,
             tls: MakeRustlsConnect::new(tls),
@@ -78,7 +81,8 @@ impl Server {
         config.port(port);
         match host {
             Some(Host::Tcp(name)) => config.host(name),
-            Some(Host::Unix(path)) => config.host_path(path),
+            // As in `psql`, a socket on this machine needs no TLS, whatever `sslmode` says.
+            Some(Host::Unix(path)) => config.host_path(path).ssl_mode(SslMode::Disable),
             None => &mut config,
         };
         let addresses = match (self.config.get_hostaddrs().get(place), host) {

@@ -89,6 +89,11 @@ impl Vendor for Resend {
         "live"
     }
 
+    /// Resend's own keys have an id of eight characters in the middle.
+    fn key_prefix(&self, _secret: &Secret) -> &'static str {
+        "re_vaultkey_"
+    }
+
     /// No endpoint names the team.
     fn identify<'a>(
         &self,

@@ -193,6 +193,7 @@ fn check_headers(headers: &Headers) -> Result<(), Refusal> {
 /// The namespace, which says how to address it, and the connected account whose history that is.
 fn addressed(headers: &Headers, account: &Account) -> Result<(String, String), Refusal> {
     let own_id = account.vendor_id.as_deref().and_then(|id| id.split(' ').next());
+    let own_id = super::context_of(account).or(own_id);
     let given =
         |name| headers.get(name).filter(|value| !value.is_empty() && Some(*value) != own_id);
     match (given("stripe-account"), given("stripe-context")) {

@@ -5,6 +5,7 @@ mod currency;
 mod describe;
 mod objects;
 mod operations;
+pub mod organisation;
 mod outcome;
 mod params;
 mod parties;
@@ -22,6 +23,7 @@ use onceward_core::{
 };
 use serde_json::{Map, json};
 
+use self::organisation::CONTEXT_SETTING;
 use crate::{
     Context, Found, Identification, Pending, Presentation, Reader, Vendor, form::malformed,
 };
@@ -78,15 +80,15 @@ impl Vendor for Stripe {
     }
 
     fn check_account(&self, account: &Account) -> Result<(), Invalid> {
-        if let Some(name) = account.settings.keys().next() {
+        if let Some(name) = account.settings.keys().find(|name| *name != CONTEXT_SETTING) {
             return Err(Invalid(format!("a Stripe account has no `{name}`")));
         }
+        organisation::check_context(&account.secret, context_of(account))?;
         let text = account.secret.expose();
         let is_whole = text.len() > 8 && text.bytes().all(|byte| byte.is_ascii_graphic());
         let advice = "use a secret key (sk_…) or a restricted key (rk_…) from Stripe's Dashboard";
         match text.split('_').next() {
             Some("pk") => Err(Invalid(format!("that is a publishable key; {advice}"))),
-            Some("vault") => Err(Invalid(format!("that is a scoped key of Onceward's; {advice}"))),
             _ if is_whole => Ok(()),
             _ => Err(Invalid(format!(
                 "the secret is too short, or has spaces or line breaks; {advice}"
@@ -96,6 +98,10 @@ impl Vendor for Stripe {
 
     fn mode(&self, secret: &Secret) -> &'static str {
         if secret.expose().contains("_live_") { "live" } else { "test" }
+    }
+
+    fn key_prefix(&self, secret: &Secret) -> &'static str {
+        if self.mode(secret) == "live" { "rk_live_" } else { "rk_test_" }
     }
 
     fn identify<'a>(
@@ -111,7 +117,11 @@ impl Vendor for Stripe {
             match account_in(&answer) {
                 Some(id) => Identification::Known(format!("{id} ({mode})")),
                 None if answer.status == 401 => Identification::Rejected,
-                None => Identification::Withheld,
+                None => match context_of(account) {
+                    Some(_) if organisation::lacks_account(&answer) => Identification::Rejected,
+                    Some(id) => Identification::Known(format!("{id} ({mode})")),
+                    None => Identification::Withheld,
+                },
             }
         })
     }
@@ -135,6 +145,9 @@ impl Vendor for Stripe {
 
     fn authorise(&self, request: &mut Request, account: &Account, upstream_key: Option<&str>) {
         request.headers.set("authorization", format!("Bearer {}", account.secret.expose()));
+        if let Some(own) = context_of(account) {
+            organisation::address(&mut request.headers, own);
+        }
         if let Some(key) = upstream_key {
             request.headers.set(IDEMPOTENCY_KEY, key);
         }
@@ -210,6 +223,10 @@ impl Vendor for Stripe {
     ) -> Pending<'a, Result<Success, Invalid>> {
         Box::pin(search::fetch(claim, object, from))
     }
+}
+
+fn context_of(account: &Account) -> Option<&str> {
+    account.settings.get(CONTEXT_SETTING).map(String::as_str)
 }
 
 /// Whose key read `/v1/account`. A restricted key gets a 403, which says "on account 'acct_…'".

@@ -17,7 +17,7 @@ pub(super) enum Trouble {
 }
 
 pub fn unknown_key() -> Refusal {
-    let message = "This is not a key of this Onceward server. Send a scoped key (vault_key_…) \
+    let message = "This is not a key of this Onceward server. Send a scoped key \
                    from `onceward keys create`, in place of the vendor's secret.";
     Refusal::new(Code::InvalidKey, message)
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use onceward_core::Secret;
 use onceward_redirect::Environment;
-use onceward_server::api::KEY_PREFIX;
+use onceward_server::is_key_secret;
 
 use crate::{
     output::{joined, note},
@@ -33,7 +33,7 @@ pub(crate) struct Child {
 
 fn variable_name(text: &str) -> Result<String, &'static str> {
     let is_name = !text.is_empty() && !text.contains(['=', '$', ' ']);
-    (is_name && !text.starts_with(KEY_PREFIX))
+    (is_name && !is_key_secret(text))
         .then(|| text.to_owned())
         .ok_or("give a variable's name, as PAYMENTS_KEY, and not its value")
 }
@@ -50,7 +50,7 @@ pub(crate) fn environment_without_secrets(settings: &Settings) -> Result<Environ
         let is_own = stem.starts_with(OWN_PREFIX);
         let is_secret = if is_own { is_own_secret(stem) } else { is_vendor_secret(stem) };
         // A vendor's variable is kept if it holds a scoped key, which the command is meant to have.
-        let is_secret = is_secret && (is_own || !value.trim().starts_with(KEY_PREFIX));
+        let is_secret = is_secret && (is_own || !is_key_secret(value.trim()));
         if is_secret && is_file {
             // Reading a pipe would use it up, or wait for ever.
             let file = Some(Path::new(&*value)).filter(|path| path.is_file());
@@ -64,7 +64,7 @@ pub(crate) fn environment_without_secrets(settings: &Settings) -> Result<Environ
         }
     }
     let secrets = secrets.iter().map(Secret::expose).filter(|text| text.len() >= SHORTEST_SECRET);
-    removed.extend(environment.remove_secrets(&secrets.collect::<Vec<_>>()));
+    removed.extend(environment.remove_secrets(&secrets.collect::<Vec<_>>(), is_key_secret));
     if !removed.is_empty() {
         let names: Vec<_> = removed.iter().map(|name| name.display()).collect();
         note(format_args!("onceward: the command does not get the secret in {}.", joined(&names)));

@@ -5,7 +5,10 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::{Context, Result, ensure};
 use clap::{ArgMatches, Args, Command, FromArgMatches, parser::ValueSource};
 use onceward_core::{KeyId, Secret, Span};
-use onceward_server::api::{AccountView, KEY_PREFIX, KeyView, List};
+use onceward_server::{
+    api::{AccountView, KeyView, List},
+    is_key_secret,
+};
 use serde_json::json;
 
 use crate::{
@@ -88,11 +91,15 @@ impl KeyFlags {
 fn existing(file: Option<PathBuf>, variable: Option<&str>) -> Result<RunKey> {
     let key =
         |variable: &str, secret| RunKey { variable: variable.into(), secret, to_revoke: None };
-    let is_scoped = |secret: &Secret| secret.expose().starts_with(KEY_PREFIX);
+    let is_scoped = |secret: &Secret| is_key_secret(secret.expose());
     let usual = variable.unwrap_or(onceward_vendors::DEFAULT.secret_variable());
     if let Some(file) = file {
         let secret = secrets::from_file(&file)?;
-        ensure!(is_scoped(&secret), "{} must hold a scoped key ({KEY_PREFIX}…)", file.display());
+        ensure!(
+            is_scoped(&secret),
+            "{} must hold a scoped key from `onceward keys create`, whole",
+            file.display()
+        );
         return Ok(key(usual, secret));
     }
     let names =
@@ -101,7 +108,7 @@ fn existing(file: Option<PathBuf>, variable: Option<&str>) -> Result<RunKey> {
     held.find(|key| is_scoped(&key.secret)).with_context(|| {
         format!(
             "the command needs a scoped key. Make one for this run with `--cap 50usd --expires 1h`, \
-             or put an existing one ({KEY_PREFIX}…) in {usual} or --key-file"
+             or put an existing one in {usual} or --key-file"
         )
     })
 }

@@ -1,6 +1,10 @@
 //! A PostgreSQL of one test's own.
 
-use std::process::{Command, Output};
+use std::{
+    fs,
+    path::Path,
+    process::{Command, Output},
+};
 
 use tempfile::TempDir;
 
@@ -26,6 +30,25 @@ impl Postgres {
         let folder = tempfile::tempdir().unwrap();
         certificate.write_to(folder.path());
         Self::start_in(folder)
+    }
+
+    /// As [`Self::with_tls`], under the `server.crt` and `server.key` in a folder.
+    pub(crate) fn with_tls_from(files: &Path) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        for name in ["server.crt", "server.key"] {
+            fs::write(folder.path().join(name), fs::read(files.join(name)).unwrap()).unwrap();
+        }
+        Self::start_in(folder)
+    }
+
+    pub(crate) fn ask_for_certificates_from(&self, authority: &Path) {
+        let data = self.folder.path().join("data");
+        fs::copy(authority, data.join("clients.crt")).unwrap();
+        self.ask("alter system set ssl_ca_file = 'clients.crt'");
+        let rule = "hostssl all all 127.0.0.1/32 password clientcert=verify-ca";
+        fs::write(data.join("pg_hba.conf"), rule).unwrap();
+        self.run("crash");
+        self.run("start");
     }
 
     fn start_in(folder: TempDir) -> Self {
