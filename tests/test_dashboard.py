@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 from harness.processes import PATIENCE_SECONDS, binary, environment, http
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
-PAGES = ["Overview", "Review", "Calls", "Keys", "Reports", "Observe", "Access"]
+PAGES = ["Overview", "Review", "Flows", "Calls", "Keys", "Reports", "Observe", "Access"]
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
@@ -130,6 +130,8 @@ def test_markup_is_text_and_every_page_fits_a_phone(page, proxy):
     sign_in(page, proxy)
     for name in PAGES:
         go_to(page, name)
+        if name == "Flows":
+            page.get_by_role("link", name="Charges with").click()
         text = page.get_by_role("main").get_by_text("<b>bold</b>").filter(visible=True)
         expect(text.first).to_be_visible()
         expect(page.locator("main img, main b")).to_have_count(0)
@@ -175,6 +177,58 @@ def test_an_item_stays_open_until_each_of_its_requests_is_sent(page, proxy, sand
     expect(page.get_by_text("Key at the vendor")).to_have_count(2)
 
 
+def seat_twice(proxy, key, payer):
+    """The verdict on a payer's second equal payment, which has nothing to name it."""
+    seat = {"order": None, "customer": f"cus_{payer}", "description": "Team seat"}
+    assert charge(proxy, key.secret, **seat) == "forwarded"
+    return charge(proxy, key.secret, **seat)
+
+
+def test_one_click_answers_a_question_and_the_answer_can_be_changed_and_undone(page, proxy):
+    key = proxy.create_key(duplicates={"windows": {"replay_bare": "0s"}})
+    assert {seat_twice(proxy, key, payer) for payer in range(10)} == {"held"}
+    sign_in(page, proxy)
+    for name in ["Observe", "Flows"]:
+        go_to(page, name)
+        expect(page.get_by_text("Are these separate payments?")).to_be_visible()
+    press(page, "Yes, separate payments")
+    expect(page.get_by_role("row").filter(has_text="team seat")).to_contain_text("Answered")
+    expect(page.get_by_text("Open questions")).to_have_count(0)
+    assert seat_twice(proxy, key, 20) == "forwarded"
+
+    page.get_by_role("link", name="team seat").click()
+    press(page, "Change answer")
+    page.get_by_label("A repeat gets the first answer within").fill("1h")
+    agree(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("both one payment and two")
+    page.get_by_label("Equal payments are separate after").fill("")
+    agree(page, "Save")
+    expect(page.locator("pre")).to_contain_text('answer = { same_within = "1h" }')
+    assert seat_twice(proxy, key, 21) == "replayed"
+    page.get_by_role("link", name="See the payment").click()
+    expect(page.get_by_role("definition").filter(has_text="gets the first answer")).to_be_visible()
+
+    page.get_by_role("link", name="team seat").click()
+    press(page, "Undo answer")
+    agree(page, "Undo")
+    expect(page.get_by_text("Open questions")).to_be_visible()
+    assert seat_twice(proxy, key, 22) == "held"
+
+
+def test_remembering_says_how_many_items_it_settles(page, proxy):
+    key = proxy.create_key(duplicates={"windows": {"replay_bare": "0s"}})
+    assert {seat_twice(proxy, key, payer) for payer in range(3)} == {"held"}
+    sign_in(page, proxy)
+    go_to(page, "Review")
+    press(page, "Let next attempt through for item 1")
+    page.get_by_label("Remember this for its whole flow").check()
+    expect(page.get_by_role("dialog")).to_contain_text("This also settles 2 other open items")
+    agree(page, "Let next attempt through")
+    expect(page.get_by_text("This also settled 2 other open items")).to_be_visible()
+    expect(page.get_by_text("Nothing to review")).to_be_visible()
+    assert seat_twice(proxy, key, 9) == "forwarded"
+
+
 def test_a_release_that_could_not_work_is_not_offered(page, proxy, sandbox):
     key = proxy.create_key()
     sandbox.inject("lose_request")
@@ -196,7 +250,10 @@ def test_editing_a_key_keeps_what_was_not_touched(page, proxy):
         caps=[cap],
         expires_in="1h",
         scope={"destinations": []},
-        duplicates={"windows": {"replay": "5m"}},
+        duplicates={
+            "windows": {"replay": "5m"},
+            "flows": [{"kind": "charge", "words": ["seat"], "answer": {"separate_after": "1h"}}],
+        },
     )
     before = proxy.admin("GET", f"/keys/{key.id}")
     sign_in(page, proxy)

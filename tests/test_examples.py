@@ -1,10 +1,15 @@
 """The nine bugs, judged by the sandbox's journal."""
 
+import time
 from dataclasses import replace
 
 import pytest
 
-from harness.examples import BUGS, ROUTES, run_all
+from harness.clock import Clock
+from harness.examples import BUGS, ROUTES, run_all, start_application
+from harness.processes import PATIENCE_SECONDS
+from harness.proxy import start_proxy
+from harness.relay import start_relay
 from nine_bugs import print_table
 
 each_bug = pytest.mark.parametrize("bug", BUGS, ids=lambda bug: bug.number)
@@ -57,3 +62,32 @@ def test_table_has_2_and_1_in_every_row(outcomes, capsys):
 def test_table_fails_on_a_second_charge_through_onceward(outcomes):
     case = (BUGS[0], "buggy", "onceward")
     assert not print_table({**outcomes, case: replace(outcomes[case], charged=["pi_1", "pi_2"])})
+
+
+def test_a_batch_whose_second_pass_is_ten_minutes_later(sandbox, tmp_path):
+    clock = Clock(tmp_path)
+    with (
+        start_proxy(sandbox.url, settings=clock.settings) as proxy,
+        start_relay(proxy.url) as relay,
+    ):
+
+        def ten_minutes_pass():
+            payment = proxy.admin("GET", "/calls?limit=1")["data"][0]["payment"]
+            deadline = time.monotonic() + PATIENCE_SECONDS
+            while not proxy.admin("GET", f"/payments/{payment}")["seen_at"]:
+                assert time.monotonic() < deadline, "the answer's delivery was never recorded"
+            clock.advance(600)
+
+        relay.before_answer = ten_minutes_pass
+        with start_application("spring-boot", sandbox, relay.url, proxy.create_key().secret) as run:
+            cold = run("buggy-2")
+            assert relay.verdicts == ["forwarded", "held", "held"]
+            assert (len(cold.charged), cold.stored) == (1, [])
+
+            [item] = proxy.admin("GET", "/reviews?kind=held")["data"]
+            answer = {"action": "confirm", "remember": True}
+            proxy.admin("POST", f"/reviews/{item['cursor']}", answer)
+            answered = run("buggy-2")
+            assert relay.verdicts[3:] == ["forwarded", "replayed"]
+            assert len(answered.charged) == 1
+            assert answered.stored == answered.charged != cold.charged

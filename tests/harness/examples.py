@@ -3,8 +3,9 @@
 import json
 import subprocess
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import product
 from typing import Literal
@@ -88,6 +89,18 @@ def _scenarios(
 ) -> Iterator[tuple[tuple[Bug, Version, Route], Outcome]]:
     """Feeds the JVM one scenario at a time, so that each meets only its own faults."""
     bugs = [bug for bug in BUGS if bug.application == application]
+    with start_application(application, sandbox, base_url, secret) as run:
+        for bug, version in product(bugs, VERSIONS):
+            if bug.faults:
+                sandbox.inject(*bug.faults)
+            yield (bug, version, route), run(f"{version}-{bug.number}")
+
+
+@contextmanager
+def start_application(
+    application: str, sandbox: Sandbox, base_url: str, secret: str
+) -> Iterator[Callable[[str], Outcome]]:
+    """Gives a function that runs one scenario, such as `buggy-2`."""
     with subprocess.Popen(
         [*application_command(application), "-"],
         env=environment({"STRIPE_SECRET_KEY": secret, "STRIPE_API_BASE": base_url}),
@@ -95,19 +108,17 @@ def _scenarios(
         stdout=subprocess.PIPE,
         text=True,
     ) as jvm:
-        for bug, version in product(bugs, VERSIONS):
-            if bug.faults:
-                sandbox.inject(*bug.faults)
-            report = json.loads(_ask(jvm, f"{version}-{bug.number}"))
-            yield (
-                (bug, version, route),
-                Outcome(
-                    charged=sandbox.charged_intents(report["customer"]),
-                    stored=report["stored"],
-                    attempts=report["attempts"],
-                    interceptors=report.get("interceptors", []),
-                ),
+
+        def run(scenario: str) -> Outcome:
+            report = json.loads(_ask(jvm, scenario))
+            return Outcome(
+                charged=sandbox.charged_intents(report["customer"]),
+                stored=report["stored"],
+                attempts=report["attempts"],
+                interceptors=report.get("interceptors", []),
             )
+
+        yield run
     if jvm.returncode != 0:
         raise RuntimeError(f"{application} ended with status {jvm.returncode}")
 

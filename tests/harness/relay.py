@@ -1,7 +1,7 @@
 """A relay between a client and the proxy, which sees every request that the client makes."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -22,6 +22,8 @@ class Relay(ThreadingHTTPServer):
         self.verdicts: list[str | None] = []
         # Replaces one answer with a bare 502, as a load balancer would.
         self.lose_next_answer = False
+        # Runs before the client gets each answer.
+        self.before_answer: Callable[[], None] = lambda: None
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -37,6 +39,7 @@ class _Handler(BaseHTTPRequestHandler):
 
         relay.idempotency_keys.append(self.headers["Idempotency-Key"])
         relay.verdicts.append(answer.getheader("Onceward-Verdict"))
+        relay.before_answer()
         if relay.lose_next_answer:
             relay.lose_next_answer = False
             status, headers, body = 502, [], b"Bad Gateway"

@@ -172,7 +172,10 @@ fn changes(first: &Request, later: &Request) -> Vec<String> {
     let pair = later.compared_to(first);
     let of_the_key = (pair.key_change != KeyChange::Same).then(|| pair.key_change.in_words());
     let others = pair.differences.iter().filter(|one| **one != Difference::KeysDisagree);
-    of_the_key.map(str::to_owned).into_iter().chain(others.map(Difference::in_words)).collect()
+    let places = later.places_changed_since(first);
+    let places = (!places.is_empty()).then(|| format!("it changed {}", places.join(", and ")));
+    let all = of_the_key.map(str::to_owned).into_iter().chain(others.map(Difference::in_words));
+    all.chain(places).map(|change| redact(&change)).collect()
 }
 
 fn fix(first: &Request, later: &Request) -> String {

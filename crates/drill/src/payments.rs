@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use onceward_core::{
     ClientKey, Content, KeyId, Time,
-    rule::{Comparison, Profile, Relation, compare},
+    rule::{Comparison, Profile, Relation, compare, flow::Sketch},
 };
 
 use crate::{Answered, Faults};
@@ -69,6 +69,13 @@ pub(crate) struct Payments {
 impl Request {
     pub(crate) fn compared_to(&self, first: &Self) -> Comparison {
         compare(&first.profile(), &self.profile(), false)
+    }
+
+    /// The places of `first` that this attempt did not keep, in a flow's own words.
+    pub(crate) fn places_changed_since(&self, first: &Self) -> Vec<String> {
+        let both = Sketch::of(&first.profile()).zip(Sketch::of(&self.profile()));
+        let places = both.map(|(first, later)| first.changes_in(&later)).unwrap_or_default();
+        places.iter().map(ToString::to_string).collect()
     }
 
     fn profile(&self) -> Profile<'_> {

@@ -69,7 +69,7 @@ pub struct Attempt {
     pub answered: Answered,
     /// The charge, refund or other object by which it moved money.
     pub moved: Option<String>,
-    /// How it differs from the first attempt, in its key and then in its parameters.
+    /// How it differs from the first attempt, in its key, in its parameters, and then by place.
     pub changes: Vec<String>,
 }
 

@@ -94,6 +94,14 @@ async fn each_way_to_change_a_key_is_named_with_its_fix() {
 }
 
 #[tokio::test]
+async fn what_changed_is_named_by_its_place_as_in_a_flow() {
+    let [one, two] = UUIDS.map(|uuid| format!("collect:{uuid}"));
+    let report = drill(async |job| job.retry(&[(&one, ""), (&two, "")]).await).await;
+    let changes = &report.passes[1].payments[0].attempts[1].changes;
+    assert_eq!(changes.last().unwrap(), "it changed part 2 of 2 in the Idempotency-Key");
+}
+
+#[tokio::test]
 async fn a_stable_key_gets_through_once_the_failures_are_spent() {
     let report = drill(async |job| job.retry(&[("collect-7", ""); 9]).await).await;
     assert_eq!(report.outcome, Outcome::Passed);

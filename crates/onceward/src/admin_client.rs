@@ -13,7 +13,7 @@ use hyper::body::Incoming;
 use onceward_core::Secret;
 use onceward_server::{HttpClient, api::ErrorBody, http_client, is_loopback};
 use onceward_store::Folder;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tokio::time::timeout;
 
@@ -53,7 +53,9 @@ pub(crate) struct AdminClient {
 
 /// A name as one segment of a path.
 pub(crate) fn segment(name: &str) -> impl std::fmt::Display {
-    utf8_percent_encode(name, NON_ALPHANUMERIC)
+    // These stay as they are, since the record of admin actions shows the path.
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
+    utf8_percent_encode(name, ESCAPED)
 }
 
 impl AdminClient {
@@ -116,6 +118,14 @@ impl AdminClient {
         body: &impl Serialize,
     ) -> Result<T> {
         self.call(Method::PATCH, path, serde_json::to_vec(body)?.into()).await
+    }
+
+    pub(crate) async fn put<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &impl Serialize,
+    ) -> Result<T> {
+        self.call(Method::PUT, path, serde_json::to_vec(body)?.into()).await
     }
 
     pub(crate) async fn delete<T: DeserializeOwned>(&self, path: &str) -> Result<T> {

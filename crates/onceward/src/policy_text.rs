@@ -124,13 +124,25 @@ impl<'a> Section<'a> {
     }
 }
 
-/// A list of one for each entry of a list, or else the value itself.
+/// A list of one for each entry of a list. A table gives those of its lists, and then itself.
 fn entries<'a>(part: &Part<'a>) -> Vec<Part<'a>> {
     let alone = |entry: &Part<'a>| {
         Spanned::new(entry.span(), DeValue::Array([entry.clone()].into_iter().collect()))
     };
     match part.get_ref() {
         DeValue::Array(list) => list.iter().map(alone).collect(),
+        DeValue::Table(table) => {
+            let lists = table.iter().filter(|(_, own)| own.get_ref().is_array());
+            let within = lists.flat_map(|(name, list)| {
+                entries(list).into_iter().map(|one| {
+                    Spanned::new(
+                        one.span(),
+                        DeValue::Table(DeTable::from_iter([(name.clone(), one)])),
+                    )
+                })
+            });
+            within.chain([part.clone()]).collect()
+        }
         _ => vec![part.clone()],
     }
 }

@@ -1,7 +1,12 @@
 //! Checks what an operator gives, so that a mistake shows when it is made.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use http::Uri;
-use onceward_core::{Cap, Currency, Decimal, Invalid, Limit, PartyKind, Pattern, Policy};
+use onceward_core::{
+    Cap, Currency, Decimal, Invalid, Kind, Limit, PartyKind, Pattern, Policy, WrittenGuidance,
+    rule::flow::MOST_FLOWS,
+};
 use onceward_vendors::Vendor;
 
 use crate::is_loopback;
@@ -20,6 +25,7 @@ pub fn starting_policy(vendor: &dyn Vendor, parent: Option<&Policy>) -> Result<P
 
 pub fn policy(policy: &Policy, vendor: &dyn Vendor) -> Result<(), Invalid> {
     policy.check()?;
+    flow_entries(&policy.duplicates.flows)?;
     caps(&policy.caps, vendor)?;
     policy
         .approval_above
@@ -35,6 +41,35 @@ pub fn policy(policy: &Policy, vendor: &dyn Vendor) -> Result<(), Invalid> {
     foreign.map_or(Ok(()), |kind| {
         Err(Invalid(format!("a key for {} cannot be limited by {kind}", vendor.name())))
     })
+}
+
+/// An entry that could fit no request would leave its flow unanswered without a sign.
+fn flow_entries(entries: &[WrittenGuidance]) -> Result<(), Invalid> {
+    if entries.len() > MOST_FLOWS {
+        return Err(Invalid(format!("a key may have answers for {MOST_FLOWS} flows")));
+    }
+    let kinds = Kind::ALL.iter().filter(|kind| kind.of_flow() == Some(**kind));
+    let kinds: Vec<&str> = kinds.map(|kind| kind.as_str()).collect();
+    let is_a_word = |word: &&String| word.len() > 1 && word.chars().all(char::is_alphabetic);
+    let mut answers = BTreeMap::new();
+    for WrittenGuidance { kind, words, parameters, guidance } in entries {
+        guidance.check()?;
+        let lowered: BTreeSet<_> = words.iter().map(|word| word.to_lowercase()).collect();
+        let earlier = answers.insert((kind, lowered, BTreeSet::from_iter(parameters)), guidance);
+        let problem = if !kinds.contains(&kind.as_str()) {
+            format!("`{kind}` is not a kind of flow; use one of: {}", kinds.join(", "))
+        } else if let Some(odd) = words.iter().find(|word| !is_a_word(word)) {
+            format!(
+                "`{odd}` is not one word of two or more letters; list a flow's words one by one"
+            )
+        } else if earlier.is_some_and(|other| other != guidance) {
+            format!("two entries describe the same `{kind}` flow, with different answers; keep one")
+        } else {
+            continue;
+        };
+        return Err(Invalid(problem));
+    }
+    Ok(())
 }
 
 pub fn pattern(pattern: &Pattern, vendor: &dyn Vendor) -> Result<(), Invalid> {

@@ -8,15 +8,13 @@ use std::{
 
 use onceward_core::{AccountId, TxResult, rule::flow::Flows};
 use onceward_host::now;
-use onceward_store::{Lock, Session};
+use onceward_store::Lock;
 use tokio::time::sleep;
 
 use crate::node::{Node, lock};
 
 /// A round takes 250 calls, so learning takes no more than a sliver of a busy node.
 const LEARN_EVERY: Duration = Duration::from_millis(500);
-/// A person's word loses at most to one round of each other node.
-const MOST_TRIES: usize = 4;
 
 /// By account, each with its version.
 #[derive(Default)]
@@ -38,26 +36,6 @@ impl Node {
             lock(&self.flows.0).insert(account, (version, flows));
         }
         Ok(())
-    }
-
-    /// It holds on this node at once, and on the others from their next look.
-    pub(crate) async fn change_flows<T: Send + 'static>(
-        &self,
-        account: AccountId,
-        change: impl Fn(&mut Flows) -> T + Clone + Send + Sync + 'static,
-    ) -> TxResult<T> {
-        let attempt = || {
-            let change = change.clone();
-            self.store
-                .write(Lock::Nothing, move |tx: &mut Session<'_>| tx.change_flows(account, &change))
-        };
-        let mut result = attempt().await;
-        for _ in 1..MOST_TRIES {
-            if result.is_err() {
-                result = attempt().await;
-            }
-        }
-        self.reload_flows().await.and(Ok(result?))
     }
 }
 

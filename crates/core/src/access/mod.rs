@@ -12,6 +12,6 @@ pub use account::{Account, Secret};
 pub use cap::{Cap, Direction, Limit, Per};
 pub use guidance::{Guidance, WrittenGuidance};
 pub use key::{Counted, Credential, Key};
-pub use patch::{PolicyPatch, given};
+pub use patch::{DuplicatesPatch, PolicyPatch, given};
 pub use policy::{Breaker, Duplicates, Mode, Pattern, Policy, Rate, Threshold, Windows};
 pub use scope::{Party, PartyKind, Scope};

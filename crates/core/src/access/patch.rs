@@ -3,7 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::access::{Breaker, Cap, Duplicates, Pattern, Policy, Rate, Scope, Threshold};
+use crate::access::{
+    Breaker, Cap, Duplicates, Mode, Pattern, Per, Policy, Rate, Scope, Threshold, Windows,
+    WrittenGuidance,
+};
 
 // Not a doc comment, which would become part of the description of each type that takes this in.
 // What is absent stays as it is. `Some(None)` removes a limit.
@@ -15,13 +18,41 @@ pub struct PolicyPatch {
     /// Required of a new key, so that having none is a choice.
     pub caps: Option<Vec<Cap>>,
     /// A child has its parent's.
-    pub duplicates: Option<Duplicates>,
+    pub duplicates: Option<DuplicatesPatch>,
     pub scope: Option<Scope>,
     pub approval_above: Option<Vec<Threshold>>,
     #[serde(deserialize_with = "given", skip_serializing_if = "Option::is_none")]
     pub rate_limit: Option<Option<Rate>>,
     #[serde(deserialize_with = "given", skip_serializing_if = "Option::is_none")]
     pub breaker: Option<Option<Breaker>>,
+}
+
+/// Replaces a key's `duplicates`, so what is left out returns to its default. Only `flows` stays.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct DuplicatesPatch {
+    pub mode: Mode,
+    pub identity: Vec<String>,
+    pub per: Option<Per>,
+    pub trust_client_keys: bool,
+    pub windows: Windows,
+    /// `[]` removes them.
+    pub flows: Option<Vec<WrittenGuidance>>,
+}
+
+impl DuplicatesPatch {
+    pub fn onto(self, old: &Duplicates) -> Duplicates {
+        let Self { mode, identity, per, trust_client_keys, windows, flows } = self;
+        let flows = flows.unwrap_or_else(|| old.flows.clone());
+        Duplicates { mode, identity, per, trust_client_keys, windows, flows }
+    }
+}
+
+impl From<Duplicates> for DuplicatesPatch {
+    fn from(whole: Duplicates) -> Self {
+        let Duplicates { mode, identity, per, trust_client_keys, windows, flows } = whole;
+        Self { mode, identity, per, trust_client_keys, windows, flows: Some(flows) }
+    }
 }
 
 /// Tells a `null` from a field that was left out.
@@ -36,7 +67,10 @@ impl PolicyPatch {
         Policy {
             allow: self.allow.unwrap_or(old.allow),
             caps: self.caps.unwrap_or(old.caps),
-            duplicates: self.duplicates.unwrap_or(old.duplicates),
+            duplicates: self
+                .duplicates
+                .map(|new| new.onto(&old.duplicates))
+                .unwrap_or(old.duplicates),
             scope: self.scope.unwrap_or(old.scope),
             approval_above: self.approval_above.unwrap_or(old.approval_above),
             rate_limit: self.rate_limit.unwrap_or(old.rate_limit),
@@ -58,7 +92,7 @@ impl From<Policy> for PolicyPatch {
         Self {
             allow: Some(policy.allow),
             caps: Some(policy.caps),
-            duplicates: Some(policy.duplicates),
+            duplicates: Some(policy.duplicates.into()),
             scope: Some(policy.scope),
             approval_above: Some(policy.approval_above),
             rate_limit: Some(policy.rate_limit),
@@ -75,7 +109,7 @@ mod tests {
     fn a_patch_keeps_what_it_leaves_out_and_a_whole_one_keeps_nothing() {
         let read = |text: &str| serde_json::from_str::<PolicyPatch>(text).unwrap();
         let full = read(
-            r#"{"allow": ["a.b"], "caps": [{"count": 1, "per": "day"}], "duplicates": {"mode": "observe"},
+            r#"{"allow": ["a.b"], "caps": [{"count": 1, "per": "day"}], "duplicates": {"mode": "observe", "flows": []},
                 "scope": {"customers": []}, "approval_above": [{"amount": "1", "currency": "usd"}],
                 "rate_limit": {"count": 1, "per": "1s"}, "breaker": {"refusals": 1, "per": "1m"}}"#,
         );

@@ -140,6 +140,7 @@ impl Span {
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match Self::UNITS.iter().find(|(unit, _)| self.0 % unit.0 == 0) {
+            _ if *self == Self::ZERO => f.write_str("0s"),
             Some((unit, name)) => write!(f, "{}{name}", self.0 / unit.0),
             None => write!(f, "{}ms", self.0),
         }
@@ -171,7 +172,9 @@ mod tests {
 
     #[test]
     fn spans_read_back_as_they_print() {
-        for (text, millis) in [("90s", 90_000), ("2m", 120_000), ("20h", 72_000_000), ("5ms", 5)] {
+        for (text, millis) in
+            [("90s", 90_000), ("2m", 120_000), ("20h", 72_000_000), ("5ms", 5), ("0s", 0)]
+        {
             assert_eq!(text.parse(), Ok(Span(millis)));
             assert_eq!(Span(millis).to_string(), text);
         }

@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use onceward_server::api::{Explanation, Hypothetical};
 
+use super::flows;
 use crate::{
     admin_client::AdminClient,
     output::{or_dash, table},
@@ -48,7 +49,7 @@ impl Explain {
 }
 
 fn described(
-    Explanation { verdict, would_be, code, operation, amount, reason }: &Explanation,
+    Explanation { verdict, would_be, code, operation, amount, reason, flow, evidence }: &Explanation,
 ) -> String {
     let code = code.map(|code| format!(" ({} {code})", code.status())).unwrap_or_default();
     let would_be =
@@ -58,9 +59,15 @@ fn described(
         ("amount", or_dash(amount.as_ref())),
         ("reason", reason.clone()),
     ];
+    let evidence = evidence.clone().map(|text| ("evidence", text));
+    let rows = rows.into_iter().chain(evidence).map(|(name, value)| [name.to_owned(), value]);
+    let of_flow = flow.iter().flat_map(|flow| {
+        let name = ["flow".to_owned(), format!("{} ({})", flow.name, flow.id)];
+        [name].into_iter().chain(flows::facts(flow))
+    });
     let verdict = format!(
         "{}{code}{would_be}",
         verdict.map_or("not decided yet", |verdict| verdict.as_str())
     );
-    table(["verdict", &verdict], rows.map(|(name, value)| [name.to_owned(), value]), "")
+    table(["verdict", &verdict], rows.chain(of_flow), "")
 }

@@ -3,11 +3,14 @@
 use anyhow::{Result, ensure};
 use clap::Subcommand;
 use http::Uri;
-use onceward_core::{Duplicates, Policy, PolicyPatch, Secret, Span};
+use onceward_core::{Duplicates, Policy, PolicyPatch, Secret, Span, WrittenGuidance, redact};
 use onceward_server::api::{KeyChange, KeyView, List, NewKey, Rotation, Status};
 use serde_json::{Value, json};
 
-use super::{accounts, policy_flags::PolicyFlags};
+use super::{
+    accounts,
+    policy_flags::{PolicyFlags, as_flags},
+};
 use crate::{
     admin_client::{AdminClient, segment},
     output::{joined, or_dash, table, to_the_second},
@@ -132,7 +135,7 @@ fn listed(keys: &List<KeyView>) -> String {
 }
 
 fn described(key: &KeyView) -> String {
-    let Duplicates { mode, identity, per, trust_client_keys, windows, flows: _ } =
+    let Duplicates { mode, identity, per, trust_client_keys, windows, flows } =
         &key.policy.duplicates;
     let per = per.map(|per| format!(" per {per}")).unwrap_or_default();
     let trust = if *trust_client_keys { ", trusting the application's keys" } else { "" };
@@ -156,21 +159,13 @@ fn described(key: &KeyView) -> String {
         ("expires", or_dash(key.expires_at.map(to_the_second))),
     ];
     let set = rows.into_iter().filter(|(name, value)| value != "-" || *name == "caps");
+    let set = set.chain(flows.iter().map(|entry| ("flow", flow_entry(entry))));
     table(["key", &key.name], set.map(|(name, value)| [name.to_owned(), value]), "")
 }
 
-/// The fields that differ from `usual`, spelt as the flags take them.
-fn as_flags(fields: &Value, usual: &Value) -> String {
-    fn plain(value: &Value) -> String {
-        match value {
-            Value::String(text) => text.clone(),
-            Value::Array(all) => all.iter().map(plain).collect::<Vec<_>>().join(","),
-            other => other.to_string(),
-        }
-    }
-    let set = fields.as_object().into_iter().flatten();
-    let set = set.filter(|(name, value)| !value.is_null() && usual.get(name) != Some(value));
-    joined(&set.map(|(name, value)| format!("{name}={}", plain(value))).collect::<Vec<_>>())
+fn flow_entry(WrittenGuidance { kind, words, parameters, guidance }: &WrittenGuidance) -> String {
+    let described = [kind].into_iter().chain(words).chain(parameters).map(|text| redact(text));
+    format!("{}: {}", joined(&described.collect::<Vec<_>>()), guidance.in_words())
 }
 
 fn with_secret(key: &KeyView) -> String {

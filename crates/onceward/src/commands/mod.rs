@@ -9,6 +9,7 @@ mod doctor;
 mod drill;
 mod explain;
 mod export;
+mod flows;
 mod keys;
 mod log;
 mod maintenance;
@@ -68,6 +69,8 @@ pub(crate) enum Command {
     Report(report::Report),
     /// Holds, unknown outcomes and other things that a person should look at
     Review(review::Review),
+    /// The places in your code that move money: what each has learned, and what it asks
+    Flows(flows::Flows),
     /// Refuse all calls of a key, an account or everything
     Stop(stop::Target),
     /// Undo a stop
@@ -110,6 +113,7 @@ impl Command {
             Self::Dashboard => tokens::print_link(settings, &admin()?).await,
             Self::Tokens(command) => command.run(settings, &admin()?).await,
             Self::Review(command) => command.run(settings, &admin()?).await,
+            Self::Flows(command) => command.run(settings, &admin()?).await,
             Self::Stop(target) => target.stop(settings, &admin()?).await,
             Self::Resume(target) => target.resume(settings, &admin()?).await,
             Self::Apply(command) => command.run(settings, &admin()?).await,

@@ -4,12 +4,13 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use onceward_core::{
     Breaker, Duplicates, Invalid, Mode, Pattern, Per, Policy, PolicyPatch, Rate, Scope, Span,
-    Threshold,
+    Threshold, Windows,
 };
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
 use super::cap_flags::{CapFlags, money};
+use crate::output::joined;
 
 /// Removes a limit.
 const NONE: &str = "none";
@@ -52,8 +53,7 @@ pub(crate) struct PolicyFlags {
     /// Take different idempotency keys to mean different payments
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
     trust_client_keys: Option<bool>,
-    /// Change a window of the duplicate rule, as replay=5m. Repeatable
-    #[arg(long, value_name = "NAME=TIME")]
+    #[arg(long, value_name = "NAME=TIME", help = window_help())]
     window: Vec<String>,
 }
 
@@ -70,7 +70,8 @@ impl PolicyFlags {
             allow: self.allow.clone(),
             caps: None,
             duplicates: Some(self.duplicates(&old.duplicates)?)
-                .filter(|new| *new != old.duplicates),
+                .filter(|new| *new != old.duplicates)
+                .map(Into::into),
             scope: Some(self.scope(&old.scope).context("a --scope is wrong")?),
             approval_above: Option::<Result<_, Invalid>>::transpose(thresholds)
                 .context("--approval-above is wrong")?,
@@ -101,6 +102,25 @@ impl PolicyFlags {
             _ => list.split(',').map(str::trim).filter(|entry| !entry.is_empty()).collect(),
         })
     }
+}
+
+fn window_help() -> String {
+    let defaults = as_flags(&json!(Windows::default()), &Value::Null);
+    format!("Change a window of the duplicate rule. Repeatable [defaults: {defaults}]")
+}
+
+/// The fields that differ from `usual`, spelt as the flags take them.
+pub(super) fn as_flags(fields: &Value, usual: &Value) -> String {
+    fn plain(value: &Value) -> String {
+        match value {
+            Value::String(text) => text.clone(),
+            Value::Array(all) => all.iter().map(plain).collect::<Vec<_>>().join(","),
+            other => other.to_string(),
+        }
+    }
+    let set = fields.as_object().into_iter().flatten();
+    let set = set.filter(|(name, value)| !value.is_null() && usual.get(name) != Some(value));
+    joined(&set.map(|(name, value)| format!("{name}={}", plain(value))).collect::<Vec<_>>())
 }
 
 /// `old`, with each `name=value` set. A name that it does not have gets the list of those it has.

@@ -4,7 +4,8 @@ use anyhow::{Result, bail, ensure};
 use clap::{Args, Subcommand};
 use onceward_core::ReviewKind;
 use onceward_server::api::{
-    BulkAction, BulkResults, KeyView, List, ReviewAction, ReviewQuery, ReviewView,
+    BulkAction, BulkResults, KeyView, List, PreviewQuery, Rememberable, Remembered, ReviewAction,
+    ReviewQuery, ReviewView, Reviewed,
 };
 
 use crate::{
@@ -48,13 +49,13 @@ enum Action {
     ///
     /// A held request's next attempt, within 26 hours, gets the first payment's answer, unless its
     /// payer has paid that amount on consecutive days. A replay's requests can no longer be sent.
-    Confirm(Items),
+    Confirm(Judged),
     /// Let the next attempt at a held request through, once
-    Release(Items),
+    Release(Judged),
     /// Send an item's oldest replayed request now, as a payment of its own. This moves money
     ///
     /// The item stays open if it has more requests, or if no money moved.
-    Send(Items),
+    Send(Judged),
     /// The application knows of an unseen payment
     MarkSeen(Items),
     /// Let a request that waits for approval through, once
@@ -90,6 +91,15 @@ struct Items {
     yes: bool,
 }
 
+#[derive(Args)]
+struct Judged {
+    #[command(flatten)]
+    items: Items,
+    /// Answer for the item's whole flow from now on, and settle its other items that this covers
+    #[arg(long, conflicts_with = "every")]
+    remember: bool,
+}
+
 impl Review {
     pub(crate) async fn run(self, settings: &Settings, admin: &AdminClient) -> Result<()> {
         let (items, action) = match self.action.unwrap_or(Action::List(self.filter)) {
@@ -103,21 +113,33 @@ impl Review {
                 };
                 return settings.show(&admin.get("/reviews", &query).await?, listed);
             }
-            Action::Confirm(items) => (items, ReviewAction::Confirm { remember: false }),
-            Action::Release(items) => (items, ReviewAction::Release { remember: false }),
-            Action::Send(items) => (items, ReviewAction::Send { remember: false }),
-            Action::MarkSeen(items) => (items, ReviewAction::MarkSeen),
-            Action::Approve(items) => (items, ReviewAction::Approve),
-            Action::Deny(items) => (items, ReviewAction::Deny),
+            Action::Confirm(Judged { items, remember }) => {
+                (items, ReviewAction::Confirm { remember })
+            }
+            Action::Release(Judged { items, remember }) => {
+                (items, ReviewAction::Release { remember })
+            }
+            Action::Send(Judged { items, remember }) => (items, ReviewAction::Send { remember }),
+            Action::MarkSeen(items) => (items, ReviewAction::MarkSeen {}),
+            Action::Approve(items) => (items, ReviewAction::Approve {}),
+            Action::Deny(items) => (items, ReviewAction::Deny {}),
             Action::Happened { items, object } => (items, ReviewAction::Happened { object }),
-            Action::DidNotHappen(items) => (items, ReviewAction::DidNotHappen),
-            Action::Close(items) => (items, ReviewAction::Close),
+            Action::DidNotHappen(items) => (items, ReviewAction::DidNotHappen {}),
+            Action::Close(items) => (items, ReviewAction::Close {}),
         };
         let is_bulk = items.numbers.len() != 1;
-        match items.agreed(admin, matches!(action, ReviewAction::Send { .. })).await?.as_slice() {
+        let numbers = match action.to_remember() {
+            Some(action) => items.agreed_to_remember(admin, action).await?,
+            None => items.agreed(admin, matches!(action, ReviewAction::Send { .. })).await?,
+        };
+        match numbers.as_slice() {
             [item] if !is_bulk => {
-                let review: ReviewView = admin.post(&format!("/reviews/{item}"), &action).await?;
-                settings.show(&review, |review| resolved(*item, review.item.resolution.as_ref()))
+                let done = admin.post(&format!("/reviews/{item}"), &action).await?;
+                settings.show(&done, |Reviewed { review, remembered }| {
+                    let summary = remembered.iter().flat_map(|own| &own.summary);
+                    let outcome = resolved(*item, review.item.resolution.as_ref());
+                    summary.fold(outcome, |all, line| format!("{all}\n{line}"))
+                })
             }
             numbers => act_on_many(settings, admin, numbers, &action).await,
         }
@@ -125,6 +147,26 @@ impl Review {
 }
 
 impl Items {
+    /// Says how far the answer reaches, and asks if that is beyond this item or sends money.
+    async fn agreed_to_remember(
+        self,
+        admin: &AdminClient,
+        action: Rememberable,
+    ) -> Result<Vec<i64>> {
+        let [item] = self.numbers.as_slice() else {
+            bail!("--remember takes one item, and settles the others that its answer covers");
+        };
+        if !self.yes {
+            let preview: Remembered =
+                admin.get(&format!("/reviews/{item}/preview"), &PreviewQuery { action }).await?;
+            if preview.settled > 0 || action == Rememberable::Send {
+                note(preview.summary.join("\n"));
+                ensure!(is_confirmed("Go ahead?")?, "nothing was done; give --yes to go ahead");
+            }
+        }
+        Ok(self.numbers)
+    }
+
     /// Asks before money is sent, and before items that were not named are touched.
     async fn agreed(self, admin: &AdminClient, sends_money: bool) -> Result<Vec<i64>> {
         if self.every.is_none() && (self.yes || !sends_money) {

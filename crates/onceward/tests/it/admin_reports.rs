@@ -127,6 +127,19 @@ fn observe_mode_reports_what_enforcing_would_have_changed() {
 }
 
 #[test]
+fn a_duplicate_that_the_vendor_refused_was_not_paid_twice() {
+    let world = World::start();
+    let key = world.node.new_key("trial", json!({"caps": [], "duplicates": {"mode": "observe"}}));
+    let pay = || world.node.charge(&key, &order(1, 500)).send();
+    pay().made("forwarded");
+    world.vendor.fail_next(FaultKind::Decline);
+    assert_eq!(pay().status, 402);
+    pay().made("forwarded");
+    assert_eq!(world.node.list("/calls?would_be=replayed").len(), 2);
+    assert_eq!(report(&world.node, "duplicates"), ["trial would_be_replayed 1 500"]);
+}
+
+#[test]
 fn a_search_finds_a_payments_attempts_and_any_whole_id() {
     let world = World::start();
     let first = world.pay(1, 500).header("x-agent-run-id", "run-7").send();
@@ -192,9 +205,11 @@ fn every_list_in_the_openapi_document_can_be_paged() {
         node.admin_post("/webhooks", json!({"name": name, "url": vendor.url})).ok();
         let key = node.new_key(&name, cap("50"));
         for _ in 0..2 {
-            node.charge(&key, &format!("amount=500&currency=usd&customer=cus_{name}")).send().ok();
+            let form = format!("amount=500&currency=usd&customer=cus_{name}&metadata[{name}]=x");
+            node.charge(&key, &form).send().ok();
         }
     }
+    crate::flows::flows_after(node, 3, 3);
     report(node, "spend");
     let document = node.admin(Method::GET, "/openapi.json", &Value::Null).ok();
     let mut lists = 0;
@@ -228,7 +243,7 @@ fn every_list_in_the_openapi_document_can_be_paged() {
             assert!(count > 2, "{path} had one page");
         }
     }
-    assert_eq!(lists, 10);
+    assert_eq!(lists, 11);
     for (path, item) in document["paths"].as_object().unwrap() {
         assert_eq!(item["parameters"][0]["name"].as_str(), path.split(['{', '}']).nth(1));
         for operation in item.as_object().unwrap().values().filter(|own| own.is_object()) {

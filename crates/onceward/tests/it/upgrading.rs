@@ -11,7 +11,7 @@ use std::{
 
 use rustix::process::Signal;
 
-use crate::support::*;
+use crate::{flows::flows_after, support::*};
 
 /// The callers never retry. The test is their balancer: it moves them on once `/healthz` fails.
 #[test]
@@ -93,6 +93,10 @@ fn assert_is_whole(home: &Home) {
         (node.spent().as_str(), node.list("/keys").len(), node.list("/webhooks").len()),
         ("60.00", 2, 1)
     );
+
+    // Nothing has been sent since the upgrade, so all of this is learned from the history.
+    let flow = flows_after(&node, 2, 2).remove(0);
+    assert_eq!((&flow["duplicates"], &flow["example"]["key_name"]), (&2.into(), &"billing".into()));
 
     // The stored answer, the indexes and the totals all still decide. Nothing here is sent.
     let first = node

@@ -1,11 +1,14 @@
 //! The audit log, and the payments in it.
 
+use std::collections::BTreeMap;
+
 use axum::{
     Json,
     extract::{Path, State},
 };
 use onceward_core::{
     AuditRow, CallId, Claim, ClaimId, Standing, State as Progress, Tx, TxResult, redact,
+    rule::flow::{Flows, Sketch},
 };
 use onceward_store::{CallFilter, Paged, Session};
 
@@ -50,19 +53,25 @@ pub(super) async fn payment(
     Path(id): Path<String>,
 ) -> ApiResult<Json<PaymentView>> {
     let id: ClaimId = id.parse()?;
+    let node = admin.node.clone();
     let load = move |tx: &mut Session<'_>| {
         let missing = || {
             ApiError::not_found(format!("{id} is not stored; it may be past the retention period"))
         };
         let claim = tx.claim(id)?.ok_or_else(missing)?;
-        Ok(payment_view(tx, &claim)?)
+        Ok(payment_view(tx, &claim, &node.flows_of(Some(claim.account)))?)
     };
     admin.node.look(load).await.map(Json)
 }
 
-fn payment_view(tx: &mut Session<'_>, claim: &Claim) -> TxResult<PaymentView> {
+/// Its description and metadata, fit to be shown.
+pub(super) fn descriptive_fields(claim: &Claim) -> BTreeMap<String, String> {
     let fields = claim.movement.content.iter().flat_map(|content| &content.fields);
     let descriptive = fields.filter(|field| field.role.is_descriptive());
+    descriptive.map(|field| (redact(&field.name), redact(&field.value))).collect()
+}
+
+fn payment_view(tx: &mut Session<'_>, claim: &Claim, flows: &Flows) -> TxResult<PaymentView> {
     Ok(PaymentView {
         id: claim.id,
         account: tx.account(claim.account)?.name.clone(),
@@ -83,6 +92,7 @@ fn payment_view(tx: &mut Session<'_>, claim: &Claim) -> TxResult<PaymentView> {
         written_off: claim.state == Progress::WrittenOff,
         sent_at: claim.sent_at,
         seen_at: claim.seen_at(),
-        fields: descriptive.map(|field| (redact(&field.name), redact(&field.value))).collect(),
+        fields: descriptive_fields(claim),
+        flow: Sketch::of_claim(claim).and_then(|own| flows.of(&own)).map(|flow| flow.id),
     })
 }

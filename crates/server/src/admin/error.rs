@@ -54,12 +54,14 @@ impl ApiError {
         Self::new(StatusCode::CONFLICT, "conflict", message)
     }
 
+    pub(super) fn is_the_stores(&self) -> bool {
+        self.code == STORE_UNAVAILABLE
+    }
+
     /// Lets the store's own errors out, so that they roll their transaction back.
     pub(super) fn split<T>(result: ApiResult<T>) -> TxResult<ApiResult<T>> {
         match result {
-            Err(error) if error.code == STORE_UNAVAILABLE => {
-                Err(StoreError::Passing(error.message))
-            }
+            Err(error) if error.is_the_stores() => Err(StoreError::Passing(error.message)),
             other => Ok(other),
         }
     }

@@ -6,6 +6,7 @@ use onceward_core::{Request, Tx};
 use super::{
     Admin,
     error::{ApiResult, Input},
+    flows,
 };
 use crate::{
     api::{Explanation, Hypothetical},
@@ -32,7 +33,12 @@ pub(super) async fn explain(
     let declared_intent = request.headers.get("onceward-intent").map(str::to_owned);
     Ok(Json(
         match (OperatorCall { key, account, request, declared_intent }).rehearse(&node).await? {
-            Prospect::Decided(row) => Explanation {
+            Prospect::Decided(row, own) => Explanation {
+                flow: match row.likeness.as_ref().and_then(|first| first.flow).or(own) {
+                    Some(id) => flows::view_of(&node, id).await?,
+                    None => None,
+                },
+                evidence: row.likeness.and_then(|own| own.evidence),
                 verdict: Some(row.verdict),
                 would_be: row.would_be,
                 code: row.completion.code,

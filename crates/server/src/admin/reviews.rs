@@ -7,9 +7,8 @@ use axum::{
     extract::{Path, State},
 };
 use onceward_core::{
-    Account, Claim, Concern, Invalid, ReviewKind, Standing, Swallowed, Tx,
+    Account, CallId, Claim, ClaimId, Concern, Invalid, ReviewKind, Standing, Swallowed, Tx,
     machine::{self, Miss, Resolution, Success, Urgency},
-    rule::flow::Judgement,
 };
 use onceward_host::now;
 use onceward_store::{Lock, Page, ReviewFilter, Session};
@@ -18,11 +17,12 @@ use super::{
     Admin,
     error::{ApiError, ApiResult, Filter, Input},
     paging::by_arrival,
+    remember,
 };
 use crate::{
     api::{
         BulkAction, BulkResults, ItemResult, List, Overview, PageQuery, ReviewAction, ReviewQuery,
-        ReviewView,
+        ReviewView, Reviewed,
     },
     node::{Node, vendor_of},
     proxy::OperatorCall,
@@ -61,7 +61,7 @@ pub(super) async fn act_on_one(
     State(admin): State<Admin>,
     Path(number): Path<i64>,
     Input(action): Input<ReviewAction>,
-) -> ApiResult<Json<ReviewView>> {
+) -> ApiResult<Json<Reviewed>> {
     act(&admin.node, number, action).await.map(Json)
 }
 
@@ -75,75 +75,67 @@ pub(super) async fn act_on_many(
     let mut results = Vec::new();
     for item in items {
         results.push(match act(&admin.node, item, action.clone()).await {
-            Ok(review) => ItemResult { item, resolution: review.item.resolution, error: None },
-            Err(error) => ItemResult { item, resolution: None, error: Some(error.into()) },
+            Ok(Reviewed { review, remembered }) => {
+                ItemResult { item, resolution: review.item.resolution, error: None, remembered }
+            }
+            Err(error) => {
+                ItemResult { item, resolution: None, error: Some(error.into()), remembered: None }
+            }
         });
     }
     Ok(Json(BulkResults { results }))
 }
 
-async fn act(node: &Arc<Node>, number: i64, action: ReviewAction) -> ApiResult<ReviewView> {
-    let review = node.look(move |tx| numbered(tx, number)).await?.item;
-    if let Some(how) = review.resolution {
-        return Err(ApiError::conflict(format!("item {number} is already resolved: {how}")));
-    }
-    let concern = review.latest;
-    let judgement = match action {
-        ReviewAction::Release { remember: true } | ReviewAction::Send { remember: true } => {
-            Some(Judgement::Separate)
+async fn act(node: &Arc<Node>, number: i64, action: ReviewAction) -> ApiResult<Reviewed> {
+    let review = node.look(move |tx| numbered(tx, number)).await?;
+    let remembered = match (action.to_remember(), review.item.resolution.as_ref()) {
+        (Some(action), _) => Some(remember::act(node, review, action).await?),
+        (None, Some(how)) => {
+            return Err(ApiError::conflict(format!("item {number} is already resolved: {how}")));
         }
-        ReviewAction::Confirm { remember: true } => Some(Judgement::Same),
-        _ => None,
+        (None, None) => act_once(node, review.item.latest, action).await.map(|()| None)?,
     };
-    let no_flow = || {
-        ApiError::invalid(
-            "this item is not about two payments of one payer in a flow; leave out `remember`",
-        )
-    };
-    let word = judgement
-        .map(|own| concern.pairing.clone().zip(Some(own)).ok_or_else(no_flow))
-        .transpose()?;
-    let resolution = match (concern.kind, action) {
-        (ReviewKind::Unknown, ReviewAction::Happened { object }) => {
-            vouch(node, concern.clone(), object).await.map(|()| None)?
-        }
-        (ReviewKind::Unknown, ReviewAction::DidNotHappen) => {
-            write_off(node, concern.clone()).await.map(|()| None)?
-        }
-        (ReviewKind::Replayed, ReviewAction::Send { .. }) => {
-            send(node, concern.clone()).await.map(|()| None)?
-        }
-        (
-            kind,
-            ReviewAction::Happened { .. } | ReviewAction::DidNotHappen | ReviewAction::Send { .. },
-        ) => {
-            return Err(ApiError::invalid(format!(
-                "that cannot be done with an item of the kind `{kind}`"
-            )));
-        }
-        (_, ReviewAction::Release { .. }) => Some(Resolution::Release),
-        (_, ReviewAction::Confirm { .. }) => Some(Resolution::Confirm),
-        (_, ReviewAction::Approve) => Some(Resolution::Approve),
-        (_, ReviewAction::Deny) => Some(Resolution::Deny),
-        (_, ReviewAction::MarkSeen) => Some(Resolution::MarkSeen),
-        (_, ReviewAction::Close) => Some(Resolution::Close),
-    };
-    if let Some(resolution) = resolution {
-        let (item, kind) = (concern.item, concern.kind);
-        let resolve =
-            move |tx: &mut Session<'_>| Ok(machine::resolve(tx, item, kind, resolution, now())??);
-        node.change(Lock::Account(concern.account), resolve).await?;
-    }
-    if let Some((pairing, judgement)) = word {
-        let (account, first) =
-            claim_of(node, Concern { claim: Some(pairing.first), ..concern }).await?;
-        node.change_flows(account.id, move |flows| flows.remember(&first, &pairing, judgement))
-            .await?;
-    }
-    node.look(move |tx| numbered(tx, number)).await
+    Ok(Reviewed { review: node.look(move |tx| numbered(tx, number)).await?, remembered })
 }
 
-fn numbered(tx: &mut Session<'_>, number: i64) -> ApiResult<ReviewView> {
+async fn act_once(node: &Arc<Node>, concern: Concern, action: ReviewAction) -> ApiResult<()> {
+    let Concern { item, kind, account, .. } = concern;
+    let resolution = match (kind, action) {
+        (ReviewKind::Unknown, ReviewAction::Happened { object }) => {
+            return vouch(node, concern, object).await;
+        }
+        (ReviewKind::Unknown, ReviewAction::DidNotHappen {}) => {
+            return write_off(node, concern).await;
+        }
+        (ReviewKind::Replayed, ReviewAction::Send { .. }) => {
+            let sent = send(node, concern).await?;
+            return node.change(Lock::Account(account), move |tx| sent.record(tx)).await;
+        }
+        (
+            _,
+            ReviewAction::Happened { .. }
+            | ReviewAction::DidNotHappen {}
+            | ReviewAction::Send { .. },
+        ) => {
+            return Err(not_for(kind));
+        }
+        (_, ReviewAction::Release { .. }) => Resolution::Release,
+        (_, ReviewAction::Confirm { .. }) => Resolution::Confirm,
+        (_, ReviewAction::Approve {}) => Resolution::Approve,
+        (_, ReviewAction::Deny {}) => Resolution::Deny,
+        (_, ReviewAction::MarkSeen {}) => Resolution::MarkSeen,
+        (_, ReviewAction::Close {}) => Resolution::Close,
+    };
+    let resolve =
+        move |tx: &mut Session<'_>| Ok(machine::resolve(tx, item, kind, resolution, now())??);
+    node.change(Lock::Account(account), resolve).await
+}
+
+pub(super) fn not_for(kind: ReviewKind) -> ApiError {
+    ApiError::invalid(format!("that cannot be done with an item of the kind `{kind}`"))
+}
+
+pub(super) fn numbered(tx: &mut Session<'_>, number: i64) -> ApiResult<ReviewView> {
     let filter =
         ReviewFilter { cursor: Some(number), with_resolved: true, ..ReviewFilter::default() };
     let found = tx.reviews(&filter, Page { before: None, after: None, limit: 1 })?.pop();
@@ -164,7 +156,7 @@ async fn claim_of(node: &Node, concern: Concern) -> ApiResult<(Arc<Account>, Cla
 
 /// Sends the oldest of the item's requests. The call that brought it is its declared identity, so
 /// it is paid once at most.
-async fn send(node: &Arc<Node>, concern: Concern) -> ApiResult<()> {
+pub(super) async fn send(node: &Arc<Node>, concern: Concern) -> ApiResult<Sent> {
     let (account, Claim { id: first, .. }) = claim_of(node, concern).await?;
     let swallowed = node.look(move |tx| Ok(tx.swallowed(first)?)).await?;
     let Swallowed { call: original, key, mut request } = swallowed.ok_or_else(|| {
@@ -172,20 +164,33 @@ async fn send(node: &Arc<Node>, concern: Concern) -> ApiResult<()> {
     })?;
     // That key now stands for the first payment.
     request.headers.remove("idempotency-key");
-    let (lock, declared_intent) =
-        (Lock::Account(account.id), Some(format!("review of {original}")));
+    let declared_intent = Some(format!("review of {original}"));
     let (call, verdict, answer) =
         OperatorCall { key, account, request, declared_intent }.send(node).await?;
-    let note = move |tx: &mut Session<'_>| match tx.call(call)?.and_then(|row| row.claim) {
-        Some(made) if answer.is_success() => {
-            machine::sent(tx, first, original, (call, made), now())?.map_err(conflict)
-        }
+    let made = node.change(Lock::Nothing, move |tx| Ok(tx.call(call)?)).await?;
+    match made.and_then(|row| row.claim) {
+        Some(made) if answer.is_success() => Ok(Sent { first, original, call, made }),
         _ => Err(ApiError::conflict(format!(
             "the request was {verdict} with the status {}; see `onceward log --id {call}`",
             answer.status
         ))),
-    };
-    node.change(lock, note).await
+    }
+}
+
+/// A swallowed request that the vendor has accepted, and whose item has yet to show that.
+#[derive(Clone, Copy)]
+pub(super) struct Sent {
+    first: ClaimId,
+    original: CallId,
+    call: CallId,
+    made: ClaimId,
+}
+
+impl Sent {
+    pub(super) fn record(self, tx: &mut Session<'_>) -> ApiResult<()> {
+        machine::sent(tx, self.first, self.original, (self.call, self.made), now())?
+            .map_err(conflict)
+    }
 }
 
 async fn vouch(node: &Node, concern: Concern, object: Option<String>) -> ApiResult<()> {

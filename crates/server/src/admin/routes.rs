@@ -3,7 +3,10 @@
 use aide::{
     axum::{
         ApiRouter,
-        routing::{delete_with as delete, get_with as get, patch_with as patch, post_with as post},
+        routing::{
+            delete_with as delete, get_with as get, patch_with as patch, post_with as post,
+            put_with as put,
+        },
     },
     openapi::{OpenApi, SecurityScheme, Server},
     operation::{ParamLocation, parameters_from_schema},
@@ -15,7 +18,8 @@ use schemars::{generate::SchemaSettings, json_schema};
 use super::{
     Admin, accounts, actions, alerts, auth, authority, calls,
     error::{ApiError, Created},
-    explain, export, keys, reports, reviews, sessions, spend, status, stops, tokens,
+    explain, export, flows, keys, remember, reports, reviews, sessions, spend, status, stops,
+    tokens,
 };
 use crate::api::SessionView;
 
@@ -51,6 +55,11 @@ fn guarded() -> ApiRouter<Admin> {
         ("/reviews",                   get(reviews::list, named("List review items"))),
         ("/reviews",                   post(reviews::act_on_many, named("Act on review items"))),
         ("/reviews/{number}",          post(reviews::act_on_one, named("Act on a review item"))),
+        ("/reviews/{number}/preview",  get(remember::preview, named("Preview remembering an action"))),
+        ("/flows",                     get(flows::list, named("List flows"))),
+        ("/flows/{flow}",              get(flows::show, named("Show a flow"))),
+        ("/flows/{flow}/answer",       put(flows::set_answer, named("Set the answer of a flow"))),
+        ("/flows/{flow}/answer",       delete(flows::undo_answer, named("Undo the answer of a flow"))),
         ("/webhooks",                  get(alerts::list, named("List webhooks"))),
         ("/webhooks",                  post(alerts::create, named("Add a webhook"))),
         ("/webhooks/{webhook}",        delete(alerts::remove, named("Remove a webhook"))),

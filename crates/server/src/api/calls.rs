@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use onceward_core::{AuditRow, CallId, ClaimId, Code, Money, Standing, Time, Verdict};
+use onceward_core::{AuditRow, CallId, ClaimId, Code, FlowId, Money, Standing, Time, Verdict};
 use onceward_store::Paged;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use super::FlowView;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -60,6 +62,10 @@ pub struct Explanation {
     pub operation: Option<String>,
     pub amount: Option<Money>,
     pub reason: String,
+    /// That of the payment which it resembles, or else its own.
+    pub flow: Option<FlowView>,
+    /// What that flow had learned or been told, where the verdict rests on it.
+    pub evidence: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -91,4 +97,6 @@ pub struct PaymentView {
     pub seen_at: Option<Time>,
     /// Its description and metadata.
     pub fields: BTreeMap<String, String>,
+    /// Absent for a message, and until the learner has come to it.
+    pub flow: Option<FlowId>,
 }

@@ -3,6 +3,7 @@
 mod access;
 mod accounts;
 mod calls;
+mod flows;
 mod keys;
 mod reports;
 mod reviews;
@@ -11,7 +12,9 @@ mod webhooks;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::{access::*, accounts::*, calls::*, keys::*, reports::*, reviews::*, webhooks::*};
+pub use self::{
+    access::*, accounts::*, calls::*, flows::*, keys::*, reports::*, reviews::*, webhooks::*,
+};
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "{T}List")]

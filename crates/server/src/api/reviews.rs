@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use onceward_core::{ClaimId, Review, ReviewKind};
+use onceward_core::{ClaimId, FlowId, Guidance, Review, ReviewKind};
 use onceward_store::Paged;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -25,6 +25,7 @@ pub struct ReviewQuery {
 /// Its cursor is also its number.
 pub type ReviewView = Paged<Review>;
 
+// Serde would pass over any field beside a variant that has no braces.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
 pub enum ReviewAction {
@@ -34,7 +35,7 @@ pub enum ReviewAction {
         object: Option<String>,
     },
     /// An unknown payment did not go through. Unless the vendor shows it, its money is released.
-    DidNotHappen,
+    DidNotHappen {},
     /// For a hold that `can_be_released`: the held request's next attempt passes, once.
     Release {
         /// Answer for the item's whole flow.
@@ -42,8 +43,8 @@ pub enum ReviewAction {
         remember: bool,
     },
     /// For an approval: the same request passes, once.
-    Approve,
-    Deny,
+    Approve {},
+    Deny {},
     /// For a replay: its oldest request is sent as a payment of its own, once. The item stays open
     /// while it has more, or if no money moved.
     Send {
@@ -59,9 +60,59 @@ pub enum ReviewAction {
         remember: bool,
     },
     /// For an unseen payment: the application knows of it.
-    MarkSeen,
+    MarkSeen {},
     /// Any other item has been dealt with. An unseen payment then counts as seen.
-    Close,
+    Close {},
+}
+
+impl ReviewAction {
+    /// Nothing unless it has `remember`.
+    pub fn to_remember(&self) -> Option<Rememberable> {
+        match self {
+            Self::Release { remember: true } => Some(Rememberable::Release),
+            Self::Send { remember: true } => Some(Rememberable::Send),
+            Self::Confirm { remember: true } => Some(Rememberable::Confirm),
+            _ => None,
+        }
+    }
+}
+
+/// The actions that take `remember`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Rememberable {
+    Release,
+    Send,
+    Confirm,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PreviewQuery {
+    pub action: Rememberable,
+}
+
+/// What `remember` did, or in a preview what it would do.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Remembered {
+    pub flow: FlowId,
+    /// The flow's whole answer, with this word in it.
+    pub answer: Guidance,
+    /// How many of the flow's other open items the answer settles.
+    pub settled: usize,
+    /// The open replays that the answer calls payments of their own. Each needs its own `send`.
+    pub left_to_send: Vec<i64>,
+    /// All of that, for a person.
+    pub summary: Vec<String>,
+}
+
+/// An item, as an action has left it.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Reviewed {
+    #[serde(flatten)]
+    pub review: ReviewView,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remembered: Option<Remembered>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -82,6 +133,8 @@ pub struct ItemResult {
     pub item: i64,
     pub resolution: Option<String>,
     pub error: Option<Problem>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remembered: Option<Remembered>,
 }
 
 /// What needs attention.

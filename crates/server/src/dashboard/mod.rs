@@ -41,7 +41,8 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
     "text/css; charset=utf-8": "base.css" "chart.css" "dialog.css" "narrow.css" "parts.css";
     "text/javascript; charset=utf-8":
         "api.js" "app.js" "chart.js" "dialog.js" "dom.js" "format.js" "parts.js"
-        "pages/access.js" "pages/calls.js" "pages/key-form.js" "pages/keys.js" "pages/observe.js"
+        "pages/access.js" "pages/calls.js" "pages/flow.js" "pages/flow-questions.js" "pages/flows.js"
+        "pages/key-form.js" "pages/keys.js" "pages/observe.js"
         "pages/overview.js" "pages/payment.js" "pages/reports.js" "pages/review-actions.js"
         "pages/review.js" "pages/sign-in.js";
 };

@@ -3,9 +3,13 @@
 use std::sync::Arc;
 
 use onceward_core::{
-    Account, Answer, AuditRow, Call, CallId, Caller, ClaimId, KeyId, Lineage, Request, TxResult,
-    Verdict,
+    Account, Answer, AuditRow, Call, CallId, Caller, ClaimId, FlowId, KeyId, Lineage, Request,
+    TxResult, Verdict,
     machine::{Command, Done, Input, Machine, Miss, Urgency},
+    rule::{
+        Profile,
+        flow::{Flows, Sketch},
+    },
 };
 use onceward_host::now;
 use tokio::sync::oneshot;
@@ -22,7 +26,8 @@ pub(crate) struct OperatorCall {
 
 /// What a call would get.
 pub(crate) enum Prospect {
-    Decided(Box<AuditRow>),
+    /// With the flow that the request is of.
+    Decided(Box<AuditRow>, Option<FlowId>),
     /// It would wait for this claim, or have it read again, and then be judged.
     Depends(Option<ClaimId>),
 }
@@ -48,14 +53,16 @@ impl OperatorCall {
 
     /// Writes nothing, and sends the vendor nothing but the look-ups that price the call.
     pub(crate) async fn rehearse(self, node: &Node) -> TxResult<Prospect> {
+        let key = self.key;
         let (call, mut describer) = self.described(node).await?;
-        let (mut machine, mut input) =
-            (Machine::for_call(call, node.flows_of(Some(describer.account.id))), Input::Start);
+        let flows = node.flows_of(Some(describer.account.id));
+        let flow = flow_of(&call, key, &flows);
+        let (mut machine, mut input) = (Machine::for_call(call, flows), Input::Start);
         loop {
             input = match machine.handle(input, node.moment()) {
                 Command::Commit(work) => {
                     match node.store.read(move |tx| tx.rehearse(|tx| work.run(tx, now()))).await? {
-                        Done::Admitted(_, Some(row)) => return Ok(Prospect::Decided(row)),
+                        Done::Admitted(_, Some(row)) => return Ok(Prospect::Decided(row, flow)),
                         done => Input::Committed(Ok(done)),
                     }
                 }
@@ -94,4 +101,14 @@ impl OperatorCall {
         };
         Ok((call, describer))
     }
+}
+
+fn flow_of(
+    Call { description, arrived_at, .. }: &Call,
+    key: KeyId,
+    flows: &Flows,
+) -> Option<FlowId> {
+    let content = description.movement()?.content.as_ref()?;
+    let profile = Profile::new(content, description.client_key.as_ref(), key, *arrived_at);
+    Some(flows.of(&Sketch::of(&profile)?)?.id)
 }

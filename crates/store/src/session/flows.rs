@@ -45,6 +45,12 @@ impl Session<'_> {
         sealed.map(open).transpose().map(Option::unwrap_or_default)
     }
 
+    /// Those that are still stored, in one round trip.
+    pub fn claims(&mut self, ids: &[ClaimId]) -> TxResult<Vec<Claim>> {
+        self.look_up_ahead(ids)?;
+        ids.iter().filter_map(|id| self.claim(*id).transpose()).collect()
+    }
+
     /// For a person's word. It fails in passing if a round of learning came in between.
     pub fn change_flows<T>(
         &mut self,
@@ -124,8 +130,7 @@ impl Session<'_> {
         ids.sort_unstable_by(|own, other| other.cmp(own));
         ids.dedup();
         ids.truncate(EARLIER_ATTEMPTS);
-        self.look_up_ahead(&ids)?;
-        ids.into_iter().filter_map(|id| self.claim(id).transpose()).collect()
+        self.claims(&ids)
     }
 }
 

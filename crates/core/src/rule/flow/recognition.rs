@@ -121,7 +121,7 @@ impl Flow {
 
 impl Sketch<'_> {
     /// The most particular of a policy's entries that describes this request.
-    pub(super) fn guidance_in(&self, written: &[WrittenGuidance]) -> Option<Guidance> {
+    pub fn guidance_in(&self, written: &[WrittenGuidance]) -> Option<Guidance> {
         let fitting = written.iter().rev().filter(|entry| {
             entry.kind == self.kind.as_str()
                 && entry.words.iter().all(|word| self.words.contains(&word.to_lowercase()))

@@ -61,7 +61,7 @@ export async function getAll(path, query = {}) {
 }
 
 /**
- * @param {"POST" | "PATCH" | "DELETE"} method
+ * @param {"POST" | "PUT" | "PATCH" | "DELETE"} method
  * @param {string} path
  * @param {object} body
  * @returns {Promise<any>}

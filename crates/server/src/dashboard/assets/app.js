@@ -6,6 +6,7 @@ import { fill, h, icon } from "./dom.js";
 import { words } from "./format.js";
 import { accessPage } from "./pages/access.js";
 import { callsPage } from "./pages/calls.js";
+import { flowsPage } from "./pages/flows.js";
 import { keysPage } from "./pages/keys.js";
 import { observePage } from "./pages/observe.js";
 import { overviewPage } from "./pages/overview.js";
@@ -22,6 +23,7 @@ const PAGES = new Map([
     { draw: overviewPage, picture: "M4 4h7v9H4zM15 4h5v5h-5zM4 17h7v3H4zM15 13h5v7h-5z" },
   ],
   ["review", { draw: reviewPage, picture: "M4 13l2-8h12l2 8v6H4zM4 13h5l1 2h4l1-2h5" }],
+  ["flows", { draw: flowsPage, picture: "M3 12h5c4 0 3-6 7-6h6M8 12c4 0 3 6 7 6h6M8 12h13" }],
   ["calls", { draw: callsPage, picture: "M4 8h15l-3-3M20 16H5l3 3" }],
   ["keys", { draw: keysPage, picture: "M11 13a4 4 0 1 0 .1.1L20 4M16 8l3 3" }],
   ["reports", { draw: reportsPage, picture: "M4 4v16h16M9 16v-4M14 16V7M19 16v-6" }],

@@ -80,7 +80,7 @@ function open(title, content) {
 /**
  * Stays open until the action succeeds. Cancel comes first, so a stray Enter confirms nothing.
  * @param {{title: string, content: Child, verb: string, style?: string}} question
- * @param {() => Promise<string | void>} action May return what to tell the operator.
+ * @param {() => Promise<Child | void>} action May return what to tell the operator.
  */
 export function ask({ title, content, verb, style = "primary" }, action) {
   open(title, (close) => {

@@ -9,6 +9,9 @@ const TONES = {
   active: "good",
   forwarded: "good",
   succeeded: "good",
+  sure: "good",
+  answered: "info",
+  unsure: "warn",
   replayed: "info",
   approval: "info",
   observe: "info",
@@ -63,7 +66,7 @@ export function time(at) {
 
 /**
  * @param {string} text
- * @param {() => unknown} click
+ * @param {(event: Event) => unknown} click
  * @param {string} style
  * @param {string} [about] For those who do not see the row that it is in.
  */
@@ -114,6 +117,34 @@ export function figure(label, value, note, tone = "") {
     h("strong", {}, value),
     h("p", "quiet", note),
   );
+}
+
+/**
+ * @param {[name: string, value: Child][]} pairs
+ * @param {string} style
+ */
+export function facts(pairs, style = "") {
+  const given = pairs.filter(([, value]) => value);
+  return h(
+    "dl",
+    style,
+    given.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
+  );
+}
+
+/**
+ * A request's description and metadata, for `facts`.
+ * @param {Record<string, string>} fields
+ * @returns {[string, Child][]}
+ */
+export function fieldFacts(fields) {
+  const label = (/** @type {string} */ name) => (name === "description" ? words(name) : name);
+  return Object.entries(fields).map(([name, value]) => [label(name), value]);
+}
+
+/** @param {string | null} text */
+export function code(text) {
+  return text && h("code", {}, text);
 }
 
 /**

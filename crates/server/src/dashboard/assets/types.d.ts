@@ -100,7 +100,7 @@ interface Call {
   would_be: Verdict | null;
   reason: string;
   payment: string | null;
-  likeness: { payment: string; differences: string[]; fix: string } | null;
+  likeness: { payment: string; differences: string[]; fix: string; evidence: string | null } | null;
   status: number | null;
   code: string | null;
   object: string | null;
@@ -121,6 +121,46 @@ interface Payment {
   sent_at: string;
   seen_at: string | null;
   fields: Record<string, string>;
+  flow: string | null;
+}
+
+interface Guidance {
+  separate_after: string | null;
+  reference_recurs_after: string | null;
+  same_within: string | null;
+  even_if_changed: boolean;
+  apart_from_other_flows: boolean;
+  asks_nothing: boolean;
+}
+
+interface Flow {
+  id: string;
+  account: string;
+  name: string;
+  example: {
+    payment: string;
+    key_name: string;
+    operation: string;
+    amount: Money | null;
+    idempotency_key: string | null;
+    fields: Record<string, string>;
+  } | null;
+  first_seen: string;
+  last_seen: string;
+  payments: number;
+  duplicates: number;
+  certainty: "answered" | "sure" | "unsure" | "learning";
+  gist: string;
+  facts: { label: string; text: string }[];
+  question: { text: string; choices: { label: string; effect: string; answer: Guidance }[] } | null;
+  answer: Guidance | null;
+  policy_entry: { answer: Guidance };
+  policy_toml: string;
+}
+
+interface Remembered {
+  settled: number;
+  summary: string[];
 }
 
 interface Review {
@@ -134,6 +174,7 @@ interface Review {
   at: string;
   count: number;
   can_be_released: boolean;
+  pairing: object | null;
   resolution: string | null;
 }
 

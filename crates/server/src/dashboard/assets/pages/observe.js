@@ -15,6 +15,7 @@ import {
   tabs,
 } from "../parts.js";
 import { callsTable } from "./calls.js";
+import { flowQuestions } from "./flow-questions.js";
 import { daysOf } from "./reports.js";
 
 const LATEST = 10;
@@ -147,6 +148,7 @@ export async function observePage(visit) {
       "What enforcing would have changed. All of these calls were forwarded.",
       tabs(visit, "days", days, PERIODS),
     ),
+    await flowQuestions(visit),
     report,
   ];
 }

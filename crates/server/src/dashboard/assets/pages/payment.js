@@ -1,8 +1,21 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { length, money, words } from "../format.js";
-import { badge, card, empty, heading, live, pager, sentence, time } from "../parts.js";
+import { length, money } from "../format.js";
+import {
+  badge,
+  card,
+  code,
+  empty,
+  facts,
+  fieldFacts,
+  heading,
+  live,
+  pager,
+  sentence,
+  time,
+} from "../parts.js";
 import { verdictOf } from "./calls.js";
+import { flowFacts } from "./flow.js";
 import { KINDS, actionButtons, releaseNote } from "./review-actions.js";
 
 /** @type {Record<string, string | undefined>} */
@@ -11,21 +24,6 @@ const STATES = {
   declined: "The customer can still pay this intent in a browser, and it then counts.",
   written_off: "An operator said that it did not go through. A retry is sent under the same key.",
 };
-
-/** @param {[name: string, value: Child][]} pairs */
-function facts(pairs) {
-  const given = pairs.filter(([, value]) => value);
-  return h(
-    "dl",
-    {},
-    given.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
-  );
-}
-
-/** @param {string | null} text */
-function code(text) {
-  return text && h("code", {}, text);
-}
 
 /**
  * @param {Call} call
@@ -54,6 +52,7 @@ function attempt(call, payment) {
     ),
     facts([
       ["Differences", !!differences?.length && h("ul", {}, differences)],
+      ["Evidence", call.likeness?.evidence && sentence(call.likeness.evidence)],
       ["Idempotency-Key", code(call.idempotency_key) ?? "None"],
       ["Key at the vendor", call.upstream_key !== call.idempotency_key && code(call.upstream_key)],
       ["Answer", [call.status ?? "None recorded", call.code].filter(Boolean).join(" ")],
@@ -63,6 +62,12 @@ function attempt(call, payment) {
       ["Vendor's request", code(call.vendor_request_id)],
     ]),
   );
+}
+
+/** @param {string} id */
+async function paymentWithFlow(id) {
+  const payment = await get(`/payments/${encodeURIComponent(id)}`);
+  return { payment, flow: payment.flow && (await get(`/flows/${payment.flow}`)) };
 }
 
 /** @param {Payment} payment */
@@ -82,23 +87,20 @@ function details(payment) {
     ["Vendor's id", code(payment.object)],
     ["Key", payment.key_name],
     ["Account", payment.account],
-    ...Object.entries(payment.fields).map(
-      ([name, value]) =>
-        /** @type {[string, Child]} */ ([name === "description" ? words(name) : name, value]),
-    ),
+    ...fieldFacts(payment.fields),
   ]);
 }
 
 /** @param {Visit} visit */
 export function paymentPage(visit) {
-  /** @type {() => Promise<[Payment, List<Call>, List<Review>]>} */
+  /** @type {() => Promise<[{payment: Payment, flow: Flow | null}, List<Call>, List<Review>]>} */
   const load = () =>
     Promise.all([
-      get(`/payments/${encodeURIComponent(visit.id)}`),
+      paymentWithFlow(visit.id),
       get("/calls", { search: visit.id, after: "0", cursor: visit.params.get("cursor") }),
       get("/reviews", { payment: visit.id, with_resolved: true }),
     ]);
-  return live(visit.signal, load, ([payment, calls, reviews]) => {
+  return live(visit.signal, load, ([{ payment, flow }, calls, reviews]) => {
     const fix = calls.data.findLast((call) => call.likeness)?.likeness?.fix;
     const items = reviews.data.map((item) =>
       h(
@@ -128,7 +130,12 @@ export function paymentPage(visit) {
       h(
         "div",
         "columns top",
-        card("Attempts", null, attempts, pager(visit, calls)),
+        h(
+          "div",
+          "stack",
+          card("Attempts", null, attempts, pager(visit, calls)),
+          flow && card("Flow", h("a", { href: `#/flows/${flow.id}` }, flow.name), flowFacts(flow)),
+        ),
         h(
           "div",
           "stack",

@@ -1,10 +1,10 @@
 // What can be done about each kind of review item, to one or to many.
 
-import { send } from "../api.js";
+import { get, send } from "../api.js";
 import { ask, attempt, field, input } from "../dialog.js";
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { counted, total } from "../format.js";
-import { button } from "../parts.js";
+import { button, problem, sentence } from "../parts.js";
 
 /** Each may wait on a vendor, so a request carries few. */
 const AT_ONCE = 20;
@@ -22,7 +22,7 @@ const ACTIONS = {
     text: "Let next attempt through",
     done: "released",
     warning:
-      "The next attempt at this request, within 26 hours, becomes a payment of its own. Later ones are judged as usual.",
+      "The next attempt at this request, within 26 hours, becomes a payment of its own. Unless it is remembered, later ones are judged as usual.",
   },
   send: {
     text: "Send now",
@@ -90,6 +90,39 @@ async function act(items, action, done) {
 }
 
 /**
+ * The box that makes an action its flow's answer. Ticking it shows how far that would reach.
+ * @param {Review} item
+ * @param {string} action
+ */
+function rememberBox(item, action) {
+  const reach = h("div", { class: "stack", role: "status" });
+  const paragraphs = (/** @type {Remembered} */ { summary }) =>
+    summary.map((line) => h("p", {}, sentence(line)));
+  async function change() {
+    fill(reach);
+    if (!box.checked) return box.setCustomValidity("");
+    // The form cannot be sent until its sender has been told how many items it settles.
+    box.setCustomValidity("Wait until the items that this settles are counted.");
+    const told = await get(`/reviews/${item.cursor}/preview`, { action }).then(
+      (preview) => h("div", "notice info stack close", paragraphs(preview)),
+      problem,
+    );
+    fill(reach, box.checked && told);
+    box.setCustomValidity("");
+  }
+  const box = h("input", { type: "checkbox", change });
+  async function remember() {
+    const { remembered } = await send("POST", `/reviews/${item.cursor}`, {
+      action,
+      remember: true,
+    });
+    return h("div", "stack close", paragraphs(remembered));
+  }
+  const content = [h("label", "row", box, "Remember this for its whole flow"), reach];
+  return { box, content, remember };
+}
+
+/**
  * @param {Review[]} items
  * @param {string} action
  */
@@ -98,7 +131,10 @@ function start(items, action) {
   const warnings =
     action === "confirm" ? items.map((item) => CONFIRMING[item.kind]) : [ACTIONS[action].warning];
   const warning = [...new Set(warnings)].filter(Boolean).join(" ");
-  if (!warning && items.length === 1) return attempt(() => act(items, { action }, done));
+  const canRemember =
+    items.length === 1 && items[0].pairing && ["release", "send", "confirm"].includes(action);
+  const memory = canRemember ? rememberBox(items[0], action) : null;
+  if (!warning && !memory && items.length === 1) return attempt(() => act(items, { action }, done));
   const object = input({ placeholder: "pi_…" });
   const asksForObject = action === "happened" && items.length === 1;
   const content = [
@@ -114,6 +150,7 @@ function start(items, action) {
         object,
         "With this, a retry gets the payment's own answer",
       ),
+    memory?.content,
   ];
   const question = {
     title: `${text}?`,
@@ -122,7 +159,9 @@ function start(items, action) {
     style: action === "send" ? "danger solid" : "primary",
   };
   return ask(question, () =>
-    act(items, { action, object: object.value.trim() || undefined }, done),
+    memory?.box.checked
+      ? memory.remember()
+      : act(items, { action, object: object.value.trim() || undefined }, done),
   );
 }
 

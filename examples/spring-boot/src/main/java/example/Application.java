@@ -40,6 +40,9 @@ public class Application {
   /** Interceptor order belongs to a context, so each order gets its own. */
   private static final Map<String, ConfigurableApplicationContext> CONTEXTS = new HashMap<>();
 
+  /** A scenario that runs again has a new customer and a new invoice. */
+  private static final Map<String, Integer> RUNS = new HashMap<>();
+
   private record Result(
       String scenario,
       String customer,
@@ -71,7 +74,8 @@ public class Application {
                 ? InterceptorOrder.TRANSACTION_OUTSIDE
                 : InterceptorOrder.RETRY_OUTSIDE,
             order -> new SpringApplicationBuilder(Application.class).profiles(order).run());
-    String id = name.replace("-", "");
+    int run = RUNS.merge(name, 1, Integer::sum);
+    String id = name.replace("-", "") + (run > 1 ? "n" + run : "");
     var invoice = new Invoice("inv_" + id, "cus_" + id, 1999, name.startsWith("corrected"));
     // An unpaid scenario can leave a row that the next one would collide with.
     context.getBean(Receipts.class).deleteAll();

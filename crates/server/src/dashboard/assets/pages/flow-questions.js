@@ -1,0 +1,59 @@
+// The flows' open questions. One click answers each.
+
+import { get, send } from "../api.js";
+import { attempt } from "../dialog.js";
+import { h } from "../dom.js";
+import { counted } from "../format.js";
+import { button, card, live } from "../parts.js";
+
+/**
+ * @param {Flow} flow
+ * @param {boolean} canAct
+ */
+function question({ id, name, account, payments, question }, canAct) {
+  const choices = question?.choices.map(({ label, effect, answer }) => {
+    // The answer itself is sent, so it is the one on the screen even if the question has moved on.
+    const put = () => send("PUT", `/flows/${id}/answer`, answer).then(() => `${name}: ${effect}`);
+    // By a double click's second half, the next flow's button may be in this place.
+    const choose = (/** @type {Event} */ click) =>
+      /** @type {MouseEvent} */ (click).detail < 2 && attempt(put);
+    return h(
+      "div",
+      "stack close",
+      button(label, choose, "small", `for ${name}`),
+      h("small", "quiet", effect),
+    );
+  });
+  const notes = [h("a", { href: `#/flows/${id}` }, name), account, counted(payments, "payment")];
+  return h(
+    "li",
+    "stack close",
+    h(
+      "div",
+      "quiet notes",
+      notes.map((note) => h("span", {}, note)),
+    ),
+    h("strong", {}, question?.text),
+    canAct && h("div", "choices", choices),
+  );
+}
+
+/**
+ * Nothing if none of these flows asks.
+ * @param {Flow[]} flows
+ * @param {boolean} canAct
+ */
+export function questionsCard(flows, canAct) {
+  const asked = flows.filter((flow) => flow.question).map((flow) => question(flow, canAct));
+  const note = h("small", "quiet", "An answer can be changed or undone on its flow's page");
+  return asked.length > 0 && card("Open questions", note, h("ul", "list", asked));
+}
+
+/**
+ * For any page. It keeps itself current.
+ * @param {Visit} visit
+ */
+export function flowQuestions({ signal, canAct }) {
+  const load = () => get("/flows", { asking: true });
+  return live(signal, load, (flows) => questionsCard(flows.data, canAct), 5);
+}
