@@ -131,6 +131,7 @@ async fn reports_are_written_but_never_over_the_export() {
 
     report(scan(folder.path(), &["in.csv", "--csv", "out.csv", "--html", "out.html"]).await);
     assert!(text_of("out.csv").contains("ch_22") && text_of("out.html").contains("ch_22"));
+    report(scan(folder.path(), &["in.csv", "--skip-mangled"]).await);
     assert!(!scan(folder.path(), &["in.csv", "--csv", "./in.csv"]).await.status.success());
     assert_eq!(text_of("in.csv"), export);
 }

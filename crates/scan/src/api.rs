@@ -10,7 +10,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
-use crate::history::{Fields, History, Payer, Payment, Shown, Standing};
+use crate::{
+    History,
+    payment::{Names, Payment, Shown, Standing},
+};
 
 /// From 2025 on, a charge names no invoice, and counts what was never captured as not refunded.
 const API_VERSION: &str = "2024-06-20";
@@ -30,14 +33,21 @@ pub struct Api<'a, F> {
 
 #[derive(Deserialize)]
 struct Page {
-    data: Vec<Charge>,
+    data: Vec<Listed>,
     has_more: bool,
+}
+
+/// The rest is read apart, so that one odd charge does not spoil its page.
+#[derive(Deserialize)]
+struct Listed {
+    id: String,
+    created: i64,
+    #[serde(flatten)]
+    rest: Value,
 }
 
 #[derive(Deserialize)]
 struct Charge {
-    id: String,
-    created: i64,
     amount: u64,
     amount_refunded: u64,
     currency: String,
@@ -48,7 +58,8 @@ struct Charge {
     description: Option<String>,
     invoice: Option<String>,
     transfer_group: Option<String>,
-    metadata: BTreeMap<String, String>,
+    receipt_email: Option<String>,
+    metadata: Option<BTreeMap<String, String>>,
 }
 
 impl<F: AsyncFn(Request<()>) -> Result<Response<Bytes>, String>> Api<'_, F> {
@@ -71,9 +82,16 @@ impl<F: AsyncFn(Request<()>) -> Result<Response<Bytes>, String>> Api<'_, F> {
             query.extend_pairs(cursor.iter().map(|id| ("starting_after", id)));
             let url = format!("{}/v1/charges?{}", self.base_url, query.finish());
             let page = self.page(&url, &bar).await?;
-            page.data.iter().try_for_each(|charge| charge.add_to(&mut history))?;
+            for listed in &page.data {
+                match listed.payment(&mut history) {
+                    Ok(payment) => history.payments.push(payment),
+                    Err(why) => {
+                        history.odd_rows.add(Invalid(format!("charge {:?}: {why}", listed.id)))
+                    }
+                }
+            }
             match page.data.last() {
-                _ if !page.has_more => return Ok(history.arranged()),
+                _ if !page.has_more => return history.arranged(),
                 Some(last) if cursor.as_ref() != Some(&last.id) => {
                     bar.set_position(now.since(last.at()).0.unsigned_abs());
                     bar.set_message(format!("{} payments", history.payments.len()));
@@ -157,39 +175,41 @@ fn progress_bar(whole: Span) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear)
 }
 
-impl Charge {
+impl Listed {
     fn at(&self) -> Time {
         Time::EPOCH + Span::seconds(self.created)
     }
 
-    fn add_to(&self, history: &mut History) -> Result<(), Invalid> {
-        let status = match (self.status.as_str(), self.captured) {
+    fn payment(&self, history: &mut History) -> Result<Payment, String> {
+        let charge = Charge::deserialize(&self.rest).map_err(|error| error.to_string())?;
+        let status = match (charge.status.as_str(), charge.captured) {
             ("failed", _) => Standing::Failed,
             (_, true) => Standing::Taken,
             (_, false) => Standing::Reserved,
         };
-        let [customer, card, description, invoice, transfer_group] = [
-            &self.customer,
-            &self.payment_method,
-            &self.description,
-            &self.invoice,
-            &self.transfer_group,
+        let [customer, card, description, invoice, transfer_group, receipt_email] = [
+            &charge.customer,
+            &charge.payment_method,
+            &charge.description,
+            &charge.invoice,
+            &charge.transfer_group,
+            &charge.receipt_email,
         ]
         .map(|text| text.as_deref().unwrap_or_default());
-        let metadata = self.metadata.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        let unit = history
-            .unit(&self.currency)
-            .map_err(|why| Invalid(format!("charge {:?}: {:?} {why}", self.id, self.currency)))?;
-        history.payments.push(Payment {
-            id: self.id.as_str().into(),
-            at: self.at(),
-            payer: Payer::of(customer, card),
-            unit,
-            amount: self.amount,
-            refunded: self.amount_refunded,
-            status,
-            fields: Fields::new(&Shown { description, card, invoice, transfer_group }, metadata),
-        });
-        Ok(())
+        // It stands under the method's type, such as `card` or `sepa_debit`.
+        let methods = self.rest.get("payment_method_details").and_then(Value::as_object);
+        let fingerprint =
+            methods.and_then(|all| all.values().find_map(|own| own.get("fingerprint")?.as_str()));
+        let email = self.rest.pointer("/billing_details/email").and_then(Value::as_str);
+        let email = email.filter(|own| !own.is_empty()).unwrap_or(receipt_email);
+        let names = Names { customer, card, fingerprint: fingerprint.unwrap_or_default(), email };
+        let shown = Shown { id: &self.id, names, invoice, description, transfer_group };
+        let metadata = charge.metadata.iter().flatten();
+        let metadata = metadata.map(|(name, value)| (name.as_str(), value.as_str()));
+        let unit = history.unit(&charge.currency);
+        let unit = unit.map_err(|why| format!("{:?} {why}", charge.currency))?;
+        let mut payment = Payment::new((self.at(), unit, status), &shown, metadata);
+        (payment.amount, payment.refunded) = (charge.amount, charge.amount_refunded);
+        Ok(payment)
     }
 }

@@ -1,182 +1,253 @@
-//! Puts a history through the rule.
+//! Puts each payer's payments through the rule, in their order.
 //!
-//! Every first answer counts as seen, so only a payment of the same payer and amount can cause a
-//! replay or a hold. One that would have been stopped was never made, and causes neither.
+//! Every first answer counts as seen. A likely duplicate was never made, and so stops no other.
 
-use std::{cell::LazyCell, collections::BTreeMap};
+use std::rc::Rc;
 
-use onceward_core::{
-    Content, Windows,
-    rule::{Comparison, Earlier, Profile, Ruling, compare, ruling},
-};
+use foldhash::HashMap;
+use onceward_core::{Span, rule::Basis};
 
 use crate::{
-    crowd::{Candidates, Crowd, Marks, profile},
-    history::{Payment, Standing, field},
+    History,
+    case::{Case, Confidence, Outcome},
+    hash,
+    lessons::Lessons,
+    outline::Outline,
+    payment::{Payment, Standing},
 };
 
-/// A payment that the proxy would not have sent.
-pub(crate) struct Stopped<'a> {
+/// A payment is compared with so many of its payer's latest, and with the last to share each mark.
+const LATEST: usize = 6;
+/// The rule is asked about so many pairs of a kind before its answers stand for the others.
+const PRECEDENTS: u32 = 24;
+const MOST_KINDS: usize = 30_000;
+/// A kind of pair with more answers than this is too varied to go by.
+const MOST_ANSWERS: usize = 6;
+/// A payer who is early this often, and more often than not, has a pace of their own.
+const OWN_PACE: usize = 4;
+/// By then it is plain, and the rest of a huge payer need not be judged twice.
+const SURELY_OWN_PACE: usize = 64;
+/// A payer with this many pairs of invoices has two subscriptions.
+const TWO_SUBSCRIPTIONS: usize = 3;
+
+pub(crate) struct Found<'a> {
     pub payment: &'a Payment,
     pub first: &'a Payment,
-    pub ruling: Ruling,
-    pub pair: Comparison,
+    pub case: Rc<Case>,
+    pub outcome: Outcome,
 }
 
-/// `payments` are by group, and then by time.
-pub(crate) fn backtest<'a>(payments: &'a [Payment], mut found: impl FnMut(Stopped<'a>)) {
-    let windows = Windows::default();
-    let mut dated = DatedNames::default();
-    // Most payments have no equal within reach, and are never put to the rule.
-    let groups = payments.chunk_by(|own, next| own.payer.is_some() && own.group() == next.group());
-    for group in groups.filter(|group| group.len() > 1) {
-        let reach = windows.reach(group.iter().any(|payment| dated.may_name_a_period(payment)));
-        let runs = group.chunk_by(|own, next| next.at.since(own.at) < reach);
-        for run in runs.filter(|run| run.len() > 1) {
-            judge_each(run, &windows, &mut found);
+/// What the rule has said of one kind of pair.
+#[derive(Default)]
+struct Precedent {
+    pairs: u32,
+    answers: Vec<Rc<Case>>,
+}
+
+struct Backtest<'l> {
+    lessons: &'l Lessons,
+    reach: Span,
+    precedents: HashMap<u64, Precedent>,
+}
+
+/// One payer's payments that would have been made.
+#[derive(Default)]
+struct Sent<'a> {
+    all: Vec<(&'a Payment, Outline)>,
+    /// The place of the last to have each mark. Half of a hash is enough, and half the memory.
+    by_mark: HashMap<u32, u32>,
+}
+
+pub(crate) fn backtest<'a>(history: &'a History, mut report: impl FnMut(Found<'a>)) {
+    let lessons = Lessons::of(history);
+    let mut test = Backtest::new(&lessons);
+    for attempts in history.by_payer().filter(|own| own.len() > 1) {
+        let found = test.payer(attempts, false).or_else(|| test.payer(attempts, true));
+        let mut found = found.unwrap_or_default();
+        if found.iter().filter(|own| own.outcome.has_two_invoices).count() >= TWO_SUBSCRIPTIONS {
+            found.retain(|own| !own.outcome.has_two_invoices);
         }
+        found.into_iter().for_each(&mut report);
     }
 }
 
-fn judge_each<'a>(run: &'a [Payment], windows: &Windows, found: &mut impl FnMut(Stopped<'a>)) {
-    let mut sent = Crowd::default();
-    for (place, payment) in run.iter().enumerate() {
-        let content = payment.content();
-        let later = profile(&content, payment.at);
-        let marks = Marks::new(payment, &content, &later);
-        match strongest(run, payment, &later, &sent.candidates(&marks), windows) {
-            Some(stopped) => found(stopped),
-            None if payment.standing() == Standing::Refunded => {}
-            None => sent.add(place, &marks),
-        }
+impl<'l> Backtest<'l> {
+    fn new(lessons: &'l Lessons) -> Self {
+        Self { lessons, reach: lessons.reach(), precedents: HashMap::default() }
     }
-}
 
-fn strongest<'a>(
-    run: &'a [Payment],
-    payment: &'a Payment,
-    later: &Profile<'_>,
-    [alike, of_one_order]: &[Candidates<'_>; 2],
-    windows: &Windows,
-) -> Option<Stopped<'a>> {
-    // No payment counts for more than an exact copy of its age would.
-    let copy = LazyCell::new(|| compare(later, later, false));
-    let mut best: Option<Stopped<'a>> = None;
-    let searches = [(alike, windows.reach(true)), (of_one_order, windows.changed_same_order)];
-    for (candidates, within) in searches {
-        for list in candidates.lists() {
-            for (place, first) in list.filter_map(|place| Some((place, run.get(place)?))) {
-                let age = payment.at.since(first.at);
-                let to_beat = best.as_ref().map_or(Ruling::Suspect, |best| best.ruling);
-                if age >= within || ruling(&copy, Earlier::seen(age), windows) <= to_beat {
-                    break;
-                }
-                if !candidates.admits(place) {
-                    continue;
-                }
-                let pair = compare(&profile(&first.content(), first.at), later, false);
-                let ruling = ruling(&pair, Earlier::seen(age), windows);
-                if ruling > to_beat {
-                    best = Some(Stopped { payment, first, ruling, pair });
-                }
+    /// Nothing if the payer proves to have a pace of their own, and that was not yet known.
+    fn payer<'a>(&mut self, attempts: &'a [Payment], has_own_pace: bool) -> Option<Vec<Found<'a>>> {
+        let (mut sent, mut all, mut marks) = (Sent::default(), Vec::new(), Vec::new());
+        let (mut paid, mut early) = (0, 0);
+        let mut cards = attempts.iter().map(|own| own.parts().names.card);
+        let has_one_card = cards.next().is_some_and(|first| cards.all(|own| own == first));
+        for payment in attempts.iter().filter(|own| own.succeeded()) {
+            let outline = Outline::of(payment, &self.lessons.vocabulary, &mut marks);
+            // A payment with another card must not hide an older one with this card.
+            if !has_one_card {
+                let card = hash(payment.parts().names.card);
+                marks = marks.iter().flat_map(|mark| [*mark, mark ^ card]).collect();
+            }
+            let mut best: Option<Found<'a>> = None;
+            for (first, its_outline) in sent.candidates(payment, &marks, self.reach) {
+                let to_beat = best.as_ref().map(|own| own.outcome.strength());
+                let counts = |own: &Outcome| {
+                    Some(own.strength()) > to_beat
+                        && !(has_own_pace && own.basis == Some(Basis::Cadence))
+                };
+                let kind = its_outline.kind_of_pair(&outline);
+                best = self.judge((first, payment), kind, counts).or(best);
+            }
+            let outcome = best.as_ref().map(|own| own.outcome);
+            let confidence = outcome.map(|own| own.confidence);
+            if confidence != Some(Confidence::Likely) && payment.standing() != Standing::Refunded {
+                sent.add(payment, outline, &marks);
+            }
+            all.extend(best);
+            paid += 1;
+            early += usize::from(outcome.is_some_and(|own| own.basis == Some(Basis::Cadence)));
+            if early >= SURELY_OWN_PACE && early * 2 > paid {
+                return None;
             }
         }
+        (early < OWN_PACE || early * 2 <= paid).then_some(all)
     }
-    best
+
+    /// A precedent can acquit a pair. Only the rule's answer about the pair itself can list it.
+    fn judge<'a>(
+        &mut self,
+        (first, payment): (&'a Payment, &'a Payment),
+        kind: u64,
+        counts: impl Fn(&Outcome) -> bool,
+    ) -> Option<Found<'a>> {
+        let (lessons, gap) = (self.lessons, payment.at.since(first.at));
+        let found = |case: &Rc<Case>| {
+            let outcome = case.outcome(gap, lessons).filter(&counts)?;
+            Some(Found { payment, first, case: case.clone(), outcome })
+        };
+        let ask = || Rc::new(Case::of(first, payment, lessons));
+        if self.precedents.len() >= MOST_KINDS && !self.precedents.contains_key(&kind) {
+            return found(&ask());
+        }
+        let Precedent { pairs, answers } = self.precedents.entry(kind).or_default();
+        *pairs = pairs.saturating_add(1);
+        // Spot checks go on, ever more rarely, since the first pairs may all be one payer's.
+        let is_checked = *pairs <= PRECEDENTS || pairs.isqrt().pow(2) == *pairs;
+        if !is_checked && answers.len() <= MOST_ANSWERS {
+            let worst =
+                answers.iter().filter_map(found).max_by_key(|own| own.outcome.strength())?;
+            if worst.outcome.confidence == Confidence::Ordinary {
+                return Some(worst);
+            }
+        }
+        let answer = ask();
+        let known = answers.iter().find(|own| **own == answer).cloned();
+        answers.extend((known.is_none() && answers.len() <= MOST_ANSWERS).then(|| answer.clone()));
+        found(&known.unwrap_or(answer))
+    }
 }
 
-/// The rule's answers to whether it reads a date in a field of some name as a billing period.
-#[derive(Default)]
-struct DatedNames<'a>(BTreeMap<&'a str, bool>);
-
-impl<'a> DatedNames<'a> {
-    fn may_name_a_period(&mut self, payment: &'a Payment) -> bool {
-        let ask = |name| {
-            let content = Content { fields: vec![field(name, "2020-01")], ..payment.content() };
-            let profile = profile(&content, payment.at);
-            compare(&profile, &profile, false).one_period
-        };
-        payment.fields.iter().any(|(name, _)| *self.0.entry(name).or_insert_with(|| ask(name)))
+impl<'a> Sent<'a> {
+    fn add(&mut self, payment: &'a Payment, outline: Outline, marks: &[u64]) {
+        let place = u32::try_from(self.all.len()).unwrap_or(u32::MAX);
+        self.by_mark.extend(marks.iter().map(|mark| (half(*mark), place)));
+        self.all.push((payment, outline));
     }
+
+    /// Newest first.
+    fn candidates(
+        &self,
+        later: &Payment,
+        marks: &[u64],
+        reach: Span,
+    ) -> impl Iterator<Item = &(&'a Payment, Outline)> + use<'_, 'a> {
+        let latest = self.all.iter().enumerate().rev().take(LATEST);
+        let near = latest.take_while(|(_, (first, _))| later.at.since(first.at) < reach);
+        let marked =
+            marks.iter().filter_map(|mark| Some(*self.by_mark.get(&half(*mark))? as usize));
+        let mut places: Vec<usize> = near.map(|(place, _)| place).chain(marked).collect();
+        places.sort_unstable();
+        places.dedup();
+        places.into_iter().rev().filter_map(|place| self.all.get(place))
+    }
+}
+
+fn half(hash: u64) -> u32 {
+    u32::try_from(hash >> 32).unwrap_or_default()
 }
 
 #[cfg(test)]
 mod tests {
-    use onceward_core::Time;
+    use std::{fmt::Write, io::Cursor};
+
     use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
     use super::*;
-    use crate::{
-        History,
-        history::{Fields, Payer, Shown},
-    };
+    use crate::export;
 
+    /// Each payer writes in one of the ways, so that there are many pairs of each kind.
     fn random_history(seed: u64) -> History {
         let mut rng = StdRng::seed_from_u64(seed);
-        let mut history = History::default();
-        let mut seconds = 1_780_000_000;
-        for id in 0..40 {
-            seconds += [0, 3, 100, 500, 40_000, 700_000].choose(&mut rng).unwrap();
-            let (now, ahead) = (format!("At {seconds}"), format!("At {}", seconds + 86_400));
-            let mut pick = |all: &[&str]| (*all.choose(&mut rng).unwrap()).to_owned();
-            let texts =
-                ["", "Order 1", "Order 2", "Order 1 retry 2", "At 2125551234", &now, &ahead];
-            let (description, card) = (pick(&texts), pick(&["pm_1", "pm_1", "pm_2"]));
-            let metadata = [
-                ("order_id", pick(&["", "", "1", "2"])),
-                ("period", pick(&["", "", "2026-05"])),
-                ("invoice", pick(&["", "", "", "7", "8"])),
-                ("job", pick(&["", "a", "b"])),
-            ];
-            let shown =
-                Shown { description: &description, card: &card, invoice: "", transfer_group: "" };
-            let payment = Payment {
-                id: format!("ch_{id}").into(),
-                at: Time(seconds * 1000),
-                payer: Payer::of("cus_1", ""),
-                unit: history.unit("usd").unwrap(),
-                amount: 500,
-                refunded: if rng.random_ratio(1, 10) { 500 } else { 0 },
-                status: Standing::Taken,
-                fields: Fields::new(
-                    &shown,
-                    metadata.iter().map(|(name, value)| (*name, value.as_str())),
-                ),
-            };
-            history.payments.push(payment);
-        }
-        history.arranged()
-    }
-
-    fn by_asking_about_every_pair(payments: &[Payment]) -> Vec<(&str, Ruling)> {
-        let (mut sent, mut stopped) = (Vec::<&Payment>::new(), Vec::new());
-        for later in payments {
-            let against = |first: &&Payment| {
-                let (old, new) = (first.content(), later.content());
-                let pair = compare(&profile(&old, first.at), &profile(&new, later.at), false);
-                ruling(&pair, Earlier::seen(later.at.since(first.at)), &Windows::default())
-            };
-            match sent.iter().map(against).max().filter(|ruling| *ruling >= Ruling::Hold) {
-                Some(ruling) => stopped.push((&*later.id, ruling)),
-                None if later.refunded == 0 => sent.push(later),
-                None => {}
+        let mut file = "id,Created,Amount,Currency,Status,Customer ID,Card ID,Description,\
+                        order_id (metadata),period (metadata)\n"
+            .to_owned();
+        for payer in 0..48 {
+            let mut at = 1_780_000_000;
+            for id in 0..12 {
+                at += [0, 3, 100, 500, 40_000, 700_000].choose(&mut rng).unwrap();
+                let (n, card) = (rng.random_range(1..9), rng.random_range(0..8) / 7);
+                let details = match payer % 6 {
+                    0 => format!("Order 100{n},,"),
+                    1 => format!("Seat 100{n} at {at},,"),
+                    2 => format!("Top-up 212555123{n},,"),
+                    3 => format!("Order 1001 retry {n},,"),
+                    4 => format!("Plan,,2026-0{n}"),
+                    _ => format!(",{},", n - 1),
+                };
+                let status = ["Paid", "Paid", "Paid", "Paid", "Failed", "Refunded"];
+                let status = status.choose(&mut rng).unwrap();
+                let payment = format!("{at},5,usd,{status},cus_{payer},pm_{payer}_{card}");
+                writeln!(file, "ch_{payer}_{id},{payment},{details}").unwrap();
             }
         }
-        stopped
+        export::read(Cursor::new(file), export::Options::default()).unwrap()
     }
 
-    #[test]
-    fn the_index_misses_nothing() {
-        let mut total = 0;
-        for seed in 0..20 {
-            let history = random_history(seed);
-            let mut found = Vec::new();
-            backtest(&history.payments, |stopped| {
-                found.push((&*stopped.payment.id, stopped.ruling))
+    fn by_asking_about_every_pair<'a>(attempts: &'a [Payment], lessons: &Lessons) -> Vec<&'a str> {
+        let (mut sent, mut likely) = (Vec::<&Payment>::new(), Vec::new());
+        for later in attempts.iter().filter(|own| own.succeeded()) {
+            let mut outcomes = sent.iter().filter_map(|first| {
+                Case::of(first, later, lessons).outcome(later.at.since(first.at), lessons)
             });
-            assert_eq!(found, by_asking_about_every_pair(&history.payments), "seed {seed}");
-            total += found.len();
+            if outcomes.any(|own| is_likely(own) && own.basis != Some(Basis::Cadence)) {
+                likely.push(later.id());
+            } else if later.standing() != Standing::Refunded {
+                sent.push(later);
+            }
         }
-        assert!(total > 50, "{total}");
+        likely
+    }
+
+    fn is_likely(outcome: Outcome) -> bool {
+        outcome.confidence == Confidence::Likely
+    }
+
+    /// Each payer is taken to have a pace of their own, which no single pair could show.
+    #[test]
+    fn marks_and_precedents_miss_no_likely_duplicate() {
+        for seed in 0..3 {
+            let history = random_history(seed);
+            let lessons = Lessons::of(&history);
+            let (mut test, mut total) = (Backtest::new(&lessons), 0);
+            for attempts in history.by_payer() {
+                let found = test.payer(attempts, true).unwrap();
+                let likely = found.iter().filter(|own| is_likely(own.outcome));
+                let likely: Vec<_> = likely.map(|own| own.payment.id()).collect();
+                assert_eq!(likely, by_asking_about_every_pair(attempts, &lessons), "seed {seed}");
+                total += likely.len();
+            }
+            assert!(total > 50, "{total}");
+        }
     }
 }

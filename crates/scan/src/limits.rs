@@ -24,3 +24,14 @@ pub(crate) fn not_compared(count: usize) -> String {
         "Payments that were not compared, since they show no payer or have a mangled value: {count}."
     )
 }
+
+pub(crate) fn common_names(count: usize) -> String {
+    format!("E-mail addresses and cards that too many payers share to name any of them: {count}.")
+}
+
+pub(crate) fn ordinary(count: usize) -> String {
+    format!(
+        "Payments that came soon after another, at a pace that is usual in their flow: {count}. \
+         They are not listed. The proxy would hold them until you say that they are separate."
+    )
+}

@@ -1,17 +1,16 @@
 //! What a scan found. Its JSON form is the output of `--json`.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::collections::BTreeMap;
 
-use onceward_core::{
-    Currency, Decimal, Span, Time,
-    rule::{Difference, Ruling},
-};
+use onceward_core::{Currency, Decimal, Span, Time, rule::Ruling};
 use serde::Serialize;
 
 use crate::{
-    backtest::{Stopped, backtest},
-    history::{History, Payer, Standing, Unit},
+    backtest::{Found, backtest},
+    case::Confidence,
+    history::{History, OddRows},
     limits,
+    payment::{Payment, Standing, Unit},
     volume::Volume,
 };
 
@@ -22,10 +21,16 @@ pub struct Report<'a> {
     pub(crate) to: Option<Time>,
     pub(crate) payments: usize,
     pub(crate) failed: usize,
+    pub(crate) never_attempted: usize,
+    pub(crate) odd_rows: &'a OddRows,
     pub(crate) currencies: Vec<Totals>,
     /// Newest first.
     pub(crate) duplicates: Vec<Duplicate<'a>>,
     pub(crate) refunded_duplicates: Vec<Duplicate<'a>>,
+    /// Worth a look, and in no total.
+    pub(crate) probable_duplicates: Vec<Duplicate<'a>>,
+    /// How many the proxy would hold, although their flow's payers often pay so soon.
+    pub(crate) at_usual_pace: usize,
     pub(crate) create_key: Option<String>,
     pub(crate) limits: Vec<String>,
 }
@@ -56,6 +61,8 @@ pub(crate) struct Sum {
 pub(crate) enum Verdict {
     Replay,
     Hold,
+    /// It would be sent, and listed for review.
+    Review,
 }
 
 #[derive(Serialize)]
@@ -68,8 +75,9 @@ pub(crate) struct Duplicate<'a> {
     pub amount: Decimal,
     pub owed: Decimal,
     pub currency: &'a Currency,
+    pub refunded: bool,
     pub verdict: Verdict,
-    pub reason: Cow<'static, str>,
+    pub reason: Box<str>,
     pub description: &'a str,
 }
 
@@ -91,50 +99,52 @@ struct Count {
 
 impl<'a> Report<'a> {
     pub fn of(history: &'a History) -> Self {
-        let payments = &history.payments;
+        let payments = || history.payments.iter().filter(|own| own.succeeded());
         let mut tallies: BTreeMap<&Unit, Tally> = BTreeMap::new();
-        for payment in payments {
+        for payment in payments() {
             let tally = tallies.entry(&payment.unit).or_default();
             tally.payments += 1;
             tally.volume.add(payment.at, payment.amount);
         }
         let (mut duplicates, mut refunded_duplicates) = (Vec::new(), Vec::new());
-        backtest(payments, |stopped| {
-            let (payment, duplicate) = (stopped.payment, Duplicate::of(&stopped));
-            let tally = tallies.entry(&payment.unit).or_default();
-            tally.volume.take_out(payment.at, payment.amount);
-            match duplicate.verdict {
-                Verdict::Replay => tally.replayed.add(payment.amount),
-                Verdict::Hold => tally.held.add(payment.amount),
-            }
-            if payment.standing() == Standing::Refunded {
-                tally.refunded.add(payment.amount);
-                refunded_duplicates.push(duplicate);
-            } else {
-                tally.owed.add(payment.kept());
-                duplicates.push(duplicate);
+        let (mut probable_duplicates, mut at_usual_pace) = (Vec::new(), 0);
+        backtest(history, |found| match found.outcome.confidence {
+            Confidence::Ordinary => at_usual_pace += 1,
+            Confidence::Probable => probable_duplicates.push(Duplicate::of(&found)),
+            Confidence::Likely => {
+                let duplicate = Duplicate::of(&found);
+                let tally = tallies.entry(&found.payment.unit).or_default();
+                tally.add_duplicate(found.payment, &duplicate);
+                let list =
+                    if duplicate.refunded { &mut refunded_duplicates } else { &mut duplicates };
+                list.push(duplicate);
             }
         });
-        for list in [&mut duplicates, &mut refunded_duplicates] {
+        for list in [&mut duplicates, &mut refunded_duplicates, &mut probable_duplicates] {
             list.sort_unstable_by(|own, other| {
                 (other.created, other.id).cmp(&(own.created, own.id))
             });
         }
 
-        let times = || payments.iter().map(|payment| payment.at);
+        let times = || payments().map(|payment| payment.at);
         let (from, to) = (times().min(), times().max());
         let totals = |(unit, tally): (&Unit, Tally)| Some(tally.totals(unit, from?, to?));
         let mut currencies: Vec<Totals> = tallies.into_iter().filter_map(totals).collect();
         currencies.sort_by_key(|totals| std::cmp::Reverse(totals.payments));
-        let not_compared = payments.iter().filter(|payment| payment.payer.is_none()).count();
+        let not_compared = payments().filter(|payment| payment.payer.is_none()).count();
         let mut limits = history.gaps.clone();
         limits.extend((not_compared > 0).then(|| limits::not_compared(not_compared)));
+        limits.extend((at_usual_pace > 0).then(|| limits::ordinary(at_usual_pace)));
         limits.extend(limits::ALWAYS.map(str::to_owned));
         Self {
             from,
             to,
-            payments: payments.len(),
-            failed: history.failed,
+            payments: payments().count(),
+            failed: history.payments.len() - payments().count(),
+            never_attempted: history.never_attempted,
+            odd_rows: &history.odd_rows,
+            probable_duplicates,
+            at_usual_pace,
             create_key: create_key(&currencies),
             currencies,
             duplicates,
@@ -143,7 +153,7 @@ impl<'a> Report<'a> {
         }
     }
 
-    pub(crate) fn all_duplicates(&self) -> impl Iterator<Item = &Duplicate<'a>> {
+    pub(crate) fn likely_duplicates(&self) -> impl Iterator<Item = &Duplicate<'a>> {
         self.duplicates.iter().chain(&self.refunded_duplicates)
     }
 }
@@ -162,6 +172,17 @@ impl Count {
 }
 
 impl Tally {
+    fn add_duplicate(&mut self, payment: &Payment, duplicate: &Duplicate<'_>) {
+        self.volume.take_out(payment.at, payment.amount);
+        let is_replayed = duplicate.verdict == Verdict::Replay;
+        if is_replayed { &mut self.replayed } else { &mut self.held }.add(payment.amount);
+        if duplicate.refunded {
+            self.refunded.add(payment.amount);
+        } else {
+            self.owed.add(payment.kept());
+        }
+    }
+
     fn totals(self, unit: &Unit, from: Time, to: Time) -> Totals {
         let sum = |own: Count| Sum { count: own.payments, amount: unit.money(own.minor).major() };
         let (expected, expected_from) = self.volume.expected(from, to, unit.decimals);
@@ -180,36 +201,31 @@ impl Tally {
 }
 
 impl<'a> Duplicate<'a> {
-    fn of(stopped: &Stopped<'a>) -> Self {
-        let Stopped { payment, first, .. } = *stopped;
+    fn of(found: &Found<'a>) -> Self {
+        let Found { payment, first, outcome, .. } = *found;
+        let (parts, standing) = (payment.parts(), payment.standing());
         let major = |minor| Decimal::from_minor(minor, payment.unit.decimals);
+        let mut reason = found.case.reason(outcome);
+        reason.extend((standing == Standing::Reserved).then(|| "not captured".to_owned()));
         Self {
-            id: &payment.id,
+            id: parts.id,
             created: payment.at,
-            duplicate_of: &first.id,
+            duplicate_of: first.id(),
             seconds_later: payment.at.since(first.at).0 / Span::seconds(1).0,
-            payer: payment.payer.as_ref().map_or("", Payer::name),
+            payer: parts.names.foremost(),
             amount: major(payment.amount),
-            owed: major(payment.kept()),
+            owed: major(if outcome.confidence == Confidence::Likely { payment.kept() } else { 0 }),
             currency: &payment.unit.currency,
-            verdict: if stopped.ruling == Ruling::Replay { Verdict::Replay } else { Verdict::Hold },
-            reason: reason(stopped),
-            description: payment.fields.description(),
+            refunded: standing == Standing::Refunded,
+            verdict: match outcome.ruling {
+                Ruling::Replay => Verdict::Replay,
+                Ruling::Hold => Verdict::Hold,
+                Ruling::Suspect | Ruling::Forward => Verdict::Review,
+            },
+            reason: reason.join("; ").into(),
+            description: parts.description(),
         }
     }
-}
-
-fn reason(Stopped { payment, pair, .. }: &Stopped<'_>) -> Cow<'static, str> {
-    let grounds = [
-        (pair.differences.is_empty(), "nothing differs"),
-        (pair.one_order, "both name one order"),
-        (pair.one_period, "both name one period"),
-        (payment.standing() == Standing::Reserved, "not captured"),
-    ];
-    let grounds = grounds.into_iter().filter(|(is_so, _)| *is_so).map(|(_, text)| text.into());
-    let decisive = pair.differences.iter().filter(|own| own.relation() == pair.relation);
-    let all = grounds.chain(decisive.map(Difference::in_words).map(Cow::Owned));
-    all.reduce(|all, next| format!("{all}; {next}").into()).unwrap_or_default()
 }
 
 impl Verdict {
@@ -217,6 +233,7 @@ impl Verdict {
         match self {
             Self::Replay => "replay",
             Self::Hold => "hold",
+            Self::Review => "review",
         }
     }
 }

@@ -38,7 +38,7 @@ pub(crate) struct Scan {
     /// Also write the report as one HTML page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Also write every duplicate as CSV
+    /// Also write every likely and probable duplicate as CSV
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
     #[command(flatten)]
@@ -52,9 +52,9 @@ pub(crate) struct Scan {
     /// The file's decimal mark, if it does not show: point or comma
     #[arg(long, requires = "file", value_name = "MARK")]
     decimal_mark: Option<DecimalMark>,
-    /// Compare no payment with a value that a spreadsheet has rounded, as 1.23457E+17
-    #[arg(long, requires = "file")]
-    skip_mangled: bool,
+    /// Has no effect: a payment with a rounded value is always left uncompared
+    #[arg(long = "skip-mangled", hide = true)]
+    _skip_mangled: bool,
 }
 
 impl Scan {
@@ -87,9 +87,9 @@ impl Scan {
     }
 
     fn read_file(&self, path: &Path, now: Time) -> Result<History> {
-        let Self { date_order, decimal_mark, skip_mangled, .. } = *self;
+        let Self { date_order, decimal_mark, .. } = *self;
         let since = self.since.map(|since| since.time(now));
-        let options = export::Options { since, decimal_mark, date_order, skip_mangled };
+        let options = export::Options { since, decimal_mark, date_order };
         Ok(export::read(File::open(path)?, options)?)
     }
 

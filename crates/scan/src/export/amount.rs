@@ -5,7 +5,7 @@ use std::str::FromStr;
 use onceward_core::{Decimal, Invalid};
 
 use super::habit::Readings;
-use crate::history::Unit;
+use crate::payment::Unit;
 
 /// Stripe's largest amounts have 12 digits.
 const MOST_MINOR: u64 = 999_999_999_999;
@@ -37,15 +37,33 @@ pub(super) fn readings(text: &str, unit: &Unit) -> Readings<u64> {
     let end = text.split_at_checked(text.len().saturating_sub(3));
     let number = end.filter(|(_, code)| is_code(code)).map_or(text, |own| own.0);
     let number = number.trim_matches(is_sign);
-    [('.', ','), (',', '.')].map(|(mark, other)| {
-        let (whole, fraction) = number.split_once(mark).unwrap_or((number, ""));
-        let groups = whole.split(|c: char| c == other || c.is_whitespace() || "'’".contains(c));
-        if !are_thousands(groups.clone()) {
-            return None;
-        }
-        let plain: String = groups.chain([".", fraction]).collect();
-        plain.parse::<Decimal>().ok()?.to_minor(unit.decimals).filter(|minor| *minor <= MOST_MINOR)
-    })
+    let (number, power) =
+        number.split_once(['E', 'e']).map_or((number, None), |(n, p)| (n, Some(p)));
+    [('.', ','), (',', '.')]
+        .map(|(mark, other)| {
+            let (whole, fraction) = number.split_once(mark).unwrap_or((number, ""));
+            if let Some(power) = power {
+                return scientific((whole, fraction), power.parse().ok()?, unit);
+            }
+            let groups = whole.split(|c: char| c == other || c.is_whitespace() || "'’".contains(c));
+            if !are_thousands(groups.clone()) {
+                return None;
+            }
+            let plain: String = groups.chain([".", fraction]).collect();
+            plain.parse::<Decimal>().ok()?.to_minor(unit.decimals)
+        })
+        .map(|minor| minor.filter(|minor| *minor <= MOST_MINOR))
+}
+
+/// Nothing for `1.25E+03`, which may have been rounded by whole units.
+fn scientific((whole, fraction): (&str, &str), power: i8, unit: &Unit) -> Option<u64> {
+    let places = i16::try_from(fraction.len()).ok()?.checked_sub(power.into())?;
+    let is_whole = places >= 0 || fraction.ends_with('0');
+    let digits = [whole, fraction].concat();
+    (is_whole && digits.bytes().all(|byte| byte.is_ascii_digit())).then_some(())?;
+    let zeros = "0".repeat(usize::try_from(-places).unwrap_or_default());
+    let places = u8::try_from(places.max(0)).ok()?;
+    Decimal::from_minor((digits + &zeros).parse().ok()?, places).to_minor(unit.decimals)
 }
 
 /// Indian lakhs have groups of two before the last.
@@ -85,6 +103,14 @@ mod tests {
             ("1.500", "kwd", [Some(1500), Some(1_500_000)]),
             ("500", "isk", [Some(50_000), Some(50_000)]),
             ("-5.00", "usd", [None, None]),
+            ("1.25050E+03", "usd", [Some(125_050), None]),
+            ("1,2505e3", "eur", [None, Some(125_050)]),
+            ("5.00000E-01", "usd", [Some(50), None]),
+            ("0.00E+00", "usd", [Some(0), None]),
+            ("1.20000E+06", "jpy", [Some(1_200_000), None]),
+            ("1.25E+03", "usd", [None, None]),
+            ("1.2345E+00", "usd", [None, None]),
+            ("1.0E+99", "usd", [None, None]),
             ("1.2E+11", "usd", [None, None]),
             ("5 EUR", "usd", [None, None]),
             ("", "usd", [None, None]),

@@ -14,6 +14,8 @@ pub(super) enum Column {
     Captured,
     Customer,
     Card,
+    Fingerprint,
+    DeclineReason,
     Email,
     Description,
     Invoice,
@@ -44,6 +46,8 @@ impl Column {
             "captured" => Self::Captured,
             "customerid" => Self::Customer,
             "cardid" => Self::Card,
+            "cardfingerprint" => Self::Fingerprint,
+            "declinereason" => Self::DeclineReason,
             "customeremail" => Self::Email,
             "description" => Self::Description,
             "invoiceid" => Self::Invoice,
@@ -87,7 +91,10 @@ impl Columns {
             (&[Column::Amount], "`Amount`"),
             (&[Column::Currency], "`Currency`"),
             (&[Column::Status], "`Status`"),
-            (&[Column::Customer, Column::Card, Column::Email], "`Customer ID`"),
+            (
+                &[Column::Customer, Column::Card, Column::Fingerprint, Column::Email],
+                "`Customer ID`",
+            ),
         ];
         let lacks = |any: &[Column]| any.iter().all(|column| self.place(*column).is_none());
         needed.into_iter().filter(|(any, _)| lacks(any)).map(|(_, name)| name).collect()

@@ -9,8 +9,9 @@ pub(super) type Owner = (usize, Column);
 pub(super) type Readings<T> = [Option<T>; 2];
 
 /// A value that does not show its convention.
-struct Open<T> {
-    owner: Owner,
+pub(super) struct Open<T> {
+    pub owner: Owner,
+    pub line: u64,
     readings: [T; 2],
 }
 
@@ -23,42 +24,53 @@ pub(super) struct Habit<T> {
     example: String,
 }
 
+/// The open values of a file that does not show its convention.
+pub(super) struct Unsettled<T> {
+    pub open: Vec<Open<T>>,
+    /// Where the first of them stands.
+    pub example: String,
+}
+
 impl<T: Copy + PartialEq> Habit<T> {
     pub(super) fn new(given: Option<usize>) -> Self {
         Self { given, shown: [false; 2], open: Vec::new(), example: String::new() }
     }
 
     /// The value, which [`Habit::settled`] may yet correct. Nothing if it has no reading.
-    pub(super) fn read(
+    pub(super) fn read(&self, readings: Readings<T>) -> Option<T> {
+        match self.given {
+            Some(given) => readings.get(given).copied().flatten(),
+            None => readings.into_iter().flatten().next(),
+        }
+    }
+
+    /// For each value of a row that could be read whole.
+    pub(super) fn note(
         &mut self,
         readings: Readings<T>,
-        owner: Owner,
+        (owner, line): (Owner, u64),
         place: impl FnOnce() -> String,
-    ) -> Option<T> {
-        if let Some(given) = self.given {
-            return readings.get(given).copied().flatten();
-        }
+    ) {
         match readings {
-            [Some(first), Some(second)] if first != second => {
+            [Some(first), Some(second)] if first != second && self.given.is_none() => {
                 if self.open.is_empty() {
                     self.example = place();
                 }
-                self.open.push(Open { owner, readings: [first, second] });
+                self.open.push(Open { owner, line, readings: [first, second] });
             }
             [Some(_), None] => self.shown[0] = true,
             [None, Some(_)] => self.shown[1] = true,
             _ => {}
         }
-        readings.into_iter().flatten().next()
     }
 
-    /// Each open value as the others show it to be, or else where the first of them stands.
-    pub(super) fn settled(self) -> Result<impl Iterator<Item = (Owner, T)>, String> {
-        let [is_first, is_second] = self.shown;
-        if is_first == is_second && !self.open.is_empty() {
-            return Err(self.example);
+    /// Each open value as the others show it to be.
+    pub(super) fn settled(self) -> Result<impl Iterator<Item = (Owner, T)>, Unsettled<T>> {
+        let Self { shown: [is_first, is_second], open, example, .. } = self;
+        if is_first == is_second && !open.is_empty() {
+            return Err(Unsettled { open, example });
         }
-        Ok(self.open.into_iter().map(move |Open { owner, readings: [first, second] }| {
+        Ok(open.into_iter().map(move |Open { owner, readings: [first, second], .. }| {
             (owner, if is_first { first } else { second })
         }))
     }

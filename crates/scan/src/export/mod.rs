@@ -4,6 +4,7 @@ mod amount;
 mod columns;
 mod date;
 mod habit;
+mod row;
 mod rows;
 
 use std::io::{self, Cursor, Read, Seek};
@@ -26,8 +27,6 @@ pub struct Options {
     pub since: Option<Time>,
     pub decimal_mark: Option<DecimalMark>,
     pub date_order: Option<DateOrder>,
-    /// Compare no payment whose description or metadata a spreadsheet has rounded.
-    pub skip_mangled: bool,
 }
 
 pub fn read(file: impl Read + Seek, options: Options) -> Result<History, Invalid> {
@@ -46,11 +45,24 @@ pub fn read(file: impl Read + Seek, options: Options) -> Result<History, Invalid
         let breaks = record.as_slice().matches('\n').count() as u64;
         let start = record.position().map_or(0, csv::Position::line);
         let line = end.saturating_sub(breaks + 1).max(start).max(number);
-        if number > titles {
-            rows.add(&record, line)?;
+        if number <= titles {
+            continue;
+        }
+        match (breaks > 0).then(|| swallowed(&record, separator, &rows)).flatten() {
+            Some(all) => (line..).zip(&all).try_for_each(|(line, own)| rows.add(own, line))?,
+            None => rows.add(&record, line)?,
         }
     }
     rows.finish()
+}
+
+/// A quote that is never closed makes one cell of the rows below it. Gives each line of such a record.
+fn swallowed(record: &StringRecord, separator: u8, rows: &Rows) -> Option<Vec<StringRecord>> {
+    let separator = char::from(separator);
+    let text = record.iter().collect::<Vec<_>>().join(&separator.to_string());
+    let lines: Vec<StringRecord> =
+        text.lines().map(|line| line.split(separator).collect()).collect();
+    lines.iter().skip(1).any(|line| rows.looks_like_a_payment(line)).then_some(lines)
 }
 
 fn chunk(from: &mut impl Read) -> io::Result<Vec<u8>> {

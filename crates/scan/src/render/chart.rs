@@ -34,11 +34,11 @@ impl Chart {
                 _ => ("year", 1.year(), Date::first_of_year, "%Y"),
             };
         let mut counts: BTreeMap<Date, (usize, usize)> = BTreeMap::new();
-        for duplicate in report.all_duplicates() {
+        for duplicate in report.likely_duplicates() {
             let (replayed, held) = counts.entry(start(day_of(duplicate.created))).or_default();
             match duplicate.verdict {
                 Verdict::Replay => *replayed += 1,
-                Verdict::Hold => *held += 1,
+                Verdict::Hold | Verdict::Review => *held += 1,
             }
         }
         let most = counts.values().map(|(replayed, held)| replayed + held).max()?;

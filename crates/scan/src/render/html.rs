@@ -21,14 +21,16 @@ struct Page<'a> {
     replayed: usize,
     held: usize,
     owing: Vec<&'a Totals>,
-    lists: Vec<(&'static str, &'a Vec<Duplicate<'a>>)>,
+    /// Each with its title, and whether it is the list of probable ones.
+    lists: Vec<(&'static str, bool, &'a Vec<Duplicate<'a>>)>,
 }
 
 pub fn html(report: &Report<'_>, mut out: impl Write) -> io::Result<()> {
-    let count = |verdict| report.all_duplicates().filter(|own| own.verdict == verdict).count();
+    let count = |verdict| report.likely_duplicates().filter(|own| own.verdict == verdict).count();
     let lists = [
-        ("Likely duplicates", &report.duplicates),
-        ("Already refunded", &report.refunded_duplicates),
+        ("Likely duplicates", false, &report.duplicates),
+        ("Probable duplicates", true, &report.probable_duplicates),
+        ("Already refunded", false, &report.refunded_duplicates),
     ];
     let page = Page {
         report,
@@ -37,7 +39,7 @@ pub fn html(report: &Report<'_>, mut out: impl Write) -> io::Result<()> {
         replayed: count(Verdict::Replay),
         held: count(Verdict::Hold),
         owing: report.currencies.iter().filter(|own| own.owed.count > 0).collect(),
-        lists: lists.into_iter().filter(|(_, list)| !list.is_empty()).collect(),
+        lists: lists.into_iter().filter(|(.., list)| !list.is_empty()).collect(),
     };
     page.write_into(&mut out)?;
     out.flush()

@@ -10,6 +10,7 @@ use onceward_core::{Currency, Decimal, Span, Time};
 pub use self::{html::html, sheet::csv, text::text};
 use crate::{
     Report,
+    history::OddRows,
     report::{Duplicate, Sum, Totals},
 };
 
@@ -59,6 +60,15 @@ impl Duplicate<'_> {
     }
 }
 
+impl OddRows {
+    /// At most so many, and then how many more there are.
+    fn listed(&self, most: usize) -> Vec<String> {
+        let more = self.count.saturating_sub(self.named.len().min(most));
+        let more = (more > 0).then(|| format!("and {} more", grouped(more)));
+        self.named.iter().take(most).cloned().chain(more).collect()
+    }
+}
+
 impl Report<'_> {
     fn scope(&self) -> String {
         let day = |time: Time| time.timestamp().strftime("%-d %b %Y").to_string();
@@ -66,15 +76,29 @@ impl Report<'_> {
         let days = days.map(|(from, to)| format!(" from {} to {} (UTC)", day(from), day(to)));
         let failed = counted(self.failed, "failed attempt");
         let payments = counted(self.payments, "payment");
-        format!("Read {payments}{}, and left out {failed}.", days.unwrap_or_default())
+        let unjudged =
+            [(self.never_attempted, "unattempted intent"), (self.odd_rows.count, "odd row")];
+        let unjudged = unjudged.into_iter().filter(|(count, _)| *count > 0);
+        let unjudged = unjudged.map(|(count, noun)| counted(count, noun));
+        let unjudged = unjudged.reduce(|all, next| format!("{all} and {next}"));
+        let unjudged = unjudged.map(|all| format!(" Left out {all}.")).unwrap_or_default();
+        format!("Read {payments}{}, and {failed}.{unjudged}", days.unwrap_or_default())
     }
 
     fn headline(&self) -> String {
-        match self.duplicates.len() {
-            0 if self.payments == 0 => "No payments to scan".to_owned(),
-            0 if self.refunded_duplicates.is_empty() => "No likely duplicates".to_owned(),
-            0 => "Every likely duplicate has been refunded".to_owned(),
-            count => format!("{} not yet refunded", counted(count, "likely duplicate")),
+        let probable = self.probable_duplicates.len();
+        let probable = (probable > 0).then(|| counted(probable, "probable duplicate"));
+        let likely = match self.duplicates.len() {
+            0 if self.payments == 0 => Some("No payments to scan".to_owned()),
+            0 if self.refunded_duplicates.is_empty() => None,
+            0 => Some("Every likely duplicate has been refunded".to_owned()),
+            count => Some(format!("{} not yet refunded", counted(count, "likely duplicate"))),
+        };
+        match (likely, probable) {
+            (Some(likely), Some(probable)) => format!("{likely}; {probable} to check"),
+            (None, Some(probable)) => format!("{probable} to check"),
+            (Some(likely), None) => likely,
+            (None, None) => "No likely duplicates".to_owned(),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use super::to_the_second;
 use crate::Report;
 
-const HEADER: [&str; 12] = [
+const HEADER: [&str; 13] = [
     "id",
     "created_utc",
     "duplicate_of",
@@ -19,6 +19,7 @@ const HEADER: [&str; 12] = [
     "verdict",
     "reason",
     "description",
+    "confidence",
 ];
 
 pub fn csv(report: &Report<'_>, mut out: impl Write) -> io::Result<()> {
@@ -27,7 +28,12 @@ pub fn csv(report: &Report<'_>, mut out: impl Write) -> io::Result<()> {
     let mut writer =
         csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(out);
     writer.write_record(HEADER)?;
-    for (list, refunded) in [(&report.duplicates, "no"), (&report.refunded_duplicates, "yes")] {
+    let lists = [
+        (&report.duplicates, "likely"),
+        (&report.refunded_duplicates, "likely"),
+        (&report.probable_duplicates, "probable"),
+    ];
+    for (list, confidence) in lists {
         for own in list {
             writer.write_record([
                 as_cell(own.id),
@@ -38,10 +44,11 @@ pub fn csv(report: &Report<'_>, mut out: impl Write) -> io::Result<()> {
                 own.amount.to_string(),
                 own.owed.to_string(),
                 own.currency.to_string(),
-                refunded.to_owned(),
+                if own.refunded { "yes" } else { "no" }.to_owned(),
                 own.verdict.as_str().to_owned(),
                 as_cell(&own.reason),
                 as_cell(own.description),
+                confidence.to_owned(),
             ])?;
         }
     }

@@ -18,7 +18,11 @@ pub fn text(report: &Report<'_>) -> String {
     let header = ["CURRENCY", "STILL OWED", "ALREADY REFUNDED", "WOULD REPLAY", "WOULD HOLD"];
     parts.extend(table(header, totals));
     parts.extend(listed("Likely duplicates, newest first", &report.duplicates));
+    let probable = "Probable duplicates, which are less sure and in no total";
+    parts.extend(listed(probable, &report.probable_duplicates));
     parts.extend(listed("Duplicates that were already refunded", &report.refunded_duplicates));
+    let odd: String = report.odd_rows.listed(MOST_ROWS).iter().map(|row| bullet(row)).collect();
+    parts.extend((!odd.is_empty()).then(|| format!("Odd rows, which were not judged{odd}")));
 
     let caps = report.currencies.iter().map(|own| {
         let cap = money(own.suggested_cap, &own.currency);
@@ -40,6 +44,7 @@ pub fn text(report: &Report<'_>) -> String {
 
 fn listed(title: &str, duplicates: &[Duplicate<'_>]) -> Option<String> {
     let rows = duplicates.iter().take(MOST_ROWS).map(|own| {
+        let refunded = if own.refunded { "; refunded" } else { "" };
         [
             to_the_second(own.created),
             own.id.to_owned(),
@@ -47,7 +52,7 @@ fn listed(title: &str, duplicates: &[Duplicate<'_>]) -> Option<String> {
             own.payer.to_owned(),
             own.duplicate_of.to_owned(),
             own.gap(),
-            format!("{}: {}", own.verdict.as_str(), own.reason),
+            format!("{}: {}{refunded}", own.verdict.as_str(), own.reason),
         ]
     });
     let rows = table(["TIME", "PAYMENT", "AMOUNT", "PAYER", "REPEATS", "AFTER", "VERDICT"], rows)?;
@@ -71,7 +76,7 @@ fn table<const N: usize>(
 
 fn bullet(sentences: &str) -> String {
     let (mut text, mut column) = ("\n-".to_owned(), 1);
-    for word in sentences.split(' ') {
+    for word in sentences.split(|c: char| c == ' ' || c.is_control()) {
         if column + word.len() >= WIDTH {
             text.push_str("\n ");
             column = 1;

@@ -15,12 +15,15 @@ fn answer(status: u16, body: &Value) -> Response<Bytes> {
     Response::builder().status(status).body(body.to_string().into()).unwrap()
 }
 
-fn page(id: &str, has_more: bool) -> Response<Bytes> {
-    let charge = json!({
+fn charge(id: &str) -> Value {
+    json!({
         "id": id, "created": 1_780_000_000, "amount": 500, "amount_refunded": 0, "currency": "usd",
         "status": "succeeded", "captured": true, "customer": "cus_1", "metadata": {},
-    });
-    answer(200, &json!({"data": [charge], "has_more": has_more}))
+    })
+}
+
+fn page(id: &str, has_more: bool) -> Response<Bytes> {
+    answer(200, &json!({"data": [charge(id)], "has_more": has_more}))
 }
 
 /// The last answer repeats. Gives each request's time on the paused clock, and its line.
@@ -48,6 +51,37 @@ async fn a_429_is_waited_out_and_its_page_is_read_again() {
     let first = "GET http://127.0.0.1/v1/charges?limit=100&created%5Bgte%5D=7";
     let again = [0, 500, 1500, 8500].map(|at| (at, format!("{first}&starting_after=ch_2")));
     assert_eq!(requests, [[(0, first.to_owned())].as_slice(), &again].concat());
+}
+
+#[tokio::test]
+async fn a_guest_is_known_by_fingerprint_or_address() {
+    let table = [
+        ("payment_method_details", json!({"type": "card", "card": {"fingerprint": "Xt5E"}}), 1),
+        ("billing_details", json!({"email": "g@example.com"}), 1),
+        ("receipt_email", json!("g@example.com"), 1),
+        ("billing_details", json!({"email": null}), 0),
+    ];
+    for (name, value, found) in table {
+        let data = ["2", "1"].map(|n| {
+            let mut own = charge(&format!("ch_{n}"));
+            (own["customer"], own["payment_method"]) = (Value::Null, json!(format!("pm_{n}")));
+            own[name] = value.clone();
+            own
+        });
+        let (report, _) = scan(&[answer(200, &json!({"data": data, "has_more": false}))]).await;
+        assert_eq!(pairs(&report.unwrap()["duplicates"]).len(), found, "{name}");
+    }
+}
+
+#[tokio::test]
+async fn an_odd_charge_is_named_and_the_rest_are_judged() {
+    let mut data = ["ch_4", "ch_3", "ch_2", "ch_1"].map(charge);
+    (data[0]["currency"], data[1]["amount"]) = (json!("dollars"), Value::Null);
+    let (report, _) = scan(&[answer(200, &json!({"data": data, "has_more": false}))]).await;
+    let report = report.unwrap();
+    assert_eq!(pairs(&report["duplicates"]), ["ch_2 ch_1 replay"]);
+    assert_eq!(report["odd_rows"]["count"], 2);
+    assert!(report["odd_rows"]["named"][1].as_str().unwrap().starts_with("charge \"ch_3\""));
 }
 
 #[tokio::test(start_paused = true)]

@@ -52,6 +52,7 @@ fn a_saved_file_reads_as_the_clean_one() {
         format!("{}\n{rows}", header.to_uppercase().replace("ORDER_ID", "order_id")),
         format!("{SAMPLE}{}", saved(b',', |cells| cells.reverse())),
         SAMPLE.replace(" (metadata)", "\u{a0}（Metadata）"),
+        SAMPLE.replace("1250.50", "1.25050E+03"),
         upside_down.join("\n"),
         saved(b'\t', |cells| cells.reverse()),
         dated("%d/%m/%Y %H:%M:%S"),
@@ -105,29 +106,78 @@ fn an_ambiguous_amount_needs_another_row_or_its_option() {
 #[test]
 fn mangled_orders_never_become_duplicates() {
     let file = SAMPLE.replace("400000000003", "4E+11").replace("400000000004", "4E+11");
-    let message = refusal(&file);
-    assert!(message.starts_with(r#"line 10: order_id (metadata) "4E+11""#), "{message}");
-    assert!(message.contains("--skip-mangled"));
-    let report = scan_with(&file, Options { skip_mangled: true, ..Options::default() });
-    assert_eq!(report["duplicates"], scan(SAMPLE)["duplicates"]);
+    let report = scan(file);
+    let named = report["odd_rows"]["named"][0].as_str().unwrap();
+    assert!(named.starts_with(r#"line 10: order_id (metadata) "4E+11""#), "{named}");
+    assert_eq!(report["odd_rows"]["count"], 2);
+    for list in ["duplicates", "probable_duplicates", "currencies"] {
+        assert_eq!(report[list], scan(SAMPLE)[list]);
+    }
 }
 
 #[test]
 fn a_bad_file_is_refused_with_its_cause() {
-    let spaced = SAMPLE.replace("ch_21", "\nch_21").replace('\n', "\r\n");
     let table = [
         (String::new(), "there is no header"),
         (SAMPLE.replace("Status", "State"), "the header lacks `Status`"),
         (SAMPLE.replace("Captured", "amount"), "two columns mean \"amount\""),
-        (spaced.replace("2026-07-21 09:15:02", "2026-07-21"), "line 4: Created date (UTC)"),
-        (SAMPLE.replace("4500", "45.5"), "line 6: Amount \"45.5\""),
-        (SAMPLE.replace("jpy", "yen"), "line 6: Currency \"yen\""),
-        (SAMPLE.replace("Failed", "Odd"), "line 13: Status \"Odd\""),
-        (SAMPLE.replace('"', ""), "line 2 has more cells"),
+        (dated("%Y-%m-%d"), "line 2: Created date (UTC)"),
     ];
     for (file, start) in table {
         let message = refusal(file);
         assert!(message.starts_with(start), "{message}");
+    }
+}
+
+#[test]
+fn an_odd_row_is_counted_and_named_and_changes_nothing_else() {
+    let sound = "ch_99,2026-07-05 10:00:00,7.00,0.00,usd,true,Hat,Paid,pm_z,cus_z,,,";
+    let table = [
+        (" 10:00:00", "", "line 3: Created date (UTC)"),
+        ("2026-07-05", "05/07/2026", "line 3: Created date (UTC) \"05/07/2026 10:00:00\" may"),
+        ("7.00", "7.0055", "line 3: Amount \"7.0055\""),
+        ("7.00", "1.25E+03", "line 3: Amount \"1.25E+03\""),
+        ("0.00", "some", "line 3: Amount Refunded"),
+        ("usd", "dollars", "line 3: Currency \"dollars\""),
+        ("Paid", "Odd", "line 3: Status \"Odd\""),
+        ("ch_99", "", "line 3: id \"\""),
+        (",,,", ",,,,red", "line 3 has more cells"),
+        (",0.00,usd,true,Hat,Paid,pm_z,cus_z,,,", "", "line 3: Status"),
+    ];
+    let (header, rows) = SAMPLE.split_once('\n').unwrap();
+    for (old, new, start) in table {
+        let file = format!("{header}\n\n{}\n{rows}", sound.replace(old, new));
+        let mut report = scan(file.replace('\n', "\r\n"));
+        let odd = report["odd_rows"].take();
+        assert!(odd["named"][0].as_str().unwrap().starts_with(start), "{odd}");
+        assert_eq!(odd["count"], 1);
+        report["odd_rows"] = json!({"count": 0, "named": []});
+        assert_eq!(report, scan(SAMPLE), "{start}");
+    }
+}
+
+#[test]
+fn a_quote_that_is_never_closed_swallows_no_rows() {
+    let report = scan(SAMPLE.replacen("Crème", "\"Crème", 1));
+    assert_eq!(report, scan(SAMPLE));
+    let two_lines = scan(SAMPLE.replace("table, oak", "table,\noak"));
+    assert_eq!(pairs(&two_lines["duplicates"]), pairs(&report["duplicates"]));
+}
+
+#[test]
+fn an_intent_that_was_never_attempted_is_no_failed_attempt() {
+    let table = [
+        ("", "requires_confirmation", 0),
+        ("", "requires_payment_method", 0),
+        ("pi_1", "Canceled", 0),
+        ("", "Failed", 1),
+        ("ch_99", "requires_payment_method", 1),
+    ];
+    for (id, status, failed) in table {
+        let row = format!("{id},cus_2,usd,{status},2026-07-01 11:00:00,5,a\n");
+        let report = scan(file(["2026-07-01 10:00:01,5,a"]) + &row);
+        let counts = json!([report["payments"], report["failed"], report["never_attempted"]]);
+        assert_eq!(counts, json!([1, failed, 1 - failed]), "{id} {status}");
     }
 }
 

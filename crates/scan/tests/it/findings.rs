@@ -8,6 +8,7 @@ fn planted_duplicates_are_found_and_lookalikes_are_not() {
     let found = ["ch_22 ch_21 replay", "ch_20 ch_19 hold", "ch_18 ch_17 replay"];
     assert_eq!(pairs(&report["duplicates"]), found);
     assert_eq!(pairs(&report["refunded_duplicates"]), ["ch_16 ch_15 replay"]);
+    assert_eq!(pairs(&report["probable_duplicates"]), ["ch_08 ch_07 replay"]);
     assert_eq!((&report["payments"], &report["failed"]), (&json!(17), &json!(1)));
 }
 

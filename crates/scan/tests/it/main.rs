@@ -5,7 +5,9 @@
 mod api;
 mod files;
 mod findings;
+mod learning;
 mod output;
+mod payers;
 
 use std::io::Cursor;
 

@@ -29,6 +29,32 @@ fn the_table_and_the_page_give_totals_cap_and_limits() {
 }
 
 #[test]
+fn probable_duplicates_stand_apart_and_are_not_owed() {
+    let [text, csv, html] = rendered(SAMPLE);
+    for page in [text, html] {
+        let (likely, probable) = page.split_once("Probable duplicates").unwrap();
+        assert!(likely.contains("1 probable duplicate to check") && !likely.contains("ch_08"));
+        assert!(probable.contains("ch_08") && probable.contains("each has its own invoice"));
+    }
+    let last = csv.lines().last().unwrap();
+    assert!(last.starts_with("\"ch_08\"") && last.ends_with("\"probable\""), "{last}");
+    assert!(last.contains(",29.00,0.00,"), "{last}");
+}
+
+#[test]
+fn odd_rows_are_counted_in_full_and_named_in_part() {
+    let rows = ["2026-07-01 10:00:01,<b>,a"; 150].into_iter().chain(["2026-07-01 10:00:01,5,a"]);
+    let [text, _, html] = rendered(&file(rows));
+    assert!(
+        text.contains("150 odd rows") && text.contains("line 21:") && text.contains("130 more")
+    );
+    assert!(
+        html.contains("150 odd rows") && html.contains("line 101:") && html.contains("50 more")
+    );
+    assert!(!html.contains("<b>&"));
+}
+
+#[test]
 fn users_text_stays_text() {
     let rows = ["2026-07-01 10:00:01,5,=1+1;@SUM(A1) <b id=x>"; 2];
     let [text, csv, html] = rendered(&file(rows).replace("cus_1", "-\u{1b}[2J<u>"));
