@@ -75,17 +75,14 @@ impl Guidance {
     pub fn in_words(&self) -> String {
         let apart = |after: Span| match after {
             Span::ZERO => "however close together".to_owned(),
-            _ => format!("{} or more apart", after.in_words()),
+            _ => format!("if {} or more apart", after.in_words()),
         };
         let separate = self.separate_after.map(|after| {
-            format!(
-                "Equal payments are separate if {}, unless they share a reference.",
-                apart(after)
-            )
+            format!("Equal payments are separate {}, unless they share a reference.", apart(after))
         });
-        let recurs = self.reference_recurs_after.map(|after| {
-            format!("Payments that share a reference are separate if {}.", apart(after))
-        });
+        let recurs = self
+            .reference_recurs_after
+            .map(|after| format!("Payments that share a reference are separate {}.", apart(after)));
         let same = self.same_within.map(|within| {
             let other = if self.soonest_separate().is_some() { "Any other" } else { "A" };
             let changed =

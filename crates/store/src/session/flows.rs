@@ -45,10 +45,9 @@ impl Session<'_> {
         sealed.map(open).transpose().map(Option::unwrap_or_default)
     }
 
-    /// Those that are still stored, in one round trip.
+    /// Those that are still stored and readable, in one round trip.
     pub fn claims(&mut self, ids: &[ClaimId]) -> TxResult<Vec<Claim>> {
-        self.look_up_ahead(ids)?;
-        ids.iter().filter_map(|id| self.claim(*id).transpose()).collect()
+        Ok(self.look_up_all(ids)?.into_iter().flatten().collect())
     }
 
     /// For a person's word. It fails in passing if a round of learning came in between.

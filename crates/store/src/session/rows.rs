@@ -198,12 +198,19 @@ impl Session<'_> {
 
     /// Loads these in one round trip, away from a desk. A damaged row is left to fail its own read.
     pub(super) fn look_up_ahead<L: Shelved>(&mut self, names: &[L]) -> TxResult<()> {
-        let new = Vec::from_iter(names.iter().filter(|name| self.known(*name).is_none()));
-        let reads = Vec::from_iter(new.iter().map(|name| Statement::new(L::SQL, &name.values())));
-        for (name, rows) in new.into_iter().zip(self.db.fetch(&reads)?) {
-            name.parse(rows, self.vault).iter().for_each(|found| self.found(name, found));
-        }
-        Ok(())
+        self.look_up_all(names).map(drop)
+    }
+
+    /// As `look_up_ahead`, and returns them in order, since a full cache may keep none of them.
+    pub(super) fn look_up_all<L: Shelved>(&mut self, names: &[L]) -> TxResult<Vec<L::Found>> {
+        let known = Vec::from_iter(names.iter().map(|name| (name, self.known(name).cloned())));
+        let new = known.iter().filter(|(_, found)| found.is_none());
+        let reads = Vec::from_iter(new.map(|(name, _)| Statement::new(L::SQL, &name.values())));
+        let mut fetched = self.db.fetch(&reads)?.into_iter();
+        let mut parse = |name: &L| {
+            name.parse(fetched.next()?, self.vault).ok().inspect(|found| self.found(name, found))
+        };
+        Ok(known.into_iter().filter_map(|(name, found)| found.or_else(|| parse(name))).collect())
     }
 
     /// Notes what the database holds. It stays true if the job is rolled back.

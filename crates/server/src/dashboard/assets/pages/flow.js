@@ -54,8 +54,7 @@ function setAnswer({ id, policy_entry: { answer: old } }) {
 
 /** @param {Flow} flow */
 function undoAnswer({ id }) {
-  const text =
-    "The flow goes by what it has learned again, and may ask again. Settled review items stay settled.";
+  const text = "The flow goes by what it has learned, and may ask again. No review item reopens.";
   ask({ title: "Undo the answer?", content: h("p", {}, text), verb: "Undo" }, () =>
     send("DELETE", `/flows/${id}/answer`).then(() => "The answer is undone."),
   );
