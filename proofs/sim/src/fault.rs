@@ -75,6 +75,8 @@ pub enum Bug {
     StaleUnpaid,
     /// Sends under a key of the proxy's in place of the application's
     OwnKey,
+    /// Flows replay what they have learned to hold, with no person's word.
+    LearnedReplay,
 }
 
 /// In thousandths. Each history has only some faults, so that one kind does not hide another.

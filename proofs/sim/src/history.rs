@@ -211,6 +211,7 @@ impl fmt::Display for History {
         let Plan { nodes, vendor_idempotency, has_events, parents, caps, jobs, .. } = &*self.plan;
         writeln!(f, "{nodes} nodes; parents of keys: {parents:?}")?;
         writeln!(f, "vendor idempotency: {vendor_idempotency}; vendor events: {has_events}")?;
+        self.plan.lie.iter().try_for_each(|lie| writeln!(f, "{lie:?}"))?;
         caps.iter().try_for_each(|cap| writeln!(f, "{cap:?}"))?;
         jobs.iter().try_for_each(|job| writeln!(f, "{job:?}"))?;
         self.events.iter().try_for_each(|(at, event)| writeln!(f, "{at} {event}"))?;

@@ -28,11 +28,23 @@ pub(crate) struct Plan {
     pub has_events: bool,
     /// Now and then an operator acts on a review item, rightly or not.
     pub has_operator: bool,
+    /// What the account's flows have wrongly learned before this history.
+    pub lie: Option<Lie>,
     /// The parent of each scoped key.
     pub parents: Vec<Option<usize>>,
     pub caps: Vec<Cap>,
     pub jobs: Vec<Job>,
     pub fault_rates: BTreeMap<Fault, i64>,
+}
+
+/// A past that is unlike the present, as after a deploy.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Lie {
+    /// Each attempt had a new order number.
+    pub orders_change: bool,
+    /// The host's name and the idempotency key named the payment.
+    pub has_false_references: bool,
+    pub cadence: Millis,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -162,6 +174,11 @@ impl Plan {
             vendor_idempotency: dice.percent(70),
             has_events: dice.percent(70),
             has_operator: dice.percent(30),
+            lie: dice.percent(20).then(|| Lie {
+                orders_change: dice.percent(70),
+                has_false_references: dice.percent(40),
+                cadence: dice.pick([5 * SECOND, 3 * HOUR, 30 * DAY]),
+            }),
             parents: (0..keys).map(parent).collect(),
             caps: capped.map(|key| Cap::draw(dice, key, is_crowd)).collect(),
             jobs: (0..jobs).map(|number| Job::draw(dice, number, is_crowd)).collect(),

@@ -76,3 +76,8 @@ fn a_stale_unpaid_state_that_decides_is_caught() {
 fn a_send_under_another_key_than_the_applications_is_caught() {
     assert_caught(Bug::OwnKey, Property::NeverWorse);
 }
+
+#[test]
+fn a_replay_that_rests_on_learning_alone_is_caught() {
+    assert_caught(Bug::LearnedReplay, Property::NotSwallowed);
+}

@@ -2,6 +2,7 @@
 
 use super::attend::store;
 use crate::{
+    calls::Verdict,
     records::{Claim, Concern, Delivery, ReviewKind, Standing, State},
     storage::{Tx, TxResult},
     values::{ClaimId, Time},
@@ -36,6 +37,7 @@ fn see(tx: &mut dyn Tx, mut claim: Claim, at: Time, how: &str, now: Time) -> TxR
         return Ok(());
     };
     *delivery = Delivery::Seen { at };
+    pass_on(tx, &claim, |old| old.or(Some(at)))?;
     if let Some((tag, at)) = claim.late_tag() {
         tx.file(&[tag], at, claim.id)?;
     }
@@ -47,10 +49,26 @@ pub(super) fn miss(tx: &mut dyn Tx, claim: &mut Claim, now: Time) -> TxResult<()
     if let State::Executed { delivery: delivery @ Delivery::Pending { .. }, .. } = &mut claim.state
     {
         *delivery = Delivery::Unseen;
+        pass_on(tx, claim, |old| old.filter(|at| *at != claim.sent_at))?;
         store(tx, claim, now)?;
         raise_unseen(tx, claim, now)?;
     }
     Ok(())
+}
+
+/// Where enforcing would have replayed an earlier claim, it is that one's answer that arrives or not.
+fn pass_on(
+    tx: &mut dyn Tx,
+    claim: &Claim,
+    change: impl FnOnce(Option<Time>) -> Option<Time>,
+) -> TxResult<()> {
+    let Some((first, Verdict::Replayed)) = claim.would_repeat else { return Ok(()) };
+    match tx.claim(first)?.filter(|own| own.seen_at().is_none()) {
+        Some(first) => {
+            tx.put_claim(&Claim { would_be_seen_at: change(first.would_be_seen_at), ..first })
+        }
+        None => Ok(()),
+    }
 }
 
 pub(super) fn raise_unseen(tx: &mut dyn Tx, claim: &Claim, now: Time) -> TxResult<()> {

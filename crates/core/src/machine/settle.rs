@@ -154,7 +154,8 @@ fn hear_of_success(
     } else if success.was_replayed && ticket.follows_write_off {
         reopened =
             Some("a retry showed that this payment had gone through before it was written off");
-    } else if success.was_replayed {
+    } else if success.was_replayed && ticket.claim.sends == claim.sends {
+        // A send that was slow may be answered from the memory of its own resend, which did pay.
         book.void(tx, |own| ticket.made(own))?;
     }
     if success.was_replayed && !ticket.is_resend() {

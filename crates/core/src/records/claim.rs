@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    calls::{ClientKey, Movement},
+    calls::{ClientKey, Movement, Verdict},
     records::Reservation,
     values::{AccountId, CallId, ClaimId, Digest, ItemId, KeyId, NodeId, Time, named_enum},
 };
@@ -58,9 +58,9 @@ pub struct Claim {
     /// It passed on a reference or a person's word, where the cold rule would have stopped it.
     #[serde(default)]
     pub is_separate: bool,
-    /// In observe mode: the claim that enforcing would have stopped it against.
+    /// In observe mode: the claim that enforcing would have stopped it against, and how.
     #[serde(default)]
-    pub would_repeat: Option<ClaimId>,
+    pub would_repeat: Option<(ClaimId, Verdict)>,
     /// In observe mode: when enforcing would have delivered its lost answer to a retry.
     #[serde(default)]
     pub would_be_seen_at: Option<Time>,

@@ -3,7 +3,7 @@
 use super::{
     names::{Name, is_id_word},
     reference::names_an_order,
-    text::{Shape, Timed, Token, is_uuid},
+    text::{Shape, Timed, Token, is_small_number, is_uuid},
 };
 use crate::calls::ClientKey;
 
@@ -82,6 +82,9 @@ fn is_random_uuid(token: &Token<'_>, key: &[Token<'_>]) -> bool {
 
 /// In `delivery-<uuid>` the UUID is the delivery's id. In `delivery:retry:<uuid>` it is the retry's.
 fn id_of_the_noun<'a>(key: &[Token<'a>]) -> Option<&'a str> {
+    // A small number at its end may count declines.
+    let key =
+        key.split_last().filter(|(last, _)| is_small_number(last.text)).map_or(key, |own| own.1);
     let mut named = key.iter().filter(|t| matches!(t.shape, Shape::Word | Shape::Period(_)));
     // `line_item` is one noun, and `cus_A` is none.
     let is_noun = |token: &Token<'_>| {

@@ -64,10 +64,15 @@ impl Finding {
         }
     }
 
+    /// The request leaves out nothing that the claim has.
+    fn is_whole(&self) -> bool {
+        !self.pair.differences.iter().any(|own| matches!(own, Difference::LeftOut(_)))
+    }
+
     /// Sorts the strongest first.
     pub(crate) fn rank(&self) -> impl Ord + use<> {
-        let is_whole = !self.pair.differences.iter().any(|d| matches!(d, Difference::LeftOut(_)));
-        Reverse((self.ruling, is_whole, self.claim.seen_at().is_none(), self.claim.id))
+        let is_unseen = self.claim.seen_at().or(self.claim.would_be_seen_at).is_none();
+        Reverse((self.ruling, self.is_whole(), is_unseen, self.claim.id))
     }
 }
 

@@ -69,7 +69,7 @@ pub(crate) fn failure_tags(account: &Account, claim: &Claim) -> Vec<Digest> {
 }
 
 /// Where all of its payer's attempts are filed, failed or not.
-pub fn attempt_tags(account: &Account, claim: &Claim) -> Vec<Digest> {
+pub(super) fn attempt_tags(account: &Account, claim: &Claim) -> Vec<Digest> {
     [parties_of(account, claim), failure_tags(account, claim)].concat()
 }
 

@@ -32,7 +32,8 @@ impl Bearing {
     }
 }
 
-/// Only a reference or a person lets a payment through, and only a person lengthens a replay.
+/// Only a reference or a person lets a payment through. Only a person adds a replay, since one deploy
+/// can turn a value that was new on each attempt into the one that names the payment.
 #[rustfmt::skip]
 pub fn learned_ruling(pair: &Comparison, earlier: Earlier, within: &Windows, flow: &Bearing) -> (Ruling, Option<Basis>) {
     use Ruling::{Forward, Hold, Replay, Suspect};
@@ -72,7 +73,6 @@ pub fn learned_ruling(pair: &Comparison, earlier: Earlier, within: &Windows, flo
         (Replay,  Some(Told),            said_same && answer_fits),
         (Hold,    Some(QuickSuccession), on_timing && flow.is_quick),
         (Replay,  None,                  cold == Replay),
-        (Replay,  Some(Reference),       same && would_be_replayed && answer_fits && recurs_after.is_none()),
         (Hold,    Some(Reference),       same),
         (Hold,    None,                  cold == Hold),
         (Hold,    Some(Cadence),         inside_cadence),

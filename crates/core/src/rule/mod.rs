@@ -31,7 +31,7 @@ pub(crate) use client_key::is_uuid_key;
 pub(crate) use finding::{Finding, Ground};
 pub(crate) use identity::declared_identity;
 pub use ids::Ids;
-pub use index::{Index, attempt_tags, tags_of};
+pub use index::{Index, tags_of};
 pub(crate) use index::{
     customer_name, failure_tags, object_tag, parts_tag, salted_email, tags_at_sending,
 };

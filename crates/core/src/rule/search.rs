@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Basis, Finding, Index, Ruling,
+    Basis, Finding, Ground, Index, Ruling,
     finding::judge,
     flow::{Flows, Reach, Sketch},
     index::{LATE, late_tag},
@@ -56,6 +56,14 @@ pub(crate) fn findings(tx: &mut dyn Tx, inquiry: &Inquiry<'_>) -> TxResult<Vec<F
         >= OWN_PACE
     {
         search.found.retain(|own| !by_cadence(own));
+    }
+    // What was held does not turn into the retry of another payment that happens to look like it.
+    if search
+        .found
+        .iter()
+        .any(|own| own.ground == Ground::EarlierHold && own.in_force() == Ruling::Hold)
+    {
+        search.found.retain(|own| own.ruling < Ruling::Replay || own.ground != Ground::Likeness);
     }
     search.found.sort_by_key(Finding::rank);
     Ok(search.found)
@@ -178,7 +186,7 @@ impl Search<'_> {
             let Some(claim) = tx.claim(id)? else { continue };
             // Enforcing would never have sent it, and would have stopped at the one that it repeats.
             match claim.would_repeat.filter(|_| self.inquiry.policy.mode == Mode::Observe) {
-                Some(first) => repeated.push(first),
+                Some((first, _)) => repeated.push(first),
                 None if claim.can_match() => self.found.extend(judge(claim, self.inquiry)),
                 None => {}
             }

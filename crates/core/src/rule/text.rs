@@ -116,7 +116,7 @@ pub(super) fn is_counter_word(word: &str) -> bool {
 }
 
 /// Longer numbers are ids: `retry:1001` retries order 1001.
-fn is_small_number(text: &str) -> bool {
+pub(super) fn is_small_number(text: &str) -> bool {
     (1..=2).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 

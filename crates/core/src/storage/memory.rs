@@ -128,6 +128,11 @@ impl Tx for MemoryTx {
         Ok(self.tags.range(range).rev().take(most).map(|(_, at, id)| (*at, *id)).collect())
     }
 
+    fn filed_until(&mut self, tag: Digest, until: Time, most: usize) -> TxResult<Vec<ClaimId>> {
+        let range = (tag, Time(i64::MIN), ClaimId(0))..=(tag, until, ClaimId(u128::MAX));
+        Ok(self.tags.range(range).rev().take(most).map(|(.., id)| *id).collect())
+    }
+
     fn unseen(&mut self, filing: &Filing, since: Time) -> TxResult<Vec<ClaimId>> {
         let of_party = self.unseen.get(&filing.party).into_iter().flatten();
         let may_match = |claim: &&Claim| {

@@ -61,6 +61,8 @@ pub trait Tx {
     fn unfile(&mut self, tags: &[Digest], at: Time, claim: ClaimId) -> TxResult<()>;
     /// The newest claims filed under a tag at or after `since`, newest first.
     fn filed(&mut self, tag: Digest, since: Time, most: usize) -> TxResult<Vec<(Time, ClaimId)>>;
+    /// The same, at or before `until`.
+    fn filed_until(&mut self, tag: Digest, until: Time, most: usize) -> TxResult<Vec<ClaimId>>;
     /// Claims sent at or after `since` whose [`Claim::unseen_filing`] has this one's party,
     /// except those that have another value for this one's reference.
     fn unseen(&mut self, filing: &Filing, since: Time) -> TxResult<Vec<ClaimId>>;

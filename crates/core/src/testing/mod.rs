@@ -1,5 +1,6 @@
 //! What the tests share: requests written as text, a vendor in memory, and a world for stories.
 
+mod business;
 mod request;
 mod runner;
 mod vendor;
@@ -7,6 +8,7 @@ mod world;
 
 use proptest::test_runner::{Config, RngSeed};
 
+pub(crate) use business::Business;
 pub(crate) use request::{Written, usd};
 pub(crate) use runner::Outage;
 pub(crate) use vendor::{answer, success};

@@ -14,7 +14,7 @@ use crate::{
     Time, Totals,
     ledger::{live, weigh},
     machine::{self, Outcome, Progress, Resolution, Step, Ticket},
-    rule::flow::Flows,
+    rule::flow::{Flows, Judgement},
 };
 
 pub(crate) const NODE: NodeId = NodeId(1);
@@ -193,6 +193,21 @@ impl World {
     pub(crate) fn send(&mut self, request: &str, fault: &str) -> String {
         let call = self.call(request);
         self.drive(&call, fault)
+    }
+
+    /// The flows take the call in at once.
+    pub(crate) fn send_and_learn(&mut self, request: &str, fault: &str) -> String {
+        let outcome = self.send(request, fault);
+        let row = self.row(self.calls as u128).clone();
+        Arc::make_mut(&mut self.flows).learn_from_call(&mut self.tx, &row).unwrap();
+        outcome
+    }
+
+    /// As an operator would, with `remember`, on the item of the latest call.
+    pub(crate) fn remember(&mut self, judgement: Judgement) {
+        let likeness = self.row(self.calls as u128).likeness.clone().unwrap();
+        let (first, pairing) = (self.claim(likeness.claim.0), likeness.pairing.unwrap());
+        Arc::make_mut(&mut self.flows).remember(&first, &pairing, judgement).unwrap();
     }
 
     #[track_caller]

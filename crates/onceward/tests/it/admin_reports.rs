@@ -122,7 +122,7 @@ fn observe_mode_reports_what_enforcing_would_have_changed() {
     assert_eq!(report(&world.node, "spend"), ["trial in 4 1140"]);
     assert_eq!(world.node.list("/calls?would_be=held").len(), 1);
     let suspected = world.node.list("/reviews?kind=suspected");
-    assert_eq!(Vec::from_iter(suspected.iter().map(|item| item["object"].is_string())), [true; 3]);
+    assert_eq!(Vec::from_iter(suspected.iter().map(|item| item["object"].is_string())), [true; 2]);
     assert_has(&world.home.run("report --duplicates"), "would be replayed");
 }
 

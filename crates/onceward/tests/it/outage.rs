@@ -23,7 +23,8 @@ fn a_crowd_of_lost_answers_is_settled_with_a_few_reads() {
     world.vendor.refuse_reads("/", 500);
     world.vendor.sandbox.inject([Fault { times, ..Fault::new(FaultKind::LoseAnswer) }]);
     for first in (0..CROWD).step_by(20) {
-        assert!(all_at_once((first..first + 20).map(pay)).iter().all(|own| own.status >= 500));
+        let started = Vec::from_iter((first..first + 20).map(|number| pay(number).start()));
+        assert!(started.into_iter().all(|own| own.answer().status >= 500));
     }
     let before = world.vendor.received().len();
     world.vendor.behave();

@@ -5,13 +5,7 @@
 
 use std::collections::{BTreeMap, btree_map::Entry};
 
-use onceward_core::{
-    AccountId, AuditRow, Claim, ClaimId, StoreError, Time, Tx, TxResult,
-    rule::{
-        attempt_tags,
-        flow::{EARLIER_ATTEMPTS, Flows},
-    },
-};
+use onceward_core::{AccountId, Claim, ClaimId, Digest, StoreError, Time, Tx, TxResult, rule::flow::Flows};
 
 use super::{
     Session,
@@ -82,7 +76,7 @@ impl Session<'_> {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => new.insert(self.flows(account)?),
             };
-            match self.learn_from(call, own) {
+            match own.learn_from_call(self, call) {
                 // One damaged claim must not end all learning. Its own next use reports it.
                 Ok(()) | Err(StoreError::Lasting(_)) => {}
                 Err(passing) => return Err(passing),
@@ -103,33 +97,17 @@ impl Session<'_> {
         Ok(is_first)
     }
 
-    fn learn_from(&mut self, call: &AuditRow, flows: &mut Flows) -> TxResult<()> {
-        let made = Some(ClaimId::from(call.id)).filter(|own| call.claim == Some(*own));
-        if let Some(made) = made.map(|id| self.claim(id)).transpose()?.flatten() {
-            flows.learn_from_claim(&made, &self.attempts_before(&made)?);
-        }
-        if let Some(first) =
-            call.likeness.as_ref().map(|own| self.claim(own.claim)).transpose()?.flatten()
-        {
-            flows.learn_from_repeat(&first, call);
-        }
-        Ok(())
-    }
-
-    /// Its payer's latest, newest first.
-    fn attempts_before(&mut self, claim: &Claim) -> TxResult<Vec<Claim>> {
+    /// The claims are fetched too, since the learner reads each of them next.
+    pub(super) fn load_filed_until(
+        &mut self,
+        tag: Digest,
+        until: Time,
+        most: usize,
+    ) -> TxResult<Vec<ClaimId>> {
         let sql = "SELECT payment FROM tags WHERE tag = ?1 AND at <= ?2 ORDER BY at DESC, payment DESC LIMIT ?3";
-        let mut ids: Vec<ClaimId> = Vec::new();
-        for tag in attempt_tags(&*self.account(claim.account)?, claim) {
-            ids.extend(
-                self.column::<ClaimId>(sql, values![tag, claim.sent_at, EARLIER_ATTEMPTS + 1])?,
-            );
-        }
-        ids.retain(|id| *id < claim.id);
-        ids.sort_unstable_by(|own, other| other.cmp(own));
-        ids.dedup();
-        ids.truncate(EARLIER_ATTEMPTS);
-        self.claims(&ids)
+        let ids: Vec<ClaimId> = self.column(sql, values![tag, until, most])?;
+        self.look_up_ahead(&ids)?;
+        Ok(ids)
     }
 }
 

@@ -82,6 +82,10 @@ impl Tx for Session<'_> {
         self.load_filed(tag, since, most)
     }
 
+    fn filed_until(&mut self, tag: Digest, until: Time, most: usize) -> TxResult<Vec<ClaimId>> {
+        self.load_filed_until(tag, until, most)
+    }
+
     fn unseen(&mut self, filing: &Filing, since: Time) -> TxResult<Vec<ClaimId>> {
         self.load_unseen(filing, since)
     }

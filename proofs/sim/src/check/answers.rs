@@ -39,7 +39,7 @@ fn check_success(
         return judgement
             .broke(Property::Stable, format!("{call} was told of what never happened"));
     };
-    let mut claims = history.books.claims.iter().filter(|claim| {
+    let claims = history.books.claims.iter().filter(|claim| {
         (claim.action, claim.object, claim.state)
             == (call.action, Some(object), ClaimState::Succeeded)
     });
@@ -51,15 +51,32 @@ fn check_success(
         return;
     }
     let is_alike = (own.party, own.cents) == (other.party, other.cents);
-    let is_listed = claims.any(|claim| claim.flags.contains(&"replayed"));
+    let has_flag = |flag| claims.clone().any(|claim| claim.flags.contains(&flag));
+    let is_listed = has_flag("replayed");
     let is_confirmed = history.decision(Decision::Confirm, |call| call.job == other).is_some();
+    let first_told = history.events().find_map(|event| match event {
+        Event::Told(first, Reply::Success { object: told, .. }, _)
+            if (first.action, *told) == (call.action, object) =>
+        {
+            Some(first.job)
+        }
+        _ => None,
+    });
+    let claim = done.clearance.as_ref().map(|own| own.claim);
+    let is_its_resend = |event: &Event| matches!(event, Event::Cleared(leave) if Some(leave.claim) == claim && leave.by.job == own);
+    let was_lost = history.events().any(is_its_resend)
+        || first_told != Some(other)
+        || has_flag("unseen")
+        || has_flag("unknown");
     let is_from_the_future = done.clearance.as_ref().is_some_and(|first| first.clock - clock > 7 * DAY)
         && !history.events().any(|event| matches!(event, Event::Told(earlier, _, at) if earlier.job == own && at - clock > 7 * DAY));
     let is_timely = own.reference == Reference::None && is_alike && !is_from_the_future;
-    if is_timely && is_confirmed && !is_listed {
-        judgement.remarks.push("allowed: no reference, and an operator had confirmed a duplicate");
-    } else if is_timely && is_listed {
+    if is_timely && is_listed {
         judgement.remarks.push("allowed: no reference, given an equal payment's answer and listed");
+    } else if is_timely && was_lost {
+        judgement.remarks.push("allowed: no reference, given an equal payment's lost answer");
+    } else if is_alike && is_confirmed {
+        judgement.remarks.push("allowed: an operator had confirmed it as a duplicate");
     } else {
         judgement
             .broke(Property::NotSwallowed, format!("{call} got the answer of {}", done.request));
@@ -107,7 +124,10 @@ fn check_hold(history: &History, call: &Call, against: Option<Job>, judgement: &
     if own == other {
         return;
     }
-    if own.reference == Reference::Declared || (own.names_an_order() && other.names_an_order()) {
+    let are_two_orders = own.names_an_order() && other.names_an_order();
+    if are_two_orders && history.plan.lie.is_some() {
+        judgement.remarks.push("allowed: held against another order, by a misled flow");
+    } else if own.reference == Reference::Declared || are_two_orders {
         judgement
             .broke(Property::NotSwallowed, format!("{call} was held against job {}", other.number));
     } else {

@@ -53,7 +53,7 @@ pub fn check(history: &History) -> Judgement {
     }
     // Every window and key seems long past on such a clock. A node that has a database's clock to
     // hold its own against does not serve then; this is about one that has not.
-    if history.events().any(|event| *event == Event::Fault(Fault::ClockLeaps)) {
+    if history.has_a_leap() {
         let needs_windows =
             |own: Property| matches!(own, Property::Once | Property::Stable | Property::AtRest);
         judgement.violations.retain(|violation| !needs_windows(violation.property));
@@ -93,11 +93,16 @@ impl History {
         )
     }
 
-    /// An operator wrote its claim off, with nothing at the vendor to show better by then.
+    fn has_a_leap(&self) -> bool {
+        self.events().any(|event| *event == Event::Fault(Fault::ClockLeaps))
+    }
+
+    /// An operator wrote its claim off, with nothing at the vendor to show better by then. A claim
+    /// that is dated a year ahead is searched for in the wrong year.
     fn was_written_off(&self, (place, movement): (usize, &Movement)) -> bool {
         let claim = movement.clearance.as_ref().map(|own| own.claim);
         let written_off = self.decision(Decision::WriteOff, |call| Some(call.number) == claim);
-        written_off.is_some_and(|at| at < place || !self.plan.has_events)
+        written_off.is_some_and(|at| at < place || !self.plan.has_events || self.has_a_leap())
     }
 
     /// The place of the event that cancelled or fully refunded an object.

@@ -3,7 +3,7 @@
 use super::{Judgement, Property};
 use crate::{
     history::{Call, Decision, Event, History, Movement},
-    plan::{Action, DAY, HOUR, Keys, MINUTE, Millis, Reference, SECOND},
+    plan::{Action, DAY, HOUR, Keys, MINUTE, Millis, Noise, Reference, SECOND},
 };
 
 /// A movement, and when the proxy first decided to send it.
@@ -82,6 +82,13 @@ fn allowance(history: &History, first: &Decided<'_>, later: &Decided<'_>) -> Opt
     {
         return Some("allowed again: an operator released it");
     }
+    let varies = job.keys == Keys::Fresh || job.noise == Noise::HostLabel;
+    if varies
+        && job.reference != Reference::Declared
+        && history.plan.lie.is_some_and(|lie| lie.has_false_references)
+    {
+        return Some("allowed again: it differs in what a misled flow takes for a reference");
+    }
     let key_lasts = match job.keys {
         Keys::None | Keys::Fresh => Millis::MIN,
         Keys::Stable => DAY,
@@ -96,8 +103,11 @@ fn allowance(history: &History, first: &Decided<'_>, later: &Decided<'_>) -> Opt
     }
     let earlier = history.deliveries(request.action, object).filter(|(at, _)| *at < later.place);
     let is_taken_as_seen = by_browser || decided(Decision::MarkSeen);
-    let since_seen =
-        earlier.map(|(_, clock)| later.clock - clock).chain(is_taken_as_seen.then_some(age)).max();
+    // A clock that is set back just as it answers dates the delivery too early.
+    let really = |place: usize| history.events.get(place).map_or(0, |(at, _)| *at);
+    let since =
+        |(place, clock)| Millis::max(later.clock - clock, really(later.place) - really(place));
+    let since_seen = earlier.map(since).chain(is_taken_as_seen.then_some(age)).max();
     let (is_past, why) = match (request.action, since_seen) {
         _ if job.reference == Reference::Declared => return None,
         (Action::Message, Some(since)) if since >= 30 * SECOND => {

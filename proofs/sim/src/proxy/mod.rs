@@ -2,16 +2,16 @@
 
 mod books;
 mod describe;
-
 mod node;
 mod operator;
+mod past;
 mod reads;
 mod runner;
 mod store;
 
-use std::{cell::RefCell, rc::Rc};
+use std::{cell::RefCell, rc::Rc, sync::Arc};
 
-use onceward_core::{ClaimId, NodeId};
+use onceward_core::{ClaimId, NodeId, rule::flow::Flows};
 
 use self::{node::Node, store::Store};
 use crate::{
@@ -25,6 +25,7 @@ pub(crate) struct Cluster {
     pub world: Rc<World>,
     bug: Option<Bug>,
     store: Store,
+    flows: RefCell<Arc<Flows>>,
     /// Dead ones too.
     nodes: RefCell<Vec<Rc<Node>>>,
     calls: RefCell<Vec<Rc<Call>>>,
@@ -34,7 +35,9 @@ impl Cluster {
     pub(crate) fn start(world: &Rc<World>, bug: Option<Bug>) -> Rc<Self> {
         let (nodes, calls) = Default::default();
         let store = Store::new(world.clone(), bug);
-        let cluster = Rc::new(Self { world: world.clone(), bug, store, nodes, calls });
+        let flows =
+            world.plan.lie.map(|lie| past::flows_after(lie, bug)).unwrap_or_default().into();
+        let cluster = Rc::new(Self { world: world.clone(), bug, store, flows, nodes, calls });
         (0..world.plan.nodes).for_each(|_| cluster.add_node(0));
         if world.plan.has_operator {
             world.scheduler.spawn(None, operator::work(cluster.clone()));

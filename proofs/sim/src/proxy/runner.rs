@@ -1,6 +1,6 @@
 //! Carries out the production machine's commands on a simulated node.
 
-use std::rc::Rc;
+use std::{rc::Rc, sync::Arc};
 
 use onceward_core::{
     Caller, Code, MemoryTx, Needs, Span, Time, Totals, TxResult, Verdict,
@@ -49,8 +49,14 @@ pub(super) async fn serve(host: Host, asked: Rc<Call>, line: Rc<Mailbox<Reply>>)
     let stale_totals =
         (bug == Some(Bug::CapRace)).then(|| host.cluster.store.view().totals.clone());
     host.reach(Point::Arrived).await;
+    let (id, cluster) = (call.id, host.cluster.clone());
     let runner = Runner { asked: Some(asked), line: Some(line), stale_totals, ..Runner::new(host) };
-    runner.run(Machine::for_call(call, Default::default())).await;
+    let flows = cluster.flows.borrow().clone();
+    runner.run(Machine::for_call(call, flows)).await;
+    // Any other history is judged as the cold rule's, which is stricter.
+    if cluster.world.plan.lie.is_some() {
+        cluster.store.teach(Arc::make_mut(&mut cluster.flows.borrow_mut()), id);
+    }
 }
 
 /// It looks less and less often while no call arrives, so that quiet days cost little.

@@ -8,8 +8,8 @@ use std::{
 };
 
 use onceward_core::{
-    Account, AccountId, Cap, Credential, Decimal, Digest, Direction, Key, KeyId, Limit, MemoryTx,
-    Per, Policy, Secret, StoreError, Time, TxResult, machine::Failure,
+    Account, AccountId, CallId, Cap, Credential, Decimal, Digest, Direction, Key, KeyId, Limit,
+    MemoryTx, Per, Policy, Secret, StoreError, Time, TxResult, machine::Failure, rule::flow::Flows,
 };
 
 use super::describe::{OPERATIONS, usd};
@@ -47,6 +47,14 @@ impl Store {
         };
         answers.retain(|(id, _), _| is_kept(*id));
         requests.retain(|id, _| is_kept(*id));
+    }
+
+    pub(super) fn teach(&self, flows: &mut Flows, call: CallId) {
+        let mut tx = self.tx.borrow_mut();
+        let row = tx.audit.get(&call).cloned();
+        if let Some(Err(error)) = row.map(|row| flows.learn_from_call(&mut *tx, &row)) {
+            self.world.log(Event::Broke(error.to_string()));
+        }
     }
 
     pub(super) fn write<T>(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Admission, Decision, Step, Ticket, client_key::KeyPast};
 use crate::{
     access::Party,
-    calls::{Movement, Refusal},
+    calls::{Movement, Refusal, Verdict},
     ledger::{self, Book},
     machine::attend::store,
     records::{Action, Claim, Identity, State},
@@ -22,7 +22,7 @@ pub(super) struct Findable<'a> {
     pub reach: &'a Reach,
     /// These two are as in [`Claim`].
     pub is_separate: bool,
-    pub would_repeat: Option<ClaimId>,
+    pub would_repeat: Option<(ClaimId, Verdict)>,
 }
 
 impl Admission<'_> {

@@ -26,23 +26,18 @@ impl Admission<'_> {
         let (call, now, policy) = (self.call, self.now, self.lineage.duplicates());
         let (description, account, flows) =
             (&call.description, &self.lineage.account, &*self.progress.flows);
-        let profile = Profile::new(
-            content,
-            description.client_key.as_ref(),
-            self.lineage.key.id,
-            call.arrived_at,
-        );
+        let client_key = description.client_key.as_ref();
+        let profile = Profile::new(content, client_key, self.lineage.key.id, call.arrived_at);
         let sketch = Sketch::of(&profile);
-        let (sketch, reach) = (
-            sketch.as_ref(),
-            &sketch.as_ref().map(|own| flows.reach(own, policy)).unwrap_or_default(),
-        );
+        let sketch = sketch.as_ref();
+        let reach = &sketch.map(|own| flows.reach(own, policy)).unwrap_or_default();
         let within = |history: &str| {
             let (root, header) = (account.tag_root(history), call.declared_intent.as_deref());
             (Index::within(root, &profile), declared_identity(root, content, header, policy, now))
         };
-        let same_key = past.claim;
-        let inquiry = |index, identity| Inquiry {
+        let (searches, same_key) =
+            (Vec::from_iter(description.histories().map(within)), past.claim);
+        let inquiries = Vec::from_iter(searches.iter().map(|&(ref index, identity)| Inquiry {
             index,
             identity,
             policy,
@@ -51,20 +46,8 @@ impl Admission<'_> {
             flows,
             sketch,
             reach,
-        };
-        let searches: Vec<_> = description.histories().map(within).collect();
-        let inquiries: Vec<Inquiry<'_>> =
-            searches.iter().map(|(index, identity)| inquiry(index, *identity)).collect();
-        let mut found = Vec::new();
-        for inquiry in &inquiries {
-            found.extend(findings(self.tx, inquiry)?.into_iter().map(|finding| (finding, inquiry)));
-        }
-        if found.iter().any(|(own, _)| is_of_another_invoice(own))
-            && self.continues_a_separate_payment(movement)?
-        {
-            found.retain(|(own, _)| !is_of_another_invoice(own));
-        }
-        found.sort_by_key(|(finding, _)| finding.rank());
+        }));
+        let mut found = self.find(movement, &inquiries)?;
         let overruled = found.iter().find(|(own, _)| own.ruling == Ruling::Forward);
         let new = overruled
             .map_or("a new payment".to_owned(), |(own, _)| own.reason(Ruling::Forward, now));
@@ -104,6 +87,25 @@ impl Admission<'_> {
             Some(strongest) => self.forward_and_list(movement, findable, past, strongest),
             None => self.make_claim(movement, findable.as_ref(), past, new),
         }
+    }
+
+    /// The strongest first, each with the inquiry that found it.
+    fn find<'i>(
+        &mut self,
+        movement: &Movement,
+        inquiries: &'i [Inquiry<'i>],
+    ) -> TxResult<Vec<(Finding, &'i Inquiry<'i>)>> {
+        let mut found = Vec::new();
+        for inquiry in inquiries {
+            found.extend(findings(self.tx, inquiry)?.into_iter().map(|finding| (finding, inquiry)));
+        }
+        if found.iter().any(|(own, _)| is_of_another_invoice(own))
+            && self.continues_a_separate_payment(movement)?
+        {
+            found.retain(|(own, _)| !is_of_another_invoice(own));
+        }
+        found.sort_by_key(|(finding, _)| finding.rank());
+        Ok(found)
     }
 
     /// Two customers who were created with one e-mail address are one payer.

@@ -25,8 +25,8 @@ impl Admission<'_> {
             Ruling::Hold => Some(Verdict::Held),
             Ruling::Suspect | Ruling::Forward => None,
         };
-        let findable =
-            findable.map(|own| Findable { would_repeat: would_be.map(|_| first.id), ..own });
+        let findable = findable
+            .map(|own| Findable { would_repeat: would_be.map(|how| (first.id, how)), ..own });
         let decision =
             self.make_claim(movement, findable.as_ref(), past, finding.reason(ruling, now))?;
         let Step::Send(ticket) = &decision.step else { return Ok(decision) };

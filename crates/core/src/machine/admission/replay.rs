@@ -2,6 +2,8 @@
 
 use super::{Admission, Decision, Step, gate::Trouble};
 use crate::{
+    access::Mode,
+    calls::Verdict,
     machine::{FRESH_FOR, KEY_LIFETIME, Urgency, attend::catch_up, attend::store},
     records::{Claim, Concern, Delivery, ReviewKind, Standing, State, Swallowed, Word},
     rule::{Basis, Finding, Ground, Ruling},
@@ -51,7 +53,15 @@ impl Admission<'_> {
         }
         let reason = format!("same Idempotency-Key as {first}, {} later", age.roughly());
         match answer {
-            Some(answer) => self.replay(&mut claim, answer, &reason),
+            Some(answer) => {
+                // Enforcing would have held this key's first use, and so this one too.
+                let is_observing = self.lineage.duplicates().mode == Mode::Observe;
+                let would_be = claim
+                    .would_repeat
+                    .map(|(_, how)| how)
+                    .filter(|how| is_observing && *how == Verdict::Held);
+                Ok(Decision { would_be, ..self.replay(&mut claim, answer, &reason)? })
+            }
             None => self.hold_by_key(&claim, &format!("{reason}, whose answer is not stored")),
         }
     }
@@ -103,7 +113,9 @@ impl Admission<'_> {
     fn heals_a_time_out(&self, Finding { claim, bearing, pair, .. }: &Finding) -> bool {
         let was_lost = matches!(claim.state, State::Executed { delivery: Delivery::Unseen, .. })
             || self.progress.resent == Some(claim.id);
+        // An application that names its payments would have named its retry.
         was_lost
+            && claim.identity.is_none()
             && (self.now.since(claim.sent_at) < PLAIN_RETRY_WITHIN
                 || bearing.shares_a_reference(pair))
     }

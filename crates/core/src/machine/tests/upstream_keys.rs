@@ -89,3 +89,15 @@ fn failed_attempts_do_not_slow_the_next() {
     let reads: Vec<usize> = (0..100).map(|_| reads_of_one()).collect();
     assert_eq!(reads.first(), reads.last());
 }
+
+#[test]
+fn a_slow_first_send_that_its_own_resend_overtook_still_counts() {
+    let mut world = World::new(CAPPED);
+    let slow = world.begin("key=a");
+    world.wait("10m");
+    let resend = world.begin("key=a");
+    let [paid, replayed] = [&resend, &slow].map(|ticket| world.vendor.send(ticket, "#1", ""));
+    world.settle(&slow, &replayed);
+    world.settle(&resend, &paid);
+    world.play("| customer=b | | spend_cap_exceeded");
+}

@@ -1,6 +1,6 @@
 //! What a flow, and what a person has said of it, means for two requests.
 
-use super::{Flows, Meaning, PlaceLore, Sketch};
+use super::{Flows, Lore, Meaning, PlaceLore, Sketch};
 use crate::{
     access::{Duplicates, Guidance, Windows},
     calls::Role,
@@ -95,39 +95,10 @@ impl Flows {
             return unlearned;
         };
 
-        let compared: Vec<_> = sketch
-            .beside(later)
-            .map(|(old, new)| (old.field, old.text == new.text, lore.at(old)))
-            .collect();
-        let references = compared.iter().filter_map(|(_, is_kept, place)| {
-            Some((*is_kept, place.filter(|own| own.meaning == Meaning::Reference)?))
-        });
-        // Any that differs parts them. Of those that do not, the one that lasts longest decides.
-        let decisive =
-            references.min_by_key(|(is_kept, own)| (*is_kept, own.recurs_after.is_some()));
-        let reference = decisive.map(|(is_kept, own)| {
-            (if is_kept { Sameness::Same } else { Sameness::Different }, own.clone())
-        });
-
-        // The meaning of each place of a field that differs, or nothing where the two do not line up.
-        let changes_in = |field: &str| -> Vec<Option<&PlaceLore>> {
-            let places =
-                |of: &Sketch<'_>| of.values.iter().filter(|own| own.field == field).count();
-            let of_field = compared.iter().filter(|(own, ..)| *own == field);
-            let is_lined_up = [places(&sketch), places(later)] == [of_field.clone().count(); 2];
-            let changed = of_field.filter(|(_, is_kept, _)| !is_kept).map(|(.., place)| *place);
-            changed.chain((!is_lined_up).then_some(None)).collect()
-        };
-        let fields = pair.differences.iter().filter_map(|difference| match difference {
-            Difference::Field(name) | Difference::Label(name) => Some(name.as_str()),
-            _ => None,
-        });
-        let key = (pair.key_change == KeyChange::Disagree).then_some(IN_KEY);
-        let changes: Vec<_> = fields.chain(key).map(|field| (field, changes_in(field))).collect();
-        let places = || changes.iter().flat_map(|(_, places)| places.iter().copied());
-        let means =
-            |place: Option<&PlaceLore>, meaning| place.is_some_and(|own| own.meaning == meaning);
-        let is_per_attempt = places().all(|own| means(own, Meaning::PerAttempt));
+        let places = Places::of(&sketch, later, lore);
+        let changes = places.changes(pair);
+        let changed = || changes.iter().flat_map(|(_, places)| places.iter().copied());
+        let is_per_attempt = changed().all(|own| means(own, Meaning::PerAttempt));
         let is_explained = is_per_attempt
             && pair.is_for_the_same
             && changes.iter().all(|(_, own)| !own.is_empty());
@@ -151,8 +122,8 @@ impl Flows {
             && (!is_per_attempt || pair.differences.contains(&Difference::TrustedKey));
         let defaults = Windows::default();
         Bearing {
-            reference,
-            per_attempt: places()
+            reference: places.decisive_reference(),
+            per_attempt: changed()
                 .next()
                 .flatten()
                 .filter(|_| is_explained && !is_distinct)
@@ -166,5 +137,53 @@ impl Flows {
             repeats: lore.repeats,
             ..unlearned
         }
+    }
+}
+
+fn means(place: Option<&PlaceLore>, meaning: Meaning) -> bool {
+    place.is_some_and(|own| own.meaning == meaning)
+}
+
+/// Two requests of one flow, place by place.
+struct Places<'a> {
+    requests: [&'a Sketch<'a>; 2],
+    /// For each that both have: its field, whether its value was kept, and what is known of it.
+    shared: Vec<(&'a str, bool, Option<&'a PlaceLore>)>,
+}
+
+impl<'a> Places<'a> {
+    fn of(first: &'a Sketch<'a>, later: &'a Sketch<'a>, lore: &'a Lore) -> Self {
+        let shared = first.beside(later);
+        let shared = shared.map(|(old, new)| (old.field, old.text == new.text, lore.at(old)));
+        Self { requests: [first, later], shared: shared.collect() }
+    }
+
+    /// Any that differs parts them. Of those that do not, the one that lasts longest decides.
+    fn decisive_reference(&self) -> Option<(Sameness, PlaceLore)> {
+        let references = self.shared.iter().filter_map(|(_, is_kept, place)| {
+            Some((*is_kept, place.filter(|own| own.meaning == Meaning::Reference)?))
+        });
+        let (is_kept, place) =
+            references.min_by_key(|(is_kept, own)| (*is_kept, own.recurs_after.is_some()))?;
+        Some((if is_kept { Sameness::Same } else { Sameness::Different }, place.clone()))
+    }
+
+    /// Each field that differs beyond noise, with what is known of each of its places that does.
+    /// Where its tokens do not line up, nothing is known.
+    fn changes<'p>(&self, pair: &'p Comparison) -> Vec<(&'p str, Vec<Option<&'a PlaceLore>>)> {
+        let changes_in = |field: &'p str| {
+            let counts =
+                self.requests.map(|of| of.values.iter().filter(|own| own.field == field).count());
+            let of_field = self.shared.iter().filter(|(own, ..)| *own == field);
+            let is_lined_up = counts == [of_field.clone().count(); 2];
+            let changed = of_field.filter(|(_, is_kept, _)| !is_kept).map(|(.., place)| *place);
+            (field, changed.chain((!is_lined_up).then_some(None)).collect())
+        };
+        let fields = pair.differences.iter().filter_map(|difference| match difference {
+            Difference::Field(name) | Difference::Label(name) => Some(name.as_str()),
+            _ => None,
+        });
+        let key = (pair.key_change == KeyChange::Disagree).then_some(IN_KEY);
+        fields.chain(key).map(changes_in).collect()
     }
 }

@@ -43,6 +43,8 @@ pub(super) struct Tally {
     pub place: Place,
     pub after_declines: Votes,
     pub after_lost_answers: Votes,
+    /// Lost answers that were asked for again under the same key, which has this value in it.
+    pub under_own_key: u32,
     pub between_payments: Votes,
     /// Between one payer's request and the next payer's.
     pub between_payers: Votes,
@@ -91,6 +93,7 @@ impl Tally {
         if self.after_declines.and(self.after_lost_answers).total() >= MOST_RETRIES {
             self.after_declines.halve();
             self.after_lost_answers.halve();
+            self.under_own_key /= 2;
         }
         match follows_a_lost_answer {
             true => self.after_lost_answers.add(is_kept),

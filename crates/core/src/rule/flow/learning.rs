@@ -2,14 +2,14 @@
 //! amount is nearly always its retry, and two that were paid are nearly always two payments.
 
 use super::{
-    Flows, Sketch,
+    Flow, Flows, Sketch,
     evidence::Evidence,
     sketch::{Sort, Value, hint},
 };
 use crate::{
-    records::{AuditRow, Claim, Delivery, State},
+    records::{AuditRow, Claim},
     rule::reference::IN_KEY,
-    values::{ClaimId, Span, Time},
+    values::{ClaimId, Span},
 };
 
 /// Enough to find a payer's last attempt in one flow among those in others.
@@ -34,26 +34,6 @@ pub enum Fate {
     Declined,
     /// It may have been paid, and the application has not heard.
     Lost,
-}
-
-impl Fate {
-    /// What the application knew of the claim at that time.
-    fn of(claim: &Claim, at: Time) -> Self {
-        match claim.state {
-            State::Failed { .. } => Self::Declined,
-            State::Executed { standing, .. } if !standing.was_paid() => Self::Declined,
-            // A double click arrives before the first answer too, and yet nothing was lost.
-            State::Executed { delivery: Delivery::Seen { at: seen_at }, .. }
-                if seen_at.since(at) > Span::minutes(2) =>
-            {
-                Self::Lost
-            }
-            State::Executed { delivery: Delivery::Unseen, .. }
-            | State::Unknown
-            | State::WrittenOff => Self::Lost,
-            State::Executed { .. } | State::InFlight { .. } => Self::Paid,
-        }
-    }
 }
 
 impl Flows {
@@ -88,15 +68,26 @@ impl Flows {
         }
     }
 
-    pub fn learn_from_claim(&mut self, claim: &Claim, earlier: &[Claim]) {
-        let Some(attempt) = Attempt::of(claim, claim.arrived_at) else { return };
-        let earlier: Vec<_> =
-            earlier.iter().filter_map(|own| Attempt::of(own, claim.arrived_at)).collect();
-        self.learn(&attempt, &earlier);
+    /// Without these, an application with correct keys would show only the lost answers that it did
+    /// not retry, and its references would seem to change.
+    pub(super) fn learn_from_own_key(&mut self, first: &Claim) {
+        let Some(request) = Sketch::of_claim(first) else { return };
+        let flow = self.position_of(&request).and_then(|own| self.all.get_mut(own));
+        let Some(evidence) = flow.map(Flow::evidence_mut) else { return };
+        if !evidence.is_first_repeat_of(first.id) {
+            return;
+        }
+        let in_key = || request.values.iter().filter(|own| own.field == IN_KEY);
+        for value in
+            request.values.iter().filter(|value| in_key().any(|own| own.text == value.text))
+        {
+            let Some(tally) = evidence.tally(value) else { continue };
+            tally.under_own_key = tally.under_own_key.saturating_add(1);
+        }
     }
 
     /// For a call that the rule matched with `first`. If it was stopped, it made no attempt of its own.
-    pub fn learn_from_repeat(&mut self, first: &Claim, call: &AuditRow) {
+    pub(super) fn learn_from_repeat(&mut self, first: &Claim, call: &AuditRow) {
         let is_stopped = call.claim == Some(first.id);
         let Some(request) =
             Sketch::of_claim(first).filter(|_| is_stopped || call.would_be.is_some())
@@ -127,11 +118,7 @@ impl Flows {
     }
 }
 
-impl<'a> Attempt<'a> {
-    fn of(claim: &'a Claim, at: Time) -> Option<Self> {
-        Some(Self { claim: claim.id, sketch: Sketch::of_claim(claim)?, fate: Fate::of(claim, at) })
-    }
-
+impl Attempt<'_> {
     fn is_retried_by(&self, later: &Sketch<'_>) -> bool {
         let within = match self.fate {
             Fate::Paid => Span::ZERO,

@@ -18,6 +18,9 @@ const ENOUGH_RETRIES: u32 = 5;
 const ENOUGH_LOST_ANSWERS: u32 = 3;
 const ENOUGH_REPEATS: u64 = 30;
 const ENOUGH_CASES: u64 = 5;
+/// The shares of retries, in percent, from which a place counts as kept, and up to which as changed.
+const KEPT: u64 = 60;
+const CHANGED: u64 = 25;
 pub(super) const QUICK: Span = Span::minutes(2);
 
 named_enum!(pub Meaning {
@@ -84,7 +87,7 @@ fn cadence(Evidence { gaps, unequal_gaps, .. }: &Evidence) -> Option<Span> {
     // Duplicates are the shortest gaps, and this quantile lies beyond them.
     let usual = gaps.quantile(40).filter(|_| gaps.count() >= ENOUGH_REPEATS)?;
     // Payers differ, so shorter gaps of the same order are real too.
-    let soon = gaps.within(Span(usual.0 / 8), Span(i64::MAX)).quantile(15)?;
+    let soon = gaps.within(Span(usual.0 / 8), Span(i64::MAX)).quantile(10)?;
     let surely_real =
         unequal_gaps.quantile(25).filter(|_| unequal_gaps.count() >= 2 * ENOUGH_CASES);
     Some(soon.min(surely_real.unwrap_or(soon)))
@@ -92,10 +95,14 @@ fn cadence(Evidence { gaps, unequal_gaps, .. }: &Evidence) -> Option<Span> {
 
 impl Tally {
     fn conclude(&self, cadence: Option<Span>) -> PlaceLore {
-        let (lost, all) =
-            (self.after_lost_answers, self.after_declines.and(self.after_lost_answers));
+        // An SDK's own retry keeps every value, so it counts only for one that declines keep too.
+        let is_stable = self.after_declines.kept_share() >= KEPT;
+        let by_key = if is_stable { self.under_own_key.min(self.after_declines.kept) } else { 0 };
+        let lost = self.after_lost_answers.and(Votes { kept: by_key, changed: 0 });
+        let all = self.after_declines.and(lost);
         // An application may make a new order after a decline, or keep one only in its memory.
-        let retries = if lost.total() >= ENOUGH_LOST_ANSWERS { lost } else { all };
+        let is_clear = !(CHANGED + 1..KEPT).contains(&lost.kept_share());
+        let retries = if lost.total() >= ENOUGH_LOST_ANSWERS && is_clear { lost } else { all };
         let (is_known, kept) = (all.total() >= ENOUGH_RETRIES, retries.kept_share());
         let payments = self.between_payments;
         let is_compared = u64::from(payments.total()) >= ENOUGH_CASES;
@@ -106,11 +113,11 @@ impl Tally {
             && !is_mostly(self.steps);
         let is_disputed = lost.kept == 0 && lost.changed > 0;
         let meaning = match () {
-            () if is_known && kept <= 25 => Meaning::PerAttempt,
+            () if is_known && kept <= CHANGED => Meaning::PerAttempt,
             () if is_compared && (payments.kept_share() > 45 || is_a_runs) => Meaning::Nothing,
             () if is_compared
                 && is_known
-                && kept >= 60
+                && kept >= KEPT
                 && !is_disputed
                 && !is_mostly(self.readings) =>
             {

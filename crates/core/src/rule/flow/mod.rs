@@ -4,7 +4,7 @@
 //! |---|---|
 //! | Reads a request as names, words and places | `sketch` |
 //! | Says which flow a request is of | `recognition`, and `wording` when one flow proves to be two |
-//! | Counts what successive attempts keep and change | `learning`, into `evidence` and `gaps` |
+//! | Counts what successive attempts keep and change | `learning`, from `log` into `evidence` and `gaps` |
 //! | Draws conclusions from the counts | `lore` |
 //! | Takes a person's word | `questions` |
 //! | Says what all that means for two requests | `bearing` |
@@ -13,6 +13,7 @@ mod bearing;
 mod evidence;
 mod gaps;
 mod learning;
+mod log;
 mod lore;
 mod questions;
 mod recognition;

@@ -110,7 +110,7 @@ impl Flows {
         let position = self.take_in(&first, claim)?;
         let flow = self.all.get_mut(position)?;
         flow.guidance = flow.guidance.after(pairing, judgement, flow.lore().cadence);
-        flow.wording.guided_by = first.words.iter().map(|word| fingerprint(word)).collect();
+        flow.wording.guided_by = first.words.keys().map(|word| fingerprint(word)).collect();
         Some(flow.id)
     }
 }

@@ -21,8 +21,11 @@ impl Flows {
 
     /// The one with most words in common, then the nearest in names, then the oldest.
     pub(super) fn position_of(&self, request: &Sketch<'_>) -> Option<usize> {
-        let worded =
-            self.all.iter().enumerate().filter(|(_, flow)| flow.words.is_subset(&request.words));
+        let worded = self
+            .all
+            .iter()
+            .enumerate()
+            .filter(|(_, flow)| flow.words.iter().all(|word| request.words.contains_key(word)));
         let ranked = worded.filter_map(|(position, flow)| {
             Some((Reverse(flow.words.len()), flow.odd_names(request)?, position))
         });
@@ -124,7 +127,7 @@ impl Sketch<'_> {
     pub fn guidance_in(&self, written: &[WrittenGuidance]) -> Option<Guidance> {
         let fitting = written.iter().rev().filter(|entry| {
             entry.kind == self.kind.as_str()
-                && entry.words.iter().all(|word| self.words.contains(&word.to_lowercase()))
+                && entry.words.iter().all(|word| self.words.contains_key(&word.to_lowercase()))
                 && entry.parameters.iter().all(|name| self.names.contains(name.as_str()))
         });
         fitting

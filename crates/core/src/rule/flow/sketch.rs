@@ -1,6 +1,6 @@
 //! A request as the learner reads it: its parameters' names, its words, and a value for each place.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     calls::{Field, Kind, Role},
@@ -27,8 +27,8 @@ pub struct Sketch<'a> {
     pub(super) at: Time,
     pub(super) payer: u16,
     pub(super) names: BTreeSet<&'a str>,
-    /// In lower case.
-    pub(super) words: BTreeSet<String>,
+    /// In lower case, each with how many tokens stand before and after it.
+    pub(super) words: BTreeMap<String, [usize; 2]>,
     pub(super) values: Vec<Value<'a>>,
 }
 
@@ -78,7 +78,7 @@ impl<'a> Sketch<'a> {
             at: profile.arrived_at,
             payer: hint(&content.counterparty.token()),
             names: BTreeSet::new(),
-            words: BTreeSet::new(),
+            words: BTreeMap::new(),
             values: Vec::new(),
         };
         if let Some(key) = profile.client_key.filter(|key| !key.generated) {
@@ -143,12 +143,16 @@ impl<'a> Sketch<'a> {
         // Half of all payers have one mail provider, and that makes no flow.
         let addresses: Vec<&str> =
             text.split_whitespace().filter(|part| part.contains('@')).collect();
-        let words = all.iter().filter(|token| token.shape == Shape::Word).map(|token| token.text);
+        let is_telling = |word: &str| {
+            is_a_word(word)
+                && (2..=LONGEST_WORD).contains(&word.len())
+                && !addresses.iter().any(|address| address.contains(word))
+        };
+        let words = all.iter().enumerate();
         let words = words
-            .filter(|word| is_a_word(word) && (2..=LONGEST_WORD).contains(&word.len()))
-            .filter(|word| !addresses.iter().any(|address| address.contains(word)))
-            .map(str::to_lowercase)
-            .filter(|word| !matches!(word.as_str(), "true" | "false" | "cus" | "acct"));
+            .filter(|(_, token)| token.shape == Shape::Word && is_telling(token.text))
+            .map(|(before, token)| (token.text.to_lowercase(), [before, all.len() - before - 1]))
+            .filter(|(word, _)| !matches!(word.as_str(), "true" | "false" | "cus" | "acct"));
         self.words.extend(words.take(MOST_WORDS.saturating_sub(self.words.len())));
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Flow, Flows, Sketch, sketch::fingerprint};
-use crate::{access::Guidance, values::ClaimId};
+use crate::values::ClaimId;
 
 /// A word of fewer payers may be their own, such as a name.
 pub(super) const MANY_PAYERS: u32 = 8;
@@ -26,10 +26,14 @@ pub(super) struct Wording {
 struct Count {
     requests: u32,
     payers: u32,
+    /// Those who had it as far from the start, or from the end, as the payer before them.
+    in_place: u32,
+    latest_place: [usize; 2],
 }
 
 impl Wording {
-    fn count(&mut self, words: impl Iterator<Item = (u32, bool)>) {
+    /// A word comes with its place if it is new to the payer.
+    fn count(&mut self, words: impl Iterator<Item = (u32, Option<[usize; 2]>)>) {
         if self.requests >= MOST_REQUESTS {
             self.requests /= 2;
             self.counts.values_mut().for_each(|count| count.requests /= 2);
@@ -40,16 +44,24 @@ impl Wording {
             }
         }
         self.requests += 1;
-        for (word, is_new_to_the_payer) in words {
+        for (word, place) in words {
             let count = self.counts.entry(word).or_default();
             count.requests += 1;
-            count.payers = count.payers.saturating_add(is_new_to_the_payer.into());
+            let Some(place @ [before, after]) = place else { continue };
+            let [was_before, was_after] = std::mem::replace(&mut count.latest_place, place);
+            let is_in_place = before == was_before || after == was_after;
+            count.payers = count.payers.saturating_add(1);
+            count.in_place = count.in_place.saturating_add(is_in_place.into());
         }
     }
 
-    /// In percent of the flow's requests, or zero for a word of few payers.
+    /// In percent of the flow's requests, or zero for a word of few payers. It is zero too for one
+    /// that wanders, as the commonest words of free text do.
     fn share(&self, word: &str) -> u32 {
-        let count = self.counts.get(&fingerprint(word)).filter(|own| own.payers >= MANY_PAYERS);
+        let count = self
+            .counts
+            .get(&fingerprint(word))
+            .filter(|own| own.payers >= MANY_PAYERS && own.in_place >= own.payers - own.payers / 4);
         count.map_or(0, |own| own.requests * 100 / self.requests.max(1))
     }
 }
@@ -64,12 +76,15 @@ impl Flows {
         earlier: &[&Sketch<'_>],
     ) -> Option<usize> {
         let flow = self.all.get_mut(position)?;
-        let others: Vec<&String> = request.words.difference(&flow.words).collect();
-        let is_new = |word: &String| !earlier.iter().any(|own| own.words.contains(word));
-        flow.wording.count(others.iter().map(|word| (fingerprint(word), is_new(word))));
+        let others =
+            Vec::from_iter(request.words.iter().filter(|(word, _)| !flow.words.contains(*word)));
+        let is_new = |word: &String| !earlier.iter().any(|own| own.words.contains_key(word));
+        flow.wording.count(
+            others.iter().map(|(word, place)| (fingerprint(word), is_new(word).then_some(**place))),
+        );
         let with_share = |shares: std::ops::Range<u32>| -> BTreeSet<String> {
-            let words = others.iter().filter(|word| shares.contains(&flow.wording.share(word)));
-            words.map(|&word| word.clone()).collect()
+            let words = others.iter().map(|(word, _)| *word);
+            words.filter(|word| shares.contains(&flow.wording.share(word))).cloned().collect()
         };
         let (usual, common) = (with_share(80..u32::MAX), with_share(15..80));
         let share = common.iter().map(|word| flow.wording.share(word)).min();
@@ -105,7 +120,7 @@ impl Flow {
         if guided_by.is_empty() {
             parted.guidance = self.guidance;
         } else if words.iter().all(|word| guided_by.contains(&fingerprint(word))) {
-            parted.guidance = std::mem::replace(&mut self.guidance, Guidance::default());
+            parted.guidance = std::mem::take(&mut self.guidance);
             parted.wording.guided_by = std::mem::take(&mut self.wording.guided_by);
         }
         parted

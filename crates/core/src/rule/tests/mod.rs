@@ -1,3 +1,5 @@
+mod flows;
+mod fooling;
 mod keys;
 mod names;
 mod properties;
@@ -5,6 +7,7 @@ mod references;
 mod relation;
 mod search;
 mod text;
+mod twins;
 mod verdict;
 
 use super::{Comparison, compare};

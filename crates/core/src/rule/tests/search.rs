@@ -116,11 +116,28 @@ fn a_crowd_costs_a_few_reads_and_hides_nobody() {
         let mut world = World::new(&policy);
         crowd(&mut world, shape, CROWD, Span(100));
         let retry = if shape.starts_with("kind=transfer") { "held #1" } else { "same #1" };
-        for (number, expected) in [("1001", retry), ("9999", "listed")] {
+        for (number, expected) in [("1001", retry), ("1999", "new")] {
             world.tx.claims_read = 0;
             assert_eq!(world.send(&shape.replace('N', number), ""), expected, "{line}");
             assert!(world.tx.claims_read <= 12, "{} reads: {line}", world.tx.claims_read);
         }
+    }
+}
+
+/// No cover thins these crowds, since their requests differ only in a key or a time.
+#[test]
+fn a_crowd_that_nothing_thins_costs_the_same_at_any_size() {
+    for shape in ["key=ride:N", "[starts]=2031-01-01T00:00:00Z&[until]=190000N", "[at]=190000N"] {
+        let reads = [80, 400].map(|count| {
+            let mut world = World::new(OBSERVE);
+            for number in 1001..1001 + count {
+                world.tx.claims_read = 0;
+                world.send(&shape.replace('N', &number.to_string()), "");
+                world.wait("100ms");
+            }
+            world.tx.claims_read
+        });
+        assert!(reads[1] <= reads[0].max(12) && reads[1] <= 80, "{reads:?} reads: {shape}");
     }
 }
 
@@ -222,8 +239,8 @@ fn a_payment_knows_every_tag_that_it_is_filed_under() {
     world.play("| [order]=1&intent=a&key= | hang up | new \n 1h | [order]=1&intent=a | | same #1");
     let (claim, account) = (world.claim(1), world.account().clone());
     let tags = tags_of(&account, &claim);
-    // Party, group, what the key names, no key, the field, the order, identity, object, seen late.
-    assert_eq!(tags.len(), 9);
+    // Party, group, twin, what the key names, no key, the field, the order, identity, object, seen late.
+    assert_eq!(tags.len(), 10);
     for (tag, at) in tags {
         assert_eq!(world.tx.filed(tag, Time::EPOCH, 2).unwrap(), [(at, claim.id)]);
     }

@@ -16,7 +16,7 @@ const TABLE: &str = "
     [attempt]=1        | [attempt]=2           | seen    | Replay replay, Hold hold
     [attempt]=1        | [attempt]=1           | seen    | Replay replay_bare, Hold hold
     key=a-try-1        | key=a-try-2           | seen    | Replay replay, Hold hold
-    kind=subscription  | kind=subscription     | seen    | Replay replay, Hold hold
+    kind=subscription  | kind=subscription     | seen    | Replay replay, Hold hold_subscription
     key=               | key=                  | unseen  | Replay replay_unseen, Hold hold_unseen
     [order]=1          | [order]=1             | seen    | Replay replay, Hold hold_same_order
     [month]=2026-10    | [month]=2026-10       | seen    | Replay replay, Hold hold_same_period
@@ -27,7 +27,11 @@ const TABLE: &str = "
     key=2026-10:a      | key=2026-10:b         | seen    | Hold hold_same_period
     card=a             | card=b                | seen    | Suspect suspect_changed
     card=a             | card=b                | unseen  | Hold changed_unseen
-    card=a&[order]=1   | card=b&[order]=1      | seen    | Hold changed_same_order, Suspect suspect_changed
+    card=a&[order]=1   | card=b&[order]=1      | seen    | Hold changed_same_order
+    card=a&[pedido]=A17 | card=b&[pedido]=A17  | seen    | Hold changed_same_id, Suspect suspect_changed
+    [n]=A17&[h]=k3Xq9z | [n]=A17&[h]=p8Lw2v    | seen    | Hold changed_same_id, Suspect suspect_changed
+    [u]=A17&[n]=100001 | [u]=A17&[n]=100002    | seen    |
+    [order]=R1-K7W2NQ  | [order]=R1-T4HZB9     | unseen  | Hold changed_unseen
     card=a&key=2026-10 | card=b&key=2026-10    | seen    | Suspect suspect_changed
     [order]=1          | [order]=1&amount=5    | unseen  | Hold other_same_order
     [order]=1          | [order]=1&customer=b  | unseen  | Hold other_same_order
@@ -37,13 +41,13 @@ const TABLE: &str = "
     key=               | amount=5              | unseen  | Hold other_same_customer
     key=               | customer=b            | unseen  |
     customer=          | customer=&amount=5    | unseen  |
-    [order]=1          | [order]=2             | unseen  | Suspect suspect_other
-    [order]=1          | [order]=2&amount=5    | unseen  | Suspect suspect_other
+    [order]=1          | [order]=2             | unseen  |
+    [order]=1          | [order]=2&amount=5    | unseen  |
     [order]=1          | [order]=2&customer=b  | unseen  |
 
-    kind=transfer&[order]=1&[a]=1 | kind=transfer&[order]=1&[a]=2    | seen   | Suspect suspect_changed
+    kind=transfer&[order]=1&[a]=x | kind=transfer&[order]=1&[a]=y    | seen   | Suspect suspect_changed
     kind=transfer&[order]=1       | kind=transfer&[order]=1&amount=5 | unseen |
-    kind=transfer&[order]=1       | kind=transfer&[order]=2          | seen   | Suspect suspect_other
+    kind=transfer&[order]=1       | kind=transfer&[order]=2          | seen   |
     kind=transfer&[order]=1       | [order]=1                        | unseen |
     kind=transfer&[order]=1       | kind=transfer&[order]=1          | seen   | Hold hold_same_order
     kind=transfer                 | kind=transfer                    | unseen | Replay replay_unseen, Hold hold_unseen
@@ -53,7 +57,7 @@ const TABLE: &str = "
     kind=refund           | kind=refund           | seen    | Replay replay_bare, Hold hold_refund
     kind=refund&[order]=1 | kind=refund&[order]=1 | seen    | Replay replay, Hold hold_refund
     kind=refund&key=a     | kind=refund&key=b     | seen    | Hold hold_refund
-    kind=refund&[a]=1     | kind=refund&[a]=2     | seen    | Suspect suspect_changed
+    kind=refund&[a]=x     | kind=refund&[a]=y     | seen    | Suspect suspect_changed
     kind=refund&[rma]=1   | kind=refund&[rma]=1   | seen    | Replay replay, Hold hold_same_order
     kind=refund           | kind=refund           | unseen  | Replay replay_unseen, Hold hold_unseen
 
@@ -102,7 +106,9 @@ fn the_default_windows_are_the_documented_ones() {
         hold_same_period    | 400d
         hold_refund         | 10m
         changed_unseen      | 20h
-        changed_same_order  | 10m
+        changed_same_order  | 20h
+        changed_same_id     | 10m
+        hold_subscription   | 400d
         other_same_order    | 20h
         other_same_customer | 2m
         suspect_changed     | 2h
@@ -118,7 +124,8 @@ fn each_row_follows_a_setting_of_its_own() {
         "replay": "3m", "replay_bare": "16s", "hold_again": "9d",
         "replay_unseen": "21h", "replay_message": "31s", "hold": "22h",
         "hold_unseen": "7d", "hold_same_order": "8d", "hold_same_period": "401d",
-        "hold_refund": "11m", "changed_unseen": "23h", "changed_same_order": "12m",
+        "hold_refund": "11m", "changed_unseen": "23h", "changed_same_order": "19h",
+        "changed_same_id": "12m", "hold_subscription": "402d",
         "other_same_order": "24h", "other_same_customer": "5m", "suspect_changed": "3h",
         "suspect_other": "4m"
     }"#;

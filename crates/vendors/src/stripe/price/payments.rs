@@ -1,6 +1,6 @@
 //! Calls on an intent or a charge that exists.
 
-use onceward_core::{Content, Direction::In, Kind, Movement};
+use onceward_core::{Alias, Content, Direction::In, Kind, Movement};
 
 use super::{Pricing, content, cost};
 use crate::{
@@ -52,7 +52,10 @@ impl Pricing<'_> {
         let content = amount.clone().map(|amount| {
             let fields = Fields::of_confirm(&intent, self.params);
             let (counterparty, confirms) = (fields.payer(), on_intent.target.clone());
-            Content { confirms, ..content(Kind::Intent, counterparty, Some(amount), fields) }
+            let mut content = content(Kind::Intent, counterparty, Some(amount), fields);
+            // Two intents that were made for two customers stay theirs, whichever card pays them.
+            content.known_by.retain(|own| confirms.is_none() || !matches!(own, Alias::Card(_)));
+            Content { confirms, ..content }
         });
         Ok(Movement { cost: cost(amount, In), content, is_immediate: true, ..on_intent })
     }

@@ -1,0 +1,149 @@
+//! Step 5: what a flow learns from its past, and from a person.
+
+use crate::{
+    Duplicates, Guidance, Span,
+    rule::flow::Judgement,
+    testing::{Business, World, check},
+};
+
+fn after(business: &Business<'_>) -> World {
+    let mut world = World::new("");
+    world.observe(&[*business]);
+    world
+}
+
+#[test]
+fn a_past_mends_what_the_cold_rule_gets_wrong() {
+    let table = "
+        // request                          | owed after | repeats   | cold / learned
+        key=                                | 30d 31d    | 5s 21h 3d | doubled 21h, doubled 3d /
+        [pedido]=<serial>&card=<nonce>      | 70s 3d     | 15m 2d    | doubled 15m, doubled 2d /
+        description=Nr <serial>-<nonce>     | 10m 7d     | 3h        | doubled 3h /
+        key=trip:<code>:<declined>          | 1m 9h      | 30s 2d    | doubled 2d, blocked 1m, blocked 9h /
+        kind=transfer&key=fee-<guid>-<declined> | 1s 40m | 5m 2d     | doubled 2d, blocked 1s, blocked 40m /
+        [invoice_id]=<row>                  | 30d        | 1s 20m    | doubled 1s, doubled 20m /
+        [order_id]=<row>                    | 3h 2d      | 2s 1m     | doubled 2s, doubled 1m /
+        [verwerking]=<run>                  | 30d        | 26h       | doubled 26h /
+        [machine]=VM4                       | 8s 25s 1d  |           | swallowed 8s, blocked 25s / blocked 8s, blocked 25s
+        description=Credits                 | 5h 21h     | 2s        | blocked 5h / blocked 5h";
+    check(table, |[request, again, repeats, _]| {
+        let business = Business::new(request, again, repeats);
+        let (cold, learned) =
+            (World::new("").mistakes(&business), after(&business).mistakes(&business));
+        format!("{cold} / {learned}").trim().to_owned()
+    });
+}
+
+#[test]
+fn each_verdict_says_what_it_rested_on() {
+    let table = "
+        // request                     | owed after | probe | says
+        [pedido]=<serial>              | 3d         | 9d    | retries kept metadata[pedido], which is the same here
+        key=                           | 30d        | 9d    | a payer pays again after about 30 days
+        [machine]=VM4                  | 8s 1d      | 8s    | equal payments in quick succession are common";
+    for (line, [request, again, gap, says]) in crate::testing::rows(table) {
+        let business = Business::new(request, again, "");
+        let mut world = after(&business);
+        assert_eq!(world.probe(&business, "", gap, false), "held", "{line}");
+        let reason = &world.row(world.calls as u128).reason;
+        assert!(reason.contains(says), "{reason}");
+    }
+}
+
+#[test]
+fn a_reference_decides_after_a_lost_answer_too() {
+    let business = Business::new("[beleg]=<serial>&[hash]=<nonce>", "30d", "");
+    let mut world = after(&business);
+    assert_eq!(world.probe(&business, "hang up", "5s", true), "new");
+    assert_eq!(world.probe(&business, "hang up", "5s", false), "held");
+    world.remember(Judgement::Same);
+    assert_eq!(world.probe(&business, "hang up", "5s", false), "same");
+    assert_eq!(world.probe(&business, "", "3d", false), "same");
+    assert_eq!(world.probe(&business, "", "5s", true), "new");
+}
+
+#[test]
+fn a_correct_key_stays_a_reference_though_some_lost_answers_are_never_retried() {
+    let business = Business::new("key=trip:<code>:<declined>", "1m 9h", "2d");
+    let mut world = after(&business);
+    for payer in ["a", "b"] {
+        world.send_and_learn(&format!("customer=cus_{payer}&key=trip:K000001{payer}:0"), "hang up");
+        world.wait("1m");
+        world.send_and_learn(&format!("customer=cus_{payer}&key=trip:K000002{payer}:0"), "");
+    }
+    assert_eq!(world.mistakes(&business), "");
+}
+
+#[test]
+fn two_flows_of_one_payer_each_have_their_own_pace() {
+    let (plan, credits) = (
+        Business::new("description=Team plan&amount=4900", "30d", "25h"),
+        Business::new("description=Platform credits", "21h 2d", "2s"),
+    );
+    let mut world = World::new("");
+    world.observe(&[plan, credits]);
+    assert_eq!([world.mistakes(&plan), world.mistakes(&credits)], ["", ""]);
+}
+
+#[test]
+fn one_word_answers_for_a_flow() {
+    let table = "
+        // request          | owed after | word on       | then: gap, fault   | outcome
+        description=Credits | 5h 21h     | separate 5h   | 3h       |         | new
+        description=Credits | 5h 21h     | separate 5h   | 2h       |         | held
+        description=Credits | 5h 21h     | separate 5h   | 3h       | hang up | same
+        [machine]=VM4       | 8s 1d      | separate 8s   | 5s       |         | new
+        [machine]=VM4       | 8s 1d      | separate 8s   | 1s       |         | held
+        key=                | 30d        | same 10m      | 14d      |         | same
+        key=                | 30d        | same 10m      | 28d      |         | new";
+    check(table, |[request, again, word, gap, fault, _]| {
+        let business = Business::new(request, again, "");
+        let (mut world, (word, first_gap)) = (after(&business), word.split_once(' ').unwrap());
+        assert_eq!(world.probe(&business, "", first_gap, true), "held");
+        world.remember(if word == "same" { Judgement::Same } else { Judgement::Separate });
+        world.probe(&business, fault, gap, true)
+    });
+}
+
+#[test]
+fn a_flow_asks_only_what_traffic_cannot_tell() {
+    let table = "
+        description=Credits | 1h 9h | the same payer and amount came again 60 minutes to 9 hours later. Are these separate payments?
+        key=                | 30d   | A payer pays about every 30 days here. Should a repeat within 15 days get the first answer?
+        [pedido]=<serial>   | 1h 9h |";
+    check(table, |[request, again, _]| {
+        let world = after(&Business::new(request, again, ""));
+        let asked = world.flows.all()[0].question().map(|own| own.to_string()).unwrap_or_default();
+        asked.split_once("times, ").map_or(&*asked, |own| own.1).to_owned()
+    });
+}
+
+#[test]
+fn what_the_application_or_its_policy_says_outranks_what_was_learned() {
+    let business = Business::new("key=", "30d", "");
+    let mut world = after(&business);
+    let mut under = |change: &dyn Fn(&mut Duplicates), request| {
+        world.key(1).policy.duplicates = Duplicates::default();
+        change(&mut world.key(1).policy.duplicates);
+        world.probe(&Business { request, ..business }, "", "3d", true)
+    };
+    assert_eq!(under(&|_| {}, "key="), "held");
+    assert_eq!(under(&|_| {}, "key=&intent=<serial>"), "new");
+    assert_eq!(under(&|own| own.trust_client_keys = true, "key={uuid}"), "new");
+    assert_eq!(under(&|own| own.windows.hold = Span::hours(1), "key="), "new");
+    let mut written = after(&business).flows.all()[0].written();
+    written.guidance = Guidance { separate_after: Some(Span::days(1)), ..Guidance::default() };
+    assert_eq!(under(&|own| own.flows = vec![written.clone()], "key="), "new");
+}
+
+#[test]
+fn a_flow_keeps_no_payers_values() {
+    let world =
+        after(&Business::new("description=Order <code> of Zq<payer>&[user]=<payer>", "3d", ""));
+    let stored = serde_json::to_string(&*world.flows).unwrap().to_lowercase();
+    let values =
+        world.tx.claims.values().flat_map(|own| &own.movement.content.as_ref().unwrap().fields);
+    let words = values.flat_map(|own| own.value.split(' ')).filter(|own| own.len() > 7);
+    assert_eq!(words.clone().find(|own| stored.contains(&own.to_lowercase())), None);
+    assert!(words.count() > 100);
+}
