@@ -64,3 +64,13 @@ pub struct Completion {
     pub object: Option<String>,
     pub vendor_request_id: Option<String>,
 }
+
+impl AuditRow {
+    /// The reason was written before the send, and so before the vendor could answer from memory.
+    pub fn explain_vendors_replay(&mut self) {
+        if self.verdict == Verdict::Replayed && self.claim == Some(self.id.into()) {
+            "the vendor had seen its Idempotency-Key before, and replayed that answer"
+                .clone_into(&mut self.reason);
+        }
+    }
+}

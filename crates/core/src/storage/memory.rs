@@ -219,7 +219,10 @@ impl Tx for MemoryTx {
     }
 
     fn mark_replayed(&mut self, call: CallId) -> TxResult<()> {
-        self.audit.entry(call).and_modify(|row| row.verdict = Verdict::Replayed);
+        self.audit.entry(call).and_modify(|row| {
+            row.verdict = Verdict::Replayed;
+            row.explain_vendors_replay();
+        });
         Ok(())
     }
 

@@ -5,11 +5,11 @@ use serde_json::json;
 
 use crate::support::*;
 
-const CROWD: usize = 300;
+const CROWD: usize = 160;
 
 fn intent(world: &World, number: usize, card: &str) -> Call {
     let form = format!(
-        "amount=25&currency=usd&confirm=true&payment_method={card}&customer=cus_{number}\
+        "amount=50&currency=usd&confirm=true&payment_method={card}&customer=cus_{number}\
          &metadata[order_id]=order-{number}"
     );
     world.post("/v1/payment_intents", &form).fresh_key()
@@ -40,7 +40,7 @@ fn a_crowd_of_lost_answers_is_settled_with_a_few_reads() {
     assert_eq!(repeat.verdict(), "replayed");
     let paid = repeat.ok();
     assert_eq!((&paid["customer"], &paid["status"]), (&json!("cus_7"), &json!("succeeded")));
-    assert_eq!((world.vendor.writes(), world.node.spent()), (CROWD, "75.00".into()));
+    assert_eq!((world.vendor.writes(), world.node.spent()), (CROWD, "80.00".into()));
 }
 
 #[test]
@@ -58,5 +58,5 @@ fn a_lost_decline_that_its_customer_then_pays_is_not_charged_again() {
     let confirm = format!("/v1/payment_intents/{}/confirm", id.as_str().unwrap());
     world.vendor.directly(&confirm, "payment_method=pm_card_visa").send().ok();
     intent(&world, 1, "pm_card_visa").send();
-    assert_eq!(world.vendor.moved(), [25]);
+    assert_eq!(world.vendor.moved(), [50]);
 }

@@ -84,6 +84,7 @@ fn audit_row(mut row: Row) -> TxResult<Paged<AuditRow>> {
             vendor_request_id: row.take()?,
         },
     };
+    item.explain_vendors_replay();
     item.upstream_key = row.take::<Option<String>>()?.map(|key| match key.as_str() {
         OWN_KEY => item.idempotency_key.clone().unwrap_or_default(),
         _ => key,

@@ -5,7 +5,9 @@
 
 use std::collections::{BTreeMap, btree_map::Entry};
 
-use onceward_core::{AccountId, Claim, ClaimId, Digest, StoreError, Time, Tx, TxResult, rule::flow::Flows};
+use onceward_core::{
+    AccountId, Claim, ClaimId, Digest, StoreError, Time, Tx, TxResult, rule::flow::Flows,
+};
 
 use super::{
     Session,

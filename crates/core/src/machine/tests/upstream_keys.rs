@@ -39,6 +39,7 @@ fn a_first_send_that_the_vendor_answers_from_memory_is_a_replay_and_costs_nothin
             | customer=b | | new
          1h | key=b      | | held #1",
     );
+    assert!(world.row(1).reason.starts_with("the vendor had seen"));
     assert_eq!(world.row(1).verdict, Verdict::Replayed);
 }
 

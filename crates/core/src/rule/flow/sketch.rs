@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    calls::{Field, Kind, Role},
+    calls::{Alias, Field, Kind, Role},
     records::{Claim, Place},
     rule::{
         Profile,
@@ -72,11 +72,13 @@ impl<'a> Sketch<'a> {
     /// Nothing for a message, since people ask for those at no regular pace.
     pub fn of(profile: &Profile<'a>) -> Option<Self> {
         let content = profile.content;
+        // A guest's card has a new id each time that it is typed.
+        let email = content.known_by.iter().find(|own| matches!(own, Alias::Email(_)));
         let mut sketch = Self {
             kind: content.kind.of_flow()?,
             amount: content.amount.as_ref(),
             at: profile.arrived_at,
-            payer: hint(&content.counterparty.token()),
+            payer: hint(&email.map_or_else(|| content.counterparty.token(), Alias::token)),
             names: BTreeSet::new(),
             words: BTreeMap::new(),
             values: Vec::new(),
