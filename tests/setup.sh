@@ -5,6 +5,10 @@ cd "$(dirname "$0")"
 
 [ -x .venv/bin/python ] || python3 -m venv .venv
 .venv/bin/python -m pip install --quiet --disable-pip-version-check -r requirements.txt
+# dj-stripe needs an older SDK than the other tests.
+[ -x sdk/dj-stripe/.venv/bin/python ] || python3 -m venv --without-pip sdk/dj-stripe/.venv
+.venv/bin/python -m pip --python sdk/dj-stripe/.venv/bin/python install --quiet \
+  --disable-pip-version-check --no-compile -r sdk/dj-stripe/requirements.txt
 for lock in sdk/*/package-lock.json; do
   (cd "$(dirname "$lock")" && npm ci --no-audit --no-fund --loglevel=error)
 done

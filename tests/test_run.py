@@ -7,7 +7,7 @@ import pytest
 
 from harness.commands import onceward
 from harness.examples import application_command
-from harness.processes import free_addresses
+from harness.processes import ROOT, free_addresses
 from harness.sandbox import SECRET
 from harness.sdks import LANGUAGES, client_command
 
@@ -32,6 +32,29 @@ def test_a_retry_with_a_fresh_key_charges_once(proxy, sandbox, language):
     assert sandbox.charged_intents("cus_ada") == [first["id"]]
     assert finished.returncode == 0
     assert "no requests" not in finished.stderr
+
+
+def test_ruby_and_php_are_redirected_and_keep_their_own_hooks(proxy, sandbox, tmp_path):
+    (tmp_path / "own.rb").write_text("warn 'own hook'")
+    (tmp_path / "own.php").write_text("<?php fwrite(STDERR, 'own hook');")
+    (tmp_path / "own.ini").write_text(f"auto_prepend_file={tmp_path}/own.php")
+    (tmp_path / "a b").mkdir()
+    settings = {
+        **proxy.admin_settings(),
+        "RUBYOPT": f"-r{tmp_path}/own",
+        "PHP_INI_SCAN_DIR": f":{tmp_path}",
+        "TMPDIR": str(tmp_path / "a b"),
+    }
+    ruby, php = ROOT / "tests/sdk/ruby/client.rb", ROOT / "tests/sdk/php/client.php"
+    for number, client in enumerate(
+        [["ruby", ruby], ["php", php, "composer"], ["php", php, "init"]]
+    ):
+        form = f"customer=cus_{number}&amount=1999&currency=usd&confirm=true"
+        twice = ["sh", "-c", '"$@" >&2 && "$@"', "sh", *client, form]
+        finished = onceward("run", *CAP, command=twice, settings=settings)
+
+        assert sandbox.charged_intents(f"cus_{number}") == [json.loads(finished.stdout)["id"]]
+        assert finished.stderr.count("own hook") == 2
 
 
 def test_spring_bugs_charge_once(proxy, sandbox):

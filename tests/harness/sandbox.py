@@ -28,6 +28,14 @@ class Sandbox:
             if movement["kind"] == "charge" and movement["customer"] == customer
         ]
 
+    def create(self, collection: str, form: Mapping[str, str]) -> str:
+        """Makes an object without crossing the proxy, as in the Dashboard, and returns its id."""
+        with http() as session:
+            url = f"{self.url}/v1/{collection}"
+            answer = session.post(url, form, auth=(SECRET, ""), timeout=PATIENCE_SECONDS)
+        answer.raise_for_status()
+        return str(answer.json()["id"])
+
     def inject(self, *kinds: str, ms: int = 0) -> None:
         """Queues one fault of each kind for the next requests, in order."""
         faults: list[dict[str, str | int]] = [{"kind": kind, "ms": ms} for kind in kinds]

@@ -1,7 +1,10 @@
 //! The JSON API under `/_sandbox/`, for tests written in other languages.
 
 use bytes::Bytes;
-use http::{Response, StatusCode};
+use http::{
+    Method, Response, StatusCode,
+    header::{CONTENT_TYPE, LOCATION},
+};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
@@ -15,6 +18,8 @@ use crate::{
 };
 
 pub(crate) const PREFIX: &str = "/_sandbox/";
+/// Followed by the id of a Checkout Session.
+pub(crate) const CHECKOUT_PAGE: &str = "/_sandbox/checkout/";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,11 +30,16 @@ struct Injection {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Ending {
+    #[serde(alias = "setup_intent", alias = "checkout_session")]
     payment_intent: String,
     paid: bool,
 }
 
 pub(crate) fn handle(state: &State, request: &Request) -> Response<Bytes> {
+    if let Some(id) = request.path().strip_prefix(CHECKOUT_PAGE) {
+        let page = checkout_page(state, &request.head.method, id);
+        return page.unwrap_or_else(|message| refusal(StatusCode::BAD_REQUEST, &message));
+    }
     let world = &state.world;
     let result = match (request.head.method.as_str(), request.path().strip_prefix(PREFIX)) {
         ("GET", Some("journal")) => {
@@ -53,6 +63,27 @@ pub(crate) fn handle(state: &State, request: &Request) -> Response<Bytes> {
         Ok(body) => json_response(StatusCode::OK, body),
         Err(message) => refusal(StatusCode::BAD_REQUEST, &message),
     }
+}
+
+/// Stands in for Stripe's hosted page: one button, which pays and goes on to `success_url`.
+fn checkout_page(state: &State, method: &Method, id: &str) -> Result<Response<Bytes>, String> {
+    let checkout = stripe::open_checkout(&state.world, &state.stripe, id)?;
+    let page = Response::builder().header(CONTENT_TYPE, "text/html; charset=utf-8");
+    let html = |body: &str| format!("<!doctype html><title>Sandbox Checkout</title>{body}").into();
+    let response = if method == Method::POST {
+        stripe::finish(&state.world, &state.stripe, id, true)?;
+        match checkout.success_url {
+            Some(url) => {
+                page.status(StatusCode::SEE_OTHER).header(LOCATION, url).body(Bytes::new())
+            }
+            None => page.body(html("Paid.")),
+        }
+    } else {
+        // A currency is three letters, so it cannot be markup.
+        let (amount, currency) = (checkout.amount, checkout.currency);
+        page.body(html(&format!("<form method=post><p>Due now: {amount}, in the smallest unit of {currency}.<p><button>Pay</button></form>")))
+    };
+    response.map_err(|error| format!("It is paid, and its success_url cannot be followed: {error}"))
 }
 
 fn inject(world: &Locked<World>, request: &Request) -> Result<Vec<u8>, String> {

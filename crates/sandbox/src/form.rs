@@ -7,8 +7,14 @@ use crate::fields::Fields;
 pub(crate) const MAX_PARAMETERS: usize = 5_000;
 
 /// Flat names, such as `metadata[order]`, and their values.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Form(BTreeMap<String, String>);
+
+impl FromIterator<(String, String)> for Form {
+    fn from_iter<I: IntoIterator<Item = (String, String)>>(pairs: I) -> Self {
+        Self(pairs.into_iter().collect())
+    }
+}
 
 impl Form {
     /// The last of a repeated name wins, so the body beats the query. `None` past the limit.
@@ -47,6 +53,29 @@ impl Form {
             let key = name.strip_prefix(parent)?.strip_prefix('[')?.strip_suffix(']')?;
             Some((key, value.as_str()))
         })
+    }
+
+    /// What stands under `parent`, as a form of its own: `parent[a][b]` becomes `a[b]`.
+    pub(crate) fn under(&self, parent: &str) -> Self {
+        let lifted = |(name, value): (&String, &String)| {
+            let (first, rest) = name.strip_prefix(parent)?.strip_prefix('[')?.split_once(']')?;
+            Some((format!("{first}{rest}"), value.clone()))
+        };
+        self.0.iter().filter_map(lifted).collect()
+    }
+
+    /// Each element of a list of objects, in the order of their indexes.
+    pub(crate) fn each(&self, list: &str) -> Vec<Self> {
+        let all = self.under(list);
+        let mut places: Vec<&str> = all.top_names().collect();
+        places.sort_by_key(|place| (place.len(), *place));
+        places.dedup();
+        places.into_iter().map(|place| all.under(place)).collect()
+    }
+
+    pub(crate) fn with(mut self, name: &str, value: impl ToString) -> Self {
+        self.0.insert(name.to_owned(), value.to_string());
+        self
     }
 
     /// Each name up to its first bracket.

@@ -66,9 +66,9 @@ impl Sandbox {
     }
 
     /// Ends the wait of an intent in `processing` or `requires_action`, as its bank or its
-    /// customer would.
-    pub fn finish(&self, payment_intent: &str, paid: bool) -> Result<(), String> {
-        stripe::finish(&self.state.world, &self.state.stripe, payment_intent, paid)
+    /// customer would. Given a Checkout Session, it pays that with a card.
+    pub fn finish(&self, id: &str, paid: bool) -> Result<(), String> {
+        stripe::finish(&self.state.world, &self.state.stripe, id, paid)
     }
 
     /// Replaces all settings.

@@ -11,6 +11,7 @@ mod key_secret;
 mod learning;
 mod listener;
 mod mask;
+mod mcp;
 mod metrics;
 mod node;
 mod probe;
@@ -27,6 +28,7 @@ mod witness;
 mod worker;
 
 pub use key_secret::is_key_secret;
+pub use mcp::serve_stdio;
 pub use probe::{Probe, probe_vendors};
 pub use server::{AdminConfig, Config, Server, StartError};
 pub use tls::TlsFiles;

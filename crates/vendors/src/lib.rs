@@ -2,6 +2,7 @@
 //!
 //! A vendor's module does no I/O of its own, and knows nothing of the store or the server.
 
+mod compose;
 mod form;
 mod look_ups;
 pub mod resend;
@@ -18,6 +19,8 @@ use onceward_core::{
     Refusal, Request, Secret, Span,
     machine::{Conclusion, Miss, Outcome, Reading, Success, Ticket},
 };
+
+pub use crate::compose::{Draft, Listing};
 
 pub type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
@@ -123,6 +126,10 @@ pub trait Vendor: Sync {
         account: &'a Account,
         from: &'a dyn Reader,
     ) -> Pending<'a, Identification>;
+
+    fn listings(&self, account: &Account) -> Vec<Listing>;
+    /// Encodes a request as the vendor's SDKs would.
+    fn compose(&self, draft: Draft) -> Result<Request, Refusal>;
 
     /// It waits only for look-ups. With a spooled body it also blocks.
     fn describe<'a>(&self, request: Request, context: &'a Context<'a>) -> Pending<'a, Description>;

@@ -8,7 +8,7 @@ use onceward_core::{
 };
 use serde_json::{Map, Value};
 
-use crate::{Presentation, form::malformed};
+use crate::{Listing, Presentation, form::malformed};
 
 pub(crate) const IDEMPOTENCY_KEY: &str = "idempotency-key";
 const MOST_KEY_CHARS: usize = 256;
@@ -32,6 +32,16 @@ pub(crate) const fn route<C>(
 }
 
 impl<Class> Route<Class> {
+    pub(crate) fn listing(&self) -> Listing {
+        let (method, path) = self.endpoint.split_once(' ').unwrap_or_default();
+        Listing {
+            name: self.name,
+            method,
+            path: path.into(),
+            is_sensitive: self.sensitive.is_some(),
+        }
+    }
+
     /// The ids in the path, if the request is for this route.
     fn ids<'a>(&self, method: &str, path: &'a str) -> Option<Vec<&'a str>> {
         let (_, pattern) = self.endpoint.split_once(' ').filter(|(own, _)| *own == method)?;

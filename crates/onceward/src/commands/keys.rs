@@ -202,8 +202,8 @@ fn connecting_stripe(url: &str) -> String {
   Python  stripe.StripeClient(key, base_addresses={{"api": "{url}"}})
   Node    new Stripe(key, {{ host: "{host}", port: {port}, protocol: "{scheme}" }})
   Go      stripe.NewClient(key, stripe.WithBackends(stripe.NewBackendsWithConfig(&stripe.BackendConfig{{URL: stripe.String("{url}")}})))
-  Ruby    Stripe::StripeClient.new(key, api_base: "{url}")
-  PHP     new \Stripe\StripeClient(["api_key" => $key, "api_base" => "{url}"])
+  Ruby    Stripe.api_base = "{url}"; Stripe::StripeClient.new(key, api_base: "{url}")
+  PHP     \Stripe\Stripe::$apiBase = "{url}"; new \Stripe\StripeClient(["api_key" => $key, "api_base" => "{url}"])
   .NET    new StripeClient(new StripeClientOptions {{ ApiKey = key, ApiBase = "{url}" }})"#
     )
 }

@@ -13,6 +13,7 @@ mod flows;
 mod keys;
 mod log;
 mod maintenance;
+mod mcp;
 mod policy_flags;
 mod report;
 mod review;
@@ -45,6 +46,8 @@ pub(crate) enum Command {
     Demo(demo::Demo),
     /// Run an unmodified program with its vendor traffic sent through the proxy
     Run(run::Run),
+    /// Serve an agent's MCP tools on standard input and output, under a scoped key
+    Mcp(mcp::Mcp),
     /// Run a job or test command against the sandbox, with faults, to find double charges
     Drill(drill::Drill),
     /// Find past double charges in a Stripe account or its CSV export
@@ -102,6 +105,7 @@ impl Command {
             Self::Serve(command) => command.run(settings).await,
             Self::Demo(command) => command.run().await,
             Self::Run(command) => return command.run(settings).await,
+            Self::Mcp(command) => command.run().await,
             Self::Drill(command) => return command.run(settings).await,
             Self::Scan(command) => return command.run(settings).await,
             Self::Accounts(command) => command.run(settings, &admin()?).await,

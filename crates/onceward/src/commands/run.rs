@@ -1,8 +1,8 @@
 //! `onceward run`.
 
 pub(super) mod child;
-mod key;
-mod relay;
+pub(super) mod key;
+pub(super) mod relay;
 
 use std::{fs, process::ExitCode};
 

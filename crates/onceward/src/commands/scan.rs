@@ -20,8 +20,11 @@ use onceward_scan::{
     export::{self, DateOrder, DecimalMark},
     render,
 };
-use onceward_server::{HttpClient, checks, http_client};
-use onceward_vendors::{Vendor, stripe::Stripe};
+use onceward_server::{HttpClient, checks, outbound_client};
+use onceward_vendors::{
+    Vendor,
+    stripe::{Stripe, organisation},
+};
 
 use crate::{output::note, secrets::SecretSource, settings::Settings};
 
@@ -30,7 +33,7 @@ const MOST_PAGE_BYTES: usize = 32 << 20;
 #[derive(Args)]
 pub(crate) struct Scan {
     /// A payments export from Stripe's Dashboard [default: read Stripe's API]
-    #[arg(conflicts_with_all = ["base_url", "secret_env", "secret_file"])]
+    #[arg(conflicts_with_all = ["base_url", "secret_env", "secret_file", "stripe_context"])]
     file: Option<PathBuf>,
     /// Start at a date, as 2026-01-31, or this long ago, as 90d [default: 365d; all of a file]
     #[arg(long, value_name = "WHEN")]
@@ -43,6 +46,9 @@ pub(crate) struct Scan {
     csv: Option<PathBuf>,
     #[command(flatten)]
     secret: SecretSource,
+    /// The account to scan, if the secret is an organisation's
+    #[arg(long, value_name = "acct_…")]
+    stripe_context: Option<String>,
     /// Where Stripe's API is. Plain HTTP is for loopback only
     #[arg(long, value_parser = checks::base_url, value_name = "URL")]
     base_url: Option<String>,
@@ -95,17 +101,28 @@ impl Scan {
 
     async fn read_api(&self, now: Time) -> Result<History> {
         let secret = self.secret.read().context("there is no FILE to scan, and no Stripe key")?;
-        let client = http_client()?;
+        let context = self.stripe_context.as_deref();
+        organisation::check_context(&secret, context)?;
+        let client = outbound_client()?;
         let api = Api {
             base_url: self.base_url.as_deref().unwrap_or(Stripe.default_base_url()),
             secret: &secret,
-            send: async |request| send(&client, request).await,
+            send: async |request| send(&client, context, request).await,
         };
         Ok(api.read(self.since.unwrap_or(Since::Ago(Span::days(365))).time(now), now).await?)
     }
 }
 
-async fn send(client: &HttpClient, request: Request<()>) -> Result<Response<Bytes>, String> {
+async fn send(
+    client: &HttpClient,
+    context: Option<&str>,
+    mut request: Request<()>,
+) -> Result<Response<Bytes>, String> {
+    if let Some(context) = context {
+        request
+            .headers_mut()
+            .insert("stripe-context", context.parse().map_err(|error| explain(&error))?);
+    }
     let answer = client.request(request.map(|()| Full::default())).await;
     let (head, body) = answer.map_err(|error| explain(&error))?.into_parts();
     let body = Limited::new(body, MOST_PAGE_BYTES).collect().await;

@@ -184,6 +184,11 @@ fn an_organisation_key_serves_each_account_that_it_is_registered_for() {
     let paid: Vec<&str> = paid.iter().map(|movement| &*movement.account).collect();
     assert_eq!(paid, ["acct_East", "acct_West", "acct_Seller"]);
 
+    let scan = format!("scan --base-url {}", world.vendor.url);
+    assert_has(&home.fail(&scan), "name one with --stripe-context");
+    home.run(&format!("{scan} --stripe-context acct_West"));
+    assert_eq!(world.vendor.received().pop().unwrap().headers()["stripe-context"], "acct_West");
+
     // An account's own key gives way to the organisation's, and its history stays.
     let charge = world.pay(2, 700).send().made("forwarded");
     let identity =

@@ -6,6 +6,7 @@ mod accounts;
 mod admin_access;
 mod admin_reports;
 mod admin_review;
+mod agents;
 mod audit;
 mod cli;
 mod clocks;

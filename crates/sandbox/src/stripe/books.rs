@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     objects::{
+        balance_transaction::BalanceTransaction,
         charge::Charge,
         customer::Customer,
         event::Event,
@@ -54,13 +55,7 @@ books! {
     transfers: Transfer = "transfer",
     reversals: Reversal = "transfer reversal",
     payouts: Payout = "payout",
+    transactions: BalanceTransaction = "balance transaction",
     records: Record = "object",
     events: Event = "event",
-}
-
-impl Books {
-    pub(super) fn credit(&mut self, currency: &Text, amount: i64) {
-        let balance = self.balance.entry(currency.clone()).or_default();
-        *balance = balance.saturating_add(amount);
-    }
 }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{
-    body::Body,
+    body::{Body, Outcome},
     books::{Books, Kept},
     error::Error,
+    ids::{derived_id, new_id},
     labels::Labels,
-    objects::{event::Event, record::Record},
+    objects::{balance_transaction::BalanceTransaction, event::Event, record::Record},
     origin::Origin,
     params::Params,
     row::Row,
@@ -26,6 +27,8 @@ pub(crate) struct Call<'a> {
     pub(super) origin: &'a Origin,
     /// The API version that the request asks for.
     pub(super) version: &'a str,
+    /// The name by which the caller reaches the sandbox.
+    pub(super) host: &'a str,
     pub(super) path: &'a str,
     /// The last id in the path, or nothing.
     pub(super) id: &'a str,
@@ -63,6 +66,52 @@ impl Call<'_> {
     pub(super) fn announce(&mut self, kind: &'static str, row: Arc<impl Row + 'static>) -> Body {
         self.books.events.put(Event::new(kind, row.clone(), self.origin.clone()));
         Body::of(row)
+    }
+
+    /// Runs an endpoint as a part of this call, with parameters of the sandbox's own.
+    pub(super) fn within(
+        &mut self,
+        params: &Params,
+        endpoint: fn(&mut Call) -> Outcome,
+    ) -> Outcome {
+        let mut inner = Call { books: self.books, params, id: "", movement: None, ..*self };
+        let outcome = endpoint(&mut inner);
+        self.movement = inner.movement.or(self.movement.take());
+        outcome
+    }
+
+    /// Changes the balance. A source's first transaction has the id that the source shows, and a
+    /// further capture adds to it.
+    pub(super) fn credit(
+        &mut self,
+        kind: &'static str,
+        source: &Text,
+        currency: &Text,
+        amount: i64,
+    ) {
+        let balance = self.books.balance.entry(currency.clone()).or_default();
+        *balance = balance.saturating_add(amount);
+        if amount == 0 {
+            return;
+        }
+        let (id, created) = (derived_id("txn", source).into(), self.origin.seconds());
+        let new = BalanceTransaction {
+            id,
+            created,
+            kind,
+            source: source.clone(),
+            amount,
+            currency: currency.clone(),
+        };
+        self.books.transactions.put(match self.books.transactions.get(&new.id) {
+            Ok(first) if first.kind == kind => BalanceTransaction {
+                amount: first.amount.saturating_add(amount),
+                created: first.created,
+                ..new
+            },
+            Ok(_) => BalanceTransaction { id: new_id("txn"), ..new },
+            Err(_) => new,
+        });
     }
 
     /// Journals a movement. The endpoint adds the parties that it has.

@@ -37,7 +37,14 @@ fn linked(books: &Books, row: &dyn Row, field: &str) -> Option<Body> {
         "charge" | "latest_charge" => books.charges.get(id).map(Body::of).ok(),
         "payment_intent" => books.intents.get(id).map(Body::of).ok(),
         "transfer" => books.transfers.get(id).map(Body::of).ok(),
-        "invoice" | "latest_invoice" => books.records.get(id).map(Body::of).ok(),
+        "balance_transaction" => books.transactions.get(id).map(Body::of).ok(),
+        "invoice"
+        | "latest_invoice"
+        | "subscription"
+        | "product"
+        | "setup_intent"
+        | "payment_method"
+        | "default_payment_method" => books.records.get(id).map(Body::of).ok(),
         _ => None,
     }
 }

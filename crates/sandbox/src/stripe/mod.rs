@@ -23,4 +23,8 @@ mod spaces;
 mod table;
 mod version;
 
-pub(crate) use self::{finish::finish, pipeline::handle, spaces::Stripe};
+pub(crate) use self::{
+    finish::{finish, open_checkout},
+    pipeline::handle,
+    spaces::Stripe,
+};

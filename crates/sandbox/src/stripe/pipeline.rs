@@ -69,6 +69,7 @@ struct Visit<'a> {
     origin: &'a Origin,
     request_id: &'a Text,
     version: &'a str,
+    host: &'a str,
 }
 
 pub(crate) fn handle(
@@ -83,6 +84,7 @@ pub(crate) fn handle(
     let params = params::parse(request);
     let request_id = new_id("req");
     let version = request.header("stripe-version").unwrap_or(API_VERSION.into());
+    let host = request.header("host").unwrap_or_default();
 
     let mut world = world.lock();
     let origin = Origin { time_ms: world.now_ms(), request_id: Some(request_id.clone()), key };
@@ -104,6 +106,7 @@ pub(crate) fn handle(
             origin: &origin,
             request_id: &request_id,
             version: &version,
+            host: &host,
         })
     });
     match visit {
@@ -186,6 +189,7 @@ fn execute(
         account: &visit.caller.account,
         origin: visit.origin,
         version: visit.version,
+        host: visit.host,
         path: visit.path,
         id: visit.matched.id,
         params: visit.params,

@@ -16,7 +16,7 @@ const MAX_LIMIT: usize = 100;
 #[rustfmt::skip]
 const FILTERS: &[&str] = &[
     "charge", "customer", "destination", "email", "invoice", "payment_intent", "pending",
-    "status", "transfer_group",
+    "product", "source", "status", "subscription", "transfer_group", "type", "active",
 ];
 
 /// A list parameter and a value for it.
@@ -44,7 +44,20 @@ fn tags(row: &impl Row) -> Vec<Tag> {
 
 /// A condition for each filter that the request gives.
 pub(super) fn conditions(params: &Params) -> Vec<AnyOf> {
-    FILTERS.iter().filter_map(|&name| Some(vec![(name, params.text(name)?)])).collect()
+    let given = FILTERS.iter().filter_map(|&name| Some((name, params.text(name)?)));
+    let tag = |(name, value): Tag| match name {
+        "active" => Some((name, value.to_ascii_lowercase().into())),
+        "status" if &*value == "all" => None,
+        _ => Some((name, value)),
+    };
+    let lookup_keys: AnyOf =
+        params.children("lookup_keys").map(|(_, key)| ("lookup_key", key.into())).collect();
+    given
+        .filter_map(tag)
+        .map(|tag| vec![tag])
+        .chain([lookup_keys])
+        .filter(|any| !any.is_empty())
+        .collect()
 }
 
 impl<T: Row + 'static> Table<T> {
@@ -85,6 +98,11 @@ impl<T: Row + 'static> Table<T> {
 
     pub(super) fn tags(&self) -> impl Iterator<Item = &Tag> {
         self.by_tag.keys()
+    }
+
+    /// Those that lists show, newest first.
+    pub(super) fn all(&self) -> impl Iterator<Item = &Arc<T>> {
+        self.rows.iter().rev().filter(|row| row.listed())
     }
 
     pub(super) fn tagged(&self, tag: &Tag) -> impl Iterator<Item = &T> + use<'_, T> {

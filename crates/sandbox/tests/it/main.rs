@@ -4,6 +4,7 @@
 
 mod accounts;
 mod billing;
+mod checkout;
 mod client;
 mod control;
 mod faults;

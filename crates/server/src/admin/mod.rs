@@ -32,8 +32,8 @@ use hyper_util::service::TowerToHyperService;
 use onceward_core::{Account, Digest, Key, Secret, Tx};
 use onceward_store::{Lock, Session, Turn};
 
-pub(crate) use self::accounts::add_account;
 use self::error::{ApiError, ApiResult};
+pub(crate) use self::{accounts::add_account, spend::caps_over};
 use crate::{
     AdminConfig, api,
     dashboard::{self, Hosts},

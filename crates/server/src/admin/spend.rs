@@ -1,22 +1,24 @@
 //! What each key has spent, read from the running totals.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use axum::{Json, extract::State};
-use onceward_core::{Account, Cap, Currency, Decimal, Holder, Key, Limit, Meter, Time};
+use onceward_core::{
+    Account, Cap, Currency, Decimal, Holder, Key, Limit, Lineage, Meter, StoreError, Time, TxResult,
+};
 use onceward_host::now;
 use onceward_store::{Peak, Session};
 
 use super::{
     Admin, account_named,
-    error::{ApiResult, Filter},
+    error::{ApiError, ApiResult, Filter},
     key_named,
     keys::has_ended,
     paging::{LARGEST_PAGE, checked, place},
 };
 use crate::{
     api::{List, Spend, SpendQuery},
-    node::vendor_of,
+    node::{Node, vendor_of},
 };
 
 /// A cursor is the place of an account or a key among all of them, times this, plus the place of
@@ -41,6 +43,18 @@ pub(super) async fn list(
     Filter(query): Filter<SpendQuery>,
 ) -> ApiResult<Json<List<Spend>>> {
     admin.node.look(move |tx| page(tx, &query)).await.map(Json)
+}
+
+/// The use of every cap that a key's calls count against.
+pub(crate) async fn caps_over(node: &Node, lineage: Arc<Lineage>) -> TxResult<Vec<Spend>> {
+    let read = node.store.read(move |tx| {
+        let keys = lineage.keys().map(|key| Some(&**key)).chain([None]);
+        let spenders: Vec<_> =
+            keys.map(|key| Spender { account: &lineage.account, key }).enumerate().collect();
+        ApiError::split(rows_of(tx, &spenders, 0))
+    });
+    let rows = read.await?.map_err(|error| StoreError::Lasting(error.message))?;
+    Ok(rows.into_iter().map(|(_, row)| row).filter(|row| row.cap.is_some()).collect())
 }
 
 /// Accounts' own caps come first, and then keys, oldest first.

@@ -9,7 +9,7 @@ use std::{
 
 use bytes::Bytes;
 use http::HeaderMap;
-use http_body_util::{BodyExt, Limited};
+use http_body_util::{BodyExt, Either, Full, Limited};
 use hyper::body::{Body, Incoming};
 use onceward_core::{Code, Digest, LargeBody, Refusal};
 use tokio::{
@@ -21,12 +21,15 @@ use tokio::{
 use crate::room::{IfFull, Room, SMALL_BYTES};
 
 const MOST_LARGE_BODIES: usize = 32;
-const IN_MEMORY: usize = 1 << 20;
+pub(super) const IN_MEMORY: usize = 1 << 20;
 const SMALL_WITHIN: Duration = Duration::from_secs(30);
 const LARGE_WITHIN: Duration = Duration::from_secs(300);
 const MOST_DISCARDS: usize = 256;
 const MOST_DISCARDED_BYTES: usize = 16 << 20;
 const DISCARD_WITHIN: Duration = Duration::from_secs(2);
+
+/// From a connection, or made here for an agent.
+pub(crate) type Inflow = Either<Incoming, Full<Bytes>>;
 
 /// Reads requests' bodies, within the node's limits.
 pub(crate) struct Bodies {
@@ -58,14 +61,14 @@ impl onceward_vendors::Spooled for Spool {
 }
 
 struct Reading<'a> {
-    body: &'a mut Incoming,
+    body: &'a mut Inflow,
     length: usize,
     limit: usize,
     began: Instant,
 }
 
 /// False if its length is not stated.
-pub(super) fn is_small(body: &Incoming) -> bool {
+pub(super) fn is_small(body: &Inflow) -> bool {
     body.size_hint().upper().is_some_and(|length| length <= SMALL_BYTES as u64)
 }
 
@@ -78,7 +81,7 @@ impl Bodies {
     /// The bytes are empty if there is a spool.
     pub(super) async fn read(
         &self,
-        body: &mut Incoming,
+        body: &mut Inflow,
         limit: usize,
     ) -> Result<(Bytes, Option<Arc<Spool>>), Refusal> {
         let stated = usize::try_from(body.size_hint().lower()).ok().filter(|own| *own <= limit);
@@ -103,7 +106,7 @@ impl Bodies {
 
     /// Closing a connection on a client that is still writing shows it a reset in place of its
     /// refusal. So while the refusal goes out, the rest of the body is read and dropped.
-    pub(super) fn discard(&self, body: Incoming, headers: &HeaderMap) {
+    pub(super) fn discard(&self, body: Inflow, headers: &HeaderMap) {
         // A client that asks first has sent nothing yet, and reading would tell it to go on.
         if body.is_end_stream() || headers.contains_key(http::header::EXPECT) {
             return;

@@ -4,7 +4,6 @@ use std::{sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, header::AUTHORIZATION, request::Parts};
-use hyper::body::Incoming;
 use onceward_core::{
     AccountId, Call, CallId, Caller, Code, Credential, Description, Digest, Lineage, Needs,
     Refusal, Request, TxResult, redact,
@@ -13,7 +12,7 @@ use onceward_host::now;
 use onceward_vendors::Vendor;
 use tokio::{sync::OwnedSemaphorePermit, time::timeout};
 
-use super::{body, describer::Describer, labels, reply::Reply};
+use super::{Inflow, body, describer::Describer, labels, reply::Reply};
 use crate::{
     credentials::Bearer,
     is_key_secret,
@@ -23,7 +22,7 @@ use crate::{
     upstream::end_to_end,
 };
 
-const RUN_ID: &str = "x-agent-run-id";
+pub(crate) const RUN_ID: &str = "x-agent-run-id";
 const MOST_HEADERS: usize = 100;
 const MOST_HEAD_BYTES: usize = 32 << 10;
 /// A call keeps its place for a moment after its answer, so its caller's next one may have to wait.
@@ -48,7 +47,7 @@ pub(super) async fn receive(
     node: &Node,
     id: CallId,
     credential: Option<Digest>,
-    request: http::Request<Incoming>,
+    request: http::Request<Inflow>,
 ) -> Result<Received, (&'static dyn Vendor, Reply)> {
     let (head, mut body) = request.into_parts();
     let (guessed, prefix, target) =
@@ -117,7 +116,11 @@ pub(super) async fn receive(
 
 /// A key that was revoked since it was last read must not get to fill memory, so it is read again
 /// before a body that could.
-async fn identify(node: &Node, credential: Option<Digest>, body: &Incoming) -> TxResult<Bearer> {
+pub(super) async fn identify(
+    node: &Node,
+    credential: Option<Digest>,
+    body: &Inflow,
+) -> TxResult<Bearer> {
     let Some(credential) = credential else { return Ok(Bearer::Unknown) };
     if !body::is_small(body) {
         node.credentials.forget_if_live(credential);
@@ -126,7 +129,7 @@ async fn identify(node: &Node, credential: Option<Digest>, body: &Incoming) -> T
 }
 
 /// A call needs a live key, and a place among the calls under way.
-async fn let_in(
+pub(super) async fn let_in(
     node: &Node,
     bearer: Bearer,
     head: &Parts,

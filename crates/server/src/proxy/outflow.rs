@@ -46,7 +46,7 @@ struct Pieces {
 }
 
 impl Outflow {
-    pub(super) fn new(body: Bytes, taken: Option<oneshot::Sender<()>>, room: &Room) -> Self {
+    pub(crate) fn new(body: Bytes, taken: Option<oneshot::Sender<()>>, room: &Room) -> Self {
         let bytes_left = body.len();
         if bytes_left <= SMALL_BYTES {
             return Self { content: Content::Small(Some(body)), bytes_left, taken };

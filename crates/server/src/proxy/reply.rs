@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 use super::outflow::Outflow;
 use crate::room::Room;
 
-pub(super) struct Reply {
+pub(crate) struct Reply {
     pub answer: Answer,
     pub verdict: Verdict,
     /// Present if the answer is the proxy's own error.

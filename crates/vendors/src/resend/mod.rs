@@ -14,7 +14,8 @@ use onceward_core::{
 use serde_json::{Value, json};
 
 use crate::{
-    Context, Found, Identification, Pending, Presentation, Reader, Vendor,
+    Context, Draft, Found, Identification, Listing, Pending, Presentation, Reader, Vendor,
+    compose::Encoding,
     form::malformed,
     route::{self, IDEMPOTENCY_KEY, text},
 };
@@ -109,6 +110,14 @@ impl Vendor for Resend {
                 _ => Identification::Withheld,
             }
         })
+    }
+
+    fn listings(&self, _account: &Account) -> Vec<Listing> {
+        operations::TABLE.iter().map(route::Route::listing).collect()
+    }
+
+    fn compose(&self, draft: Draft) -> Result<Request, Refusal> {
+        draft.encode(Encoding::Json, None)
     }
 
     fn describe<'a>(&self, request: Request, context: &'a Context<'a>) -> Pending<'a, Description> {

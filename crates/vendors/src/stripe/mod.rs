@@ -25,11 +25,14 @@ use serde_json::{Map, json};
 
 use self::organisation::CONTEXT_SETTING;
 use crate::{
-    Context, Found, Identification, Pending, Presentation, Reader, Vendor, form::malformed,
+    Context, Draft, Found, Identification, Listing, Pending, Presentation, Reader, Vendor,
+    compose::Encoding, form::malformed,
 };
 
 pub struct Stripe;
 
+/// For a call that must name a version, if its caller named none.
+const API_VERSION: &str = "2026-12-16.endive";
 const FILES: &str = "https://files.stripe.com";
 const IDEMPOTENCY_KEY: &str = "idempotency-key";
 const REPLAYED: &str = "idempotent-replayed";
@@ -124,6 +127,19 @@ impl Vendor for Stripe {
                 },
             }
         })
+    }
+
+    fn listings(&self, _account: &Account) -> Vec<Listing> {
+        operations::all().map(operations::Operation::listing).collect()
+    }
+
+    fn compose(&self, draft: Draft) -> Result<Request, Refusal> {
+        if !draft.path.starts_with("/v2/") {
+            return draft.encode(Encoding::IndexedForm, Some("stripe-account"));
+        }
+        let mut request = draft.encode(Encoding::Json, Some("stripe-context"))?;
+        request.headers.set("stripe-version", API_VERSION);
+        Ok(request)
     }
 
     fn describe<'a>(&self, request: Request, context: &'a Context<'a>) -> Pending<'a, Description> {

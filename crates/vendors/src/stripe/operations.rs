@@ -10,6 +10,7 @@ use super::{
     params::{Params, root},
     reads::Locator,
 };
+use crate::Listing;
 
 pub(super) const ID: &str = "{}";
 const ROWS: &str = include_str!("operations.txt");
@@ -155,6 +156,12 @@ impl Operation {
         });
         let plain = if self.method == "GET" { Class::Read } else { Class::Write };
         ruled.chain([(plain, None), (self.class, None)])
+    }
+
+    pub(super) fn listing(&self) -> Listing {
+        let (path, is_sensitive) =
+            (format!("/{}", self.segments.join("/")), self.class == Class::Sensitive);
+        Listing { name: self.name, method: self.method, path, is_sensitive }
     }
 
     /// The first object that the path names.

@@ -2,12 +2,10 @@
 
 use onceward_core::{Answer, Headers, Invalid, Secret};
 
-use super::objects::json;
+use super::{API_VERSION, objects::json};
 
 /// The setting that holds the id of an account whose secret is an organisation's.
 pub const CONTEXT_SETTING: &str = "stripe_context";
-/// For a call that must name a version, if its caller named none.
-pub(super) const API_VERSION: &str = "2026-12-16.endive";
 
 pub fn is_organisation_key(secret: &Secret) -> bool {
     secret.expose().starts_with("sk_org_")

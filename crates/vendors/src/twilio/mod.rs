@@ -17,7 +17,8 @@ use onceward_core::{
 use serde_json::{Value, json};
 
 use crate::{
-    Context, Found, Identification, Pending, Presentation, Reader, Vendor,
+    Context, Draft, Found, Identification, Listing, Pending, Presentation, Reader, Vendor,
+    compose::Encoding,
     form::malformed,
     route::{self, IDEMPOTENCY_KEY},
 };
@@ -138,6 +139,17 @@ impl Vendor for Twilio {
             }
             Identification::Known(account_sid(account).to_owned())
         })
+    }
+
+    /// With the account's SID filled in, since a scoped key does not show it.
+    fn listings(&self, account: &Account) -> Vec<Listing> {
+        let (any, own) = (format!("{ACCOUNTS}{{}}"), format!("{ACCOUNTS}{}", account_sid(account)));
+        let filled = |row: Listing| Listing { path: row.path.replace(&any, &own), ..row };
+        operations::TABLE.iter().map(route::Route::listing).map(filled).collect()
+    }
+
+    fn compose(&self, draft: Draft) -> Result<Request, Refusal> {
+        draft.encode(Encoding::RepeatingForm, None)
     }
 
     fn describe<'a>(&self, request: Request, context: &'a Context<'a>) -> Pending<'a, Description> {

@@ -63,7 +63,7 @@ impl Args for GivenPolicy {
     }
 }
 
-pub(super) struct RunKey {
+pub(crate) struct RunKey {
     pub variable: String,
     pub secret: Secret,
     to_revoke: Option<(AdminClient, KeyId)>,
@@ -77,7 +77,13 @@ impl KeyFlags {
     ) -> Result<RunKey> {
         let GivenPolicy(Some(policy)) = self.policy else {
             ensure!(self.account.is_none(), "--account is for a new key, so give --cap too");
-            return existing(self.key_file, variable);
+            return existing(self.key_file, variable)?.with_context(|| {
+                format!(
+                    "the command needs a scoped key. Make one for this run with `--cap 50usd --expires 1h`, \
+                     or put an existing one in {} or --key-file",
+                    variable.unwrap_or(onceward_vendors::DEFAULT.secret_variable())
+                )
+            });
         };
         ensure!(
             self.key_file.is_none(),
@@ -88,7 +94,7 @@ impl KeyFlags {
     }
 }
 
-fn existing(file: Option<PathBuf>, variable: Option<&str>) -> Result<RunKey> {
+pub(crate) fn existing(file: Option<PathBuf>, variable: Option<&str>) -> Result<Option<RunKey>> {
     let key =
         |variable: &str, secret| RunKey { variable: variable.into(), secret, to_revoke: None };
     let is_scoped = |secret: &Secret| is_key_secret(secret.expose());
@@ -100,17 +106,12 @@ fn existing(file: Option<PathBuf>, variable: Option<&str>) -> Result<RunKey> {
             "{} must hold a scoped key from `onceward keys create`, whole",
             file.display()
         );
-        return Ok(key(usual, secret));
+        return Ok(Some(key(usual, secret)));
     }
     let names =
         onceward_vendors::ALL.iter().map(|vendor| variable.unwrap_or(vendor.secret_variable()));
     let mut held = names.filter_map(|name| Some(key(name, secrets::from_env(name)?)));
-    held.find(|key| is_scoped(&key.secret)).with_context(|| {
-        format!(
-            "the command needs a scoped key. Make one for this run with `--cap 50usd --expires 1h`, \
-             or put an existing one in {usual} or --key-file"
-        )
-    })
+    Ok(held.find(|key| is_scoped(&key.secret)))
 }
 
 async fn make(

@@ -21,19 +21,21 @@ pub(super) struct Relay {
     proxy_url: String,
 }
 
+pub(crate) fn checked_proxy_url(proxy_url: &str) -> Result<String> {
+    let proxy_url = proxy_url.trim().trim_end_matches('/').to_owned();
+    let is_base =
+        |url: &Uri| matches!(url.scheme_str(), Some("http" | "https")) && url.query().is_none();
+    let url = proxy_url.parse().ok().filter(is_base);
+    let url = url.context("the proxy's URL must be of the form http://127.0.0.1:7480")?;
+    if url.scheme_str() == Some("http") && !is_loopback(&url) {
+        note("onceward: the key and its payments cross the network in the clear; use https://.");
+    }
+    Ok(proxy_url)
+}
+
 impl Relay {
     pub(super) fn to(proxy_url: &str) -> Result<Self> {
-        let proxy_url = proxy_url.trim().trim_end_matches('/').to_owned();
-        let is_base =
-            |url: &Uri| matches!(url.scheme_str(), Some("http" | "https")) && url.query().is_none();
-        let url = proxy_url.parse().ok().filter(is_base);
-        let url = url.context("the proxy's URL must be of the form http://127.0.0.1:7480")?;
-        if url.scheme_str() == Some("http") && !is_loopback(&url) {
-            note(
-                "onceward: the key and its payments cross the network in the clear; use https://.",
-            );
-        }
-        Ok(Self { client: http_client()?, proxy_url })
+        Ok(Self { client: http_client()?, proxy_url: checked_proxy_url(proxy_url)? })
     }
 
     /// Dropping this closes its connection, which is how the proxy learns that the command hung up.

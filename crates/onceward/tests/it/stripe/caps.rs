@@ -105,7 +105,7 @@ fn what_cannot_be_priced_needs_no_cap_or_its_exact_name() {
     naming["allow"] = json!(["subscriptions.update", "subscriptions.create"]);
     let naming = shop.key(naming);
     for key in [&naming, &shop.key(json!({"caps": []}))] {
-        shop.call(key, "subscriptions/$PLAN items[0][quantity]=9").send().made("forwarded");
+        shop.call(key, "subscriptions/$PLAN items[0][price]=$PRICE").send().made("forwarded");
     }
     let backdated = "subscriptions customer=$CUSTOMER&items[0][price]=$PRICE&backdate_start_date=1";
     shop.assert_refused(&naming, backdated, "operation_not_allowed");

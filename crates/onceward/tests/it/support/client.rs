@@ -159,6 +159,11 @@ pub(crate) fn all_at_once(calls: impl IntoIterator<Item = Call>) -> Vec<Answer> 
 }
 
 impl Pending {
+    pub(crate) fn hang_up(self) {
+        self.0.abort();
+        _ = RUNTIME.block_on(self.0);
+    }
+
     pub(crate) fn outcome(self) -> Result<Answer, Failure> {
         let (head, body) = RUNTIME.block_on(self.0)??.into_parts();
         Ok(Answer {

@@ -49,7 +49,7 @@ pub(crate) fn create_credit_note(call: &mut Call) -> Outcome {
     let (currency, customer) = (note.currency(), note.text("customer"));
     customers::adjust(call, &customer.clone().unwrap_or_default(), credit.unwrap_or(0));
     if let Some(amount) = refund {
-        call.books.credit(&currency, -amount);
+        call.credit("refund", &note.id, &currency, -amount);
         let movement = call.moved(MovementKind::Refund, &note.id, amount, &currency, &note.labels);
         (movement.customer, movement.reverses) = (customer, invoice.text("charge"));
     }
@@ -104,7 +104,7 @@ pub(crate) fn refund_fee(call: &mut Call) -> Outcome {
     }
     let fields = json!({"amount": amount, "currency": currency, "fee": fee.id});
     let refund = call.new_record("fee_refund", fields)?;
-    call.books.credit(&currency, -amount);
+    call.credit("application_fee_refund", &refund.id, &currency, -amount);
     let movement = call.moved(MovementKind::Refund, &refund.id, amount, &currency, &refund.labels);
     (movement.destination, movement.reverses) = (fee.text("account"), Some(fee.id.clone()));
     let refunded = fee.number("amount_refunded") + amount;

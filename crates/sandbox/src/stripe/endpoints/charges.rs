@@ -72,7 +72,7 @@ pub(crate) fn conclude(
         return charge;
     }
     let Terms { amount, currency, customer, labels } = &charge.terms;
-    call.books.credit(currency, captured);
+    call.credit("charge", &charge.id, currency, captured);
     let movement = call.moved(MovementKind::Charge, &charge.id, *amount, currency, labels);
     (movement.customer, movement.payment_intent) = (customer.clone(), charge.intent.clone());
     call.announce("charge.succeeded", charge.clone());
@@ -108,7 +108,7 @@ pub(crate) fn collect(
         return Err(Error::refused(message).code("amount_too_large"));
     }
     charge.captured += amount;
-    call.books.credit(&charge.terms.currency, amount);
+    call.credit("charge", &charge.id, &charge.terms.currency, amount);
     let charge = call.books.charges.put(charge);
     call.announce("charge.captured", charge.clone());
     Ok(charge)

@@ -174,3 +174,7 @@ pub(crate) fn void_open(call: &mut Call, id: &str) -> Outcome {
     let invoice = call.record("invoice", id)?.in_status(&["open"])?;
     Ok(invoice.with(json!({"status": "void"})).store(call, "invoice.voided"))
 }
+
+pub(crate) fn list_lines(call: &mut Call) -> Outcome {
+    Ok(Body::Json(call.record("invoice", call.id)?.field("lines").clone()))
+}

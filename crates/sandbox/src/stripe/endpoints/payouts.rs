@@ -28,7 +28,7 @@ pub(crate) fn create(call: &mut Call) -> Outcome {
         canceled: false,
         labels: Labels::new(call.params)?,
     });
-    call.books.credit(&payout.currency, -amount);
+    call.credit("payout", &payout.id, &payout.currency, -amount);
     let movement =
         call.moved(MovementKind::Payout, &payout.id, amount, &payout.currency, &payout.labels);
     movement.destination = Some(payout.destination.clone());
@@ -40,7 +40,7 @@ pub(crate) fn cancel(call: &mut Call) -> Outcome {
     if payout.canceled {
         return Err(Error::refused("Payouts can only be canceled while they are pending."));
     }
-    call.books.credit(&payout.currency, payout.amount);
+    call.credit("payout_cancel", &payout.id, &payout.currency, payout.amount);
     Ok(Payout { canceled: true, ..payout }.store(call, "payout.canceled"))
 }
 

@@ -1,4 +1,4 @@
-//! Prices, the lines that use them, and Checkout Sessions. There is no tax and no discount.
+//! Products, prices and the lines that use them. There is no tax and no discount.
 
 use std::collections::BTreeSet;
 
@@ -7,14 +7,16 @@ use serde_json::json;
 use crate::{
     fields::Text,
     stripe::{
-        body::{Body, Outcome},
+        body::Outcome,
         call::{Call, Store},
-        endpoints::customers,
         error::Error,
+        labels::Labels,
+        objects::record::Record,
+        params::Params,
     },
 };
 
-const SESSION_SECONDS: i64 = 24 * 3600;
+const INTERVALS: [&str; 4] = ["day", "week", "month", "year"];
 
 /// What some lines come to.
 #[derive(Default)]
@@ -65,40 +67,73 @@ pub(crate) fn lines(call: &Call, list: &str) -> Result<Sum, Error> {
     })
 }
 
-pub(crate) fn create(call: &mut Call) -> Outcome {
-    let interval = call.params.get("recurring[interval]");
+/// A price that is not stored yet, and its product if that is new too. One that names no product
+/// is given one, so that tests need no set-up.
+fn unsaved(call: &Call, params: &Params) -> Result<(Record, Option<Record>), Error> {
+    let new_product = || product(call, params.get("product_data[name]").unwrap_or("Product"));
+    let new_product = params.get("product").is_none().then(new_product);
+    let count = params.amount("recurring[interval_count]")?.unwrap_or(1);
+    let usage =
+        params.choice("recurring[usage_type]", &["licensed", "metered"])?.unwrap_or("licensed");
+    let recurring = params.choice("recurring[interval]", &INTERVALS)?.map(
+        |interval| json!({"interval": interval, "interval_count": count, "usage_type": usage}),
+    );
+    let amount =
+        params.integer("unit_amount")?.ok_or_else(|| Error::missing_param("unit_amount"))?;
     let fields = json!({
-        "active": true,
+        "active": params.flag("active")?.unwrap_or(true),
         "billing_scheme": "per_unit",
-        "currency": call.params.currency()?.ok_or_else(|| Error::missing_param("currency"))?,
+        "currency": params.currency()?.ok_or_else(|| Error::missing_param("currency"))?,
         "custom_unit_amount": null,
-        "recurring": interval.map(|interval| json!({"interval": interval})),
-        "type": if interval.is_some() { "recurring" } else { "one_time" },
-        "unit_amount": call.params.integer("unit_amount")?.ok_or_else(|| Error::missing_param("unit_amount"))?,
+        "lookup_key": params.get("lookup_key"),
+        "nickname": params.get("nickname"),
+        "product": params.text("product").or(new_product.as_ref().map(|own| own.id.clone())),
+        "tiers_mode": null,
+        "transform_quantity": null,
+        "type": if recurring.is_some() { "recurring" } else { "one_time" },
+        "recurring": recurring,
+        "unit_amount": amount,
+        "unit_amount_decimal": amount.to_string(),
     });
-    Ok(call.new_record("price", fields)?.store(call, "price.created"))
+    let mut price = Record::new("price", call.origin.seconds(), fields);
+    price.labels = Labels::new(params)?;
+    Ok((price, new_product))
 }
 
-/// Nobody ever pays one. Stripe has no event for its creation.
-pub(crate) fn create_session(call: &mut Call) -> Outcome {
-    let mode = call.params.choice("mode", &["payment", "setup", "subscription"])?;
-    let sum = lines(call, "line_items")?;
-    let fields = json!({
-        "amount_total": sum.currency.is_some().then_some(sum.amount),
-        "currency": sum.currency,
-        "customer": customers::payer(call)?,
-        "expires_at": call.origin.seconds() + SESSION_SECONDS,
-        "mode": mode.ok_or_else(|| Error::missing_param("mode"))?,
-        "payment_status": "unpaid",
-        "status": "open",
-        "url": "https://sandbox.invalid/checkout",
-    });
-    let session = call.new_record("checkout.session", fields)?;
-    Ok(Body::of(call.books.records.put(session)))
+fn product(call: &Call, name: &str) -> Record {
+    let now = call.origin.seconds();
+    Record::new(
+        "product",
+        now,
+        json!({"active": true, "default_price": null, "name": name, "type": "service", "updated": now}),
+    )
 }
 
-pub(crate) fn expire_session(call: &mut Call) -> Outcome {
-    let session = call.record("checkout.session", call.id)?.in_status(&["open"])?;
-    let expired = session.with(json!({"status": "expired", "url": null}));
-    Ok(expired.store(call, "checkout.session.expired"))
+/// The price that a line names, or the one that it spells out, which is then stored.
+pub(crate) fn of_line(call: &mut Call, line: &Params) -> Result<Record, Error> {
+    if let Some(id) = line.get("price").or(line.get("plan")) {
+        return call.record("price", id);
+    }
+    if !line.top_names().any(|name| name == "price_data") {
+        return Err(Error::missing_param("price"));
+    }
+    let (price, product) = unsaved(call, &line.under("price_data").with("active", false))?;
+    for record in product.into_iter().chain([price.clone()]) {
+        call.books.records.put(record);
+    }
+    Ok(price)
+}
+
+pub(crate) fn create(call: &mut Call) -> Outcome {
+    let (price, product) = unsaved(call, call.params)?;
+    if let Some(product) = product {
+        product.store(call, "product.created");
+    }
+    Ok(price.store(call, "price.created"))
+}
+
+pub(crate) fn create_product(call: &mut Call) -> Outcome {
+    let mut product = product(call, call.params.required("name")?);
+    product.labels = Labels::new(call.params)?;
+    Ok(product.store(call, "product.created"))
 }

@@ -1,11 +1,10 @@
-//! Reading and relabelling any record, and the endpoints of payment methods and files.
+//! Reading and relabelling any record, and the upload of files.
 
 use serde_json::json;
 
 use crate::stripe::{
     body::{Body, Outcome},
     call::{Call, Store},
-    endpoints::customers,
     error::Error,
     objects::record::{KINDS, Record},
     table::conditions,
@@ -41,20 +40,13 @@ pub(crate) fn list(call: &mut Call) -> Outcome {
     let (object, parent) = collection(call.path);
     let mut conditions = conditions(call.params);
     conditions.push(vec![("object", object.into())]);
+    if object == "subscription" && call.params.get("status").is_none() {
+        conditions.push(
+            ["active", "incomplete", "trialing"].map(|status| ("status", status.into())).into(),
+        );
+    }
     conditions.extend(parent.map(|id| vec![("customer", id.into()), ("fee", id.into())]));
     call.books.records.list(call.path, call.params, &conditions)
-}
-
-pub(crate) fn create_payment_method(call: &mut Call) -> Outcome {
-    let fields = json!({"type": call.params.required("type")?, "customer": null});
-    let method = call.new_record("payment_method", fields)?;
-    Ok(Body::of(call.books.records.put(method)))
-}
-
-pub(crate) fn attach_payment_method(call: &mut Call) -> Outcome {
-    let customer = customers::required(call)?;
-    let method = call.record("payment_method", call.id)?;
-    Ok(method.with(json!({"customer": customer})).store(call, "payment_method.attached"))
 }
 
 pub(crate) fn create_file(call: &mut Call) -> Outcome {

@@ -84,11 +84,11 @@ fn refund(call: &mut Call) -> Result<Arc<Refund>, Error> {
     let amount = allowed_amount(&charge, asked)?;
 
     charge.refunded += amount;
-    if charge.captured > 0 {
-        call.books.credit(&charge.terms.currency, -amount);
-    }
     let charge = call.books.charges.put(charge);
     let refund = record(call, charge.clone(), amount, reason, labels);
+    if charge.captured > 0 {
+        call.credit("refund", &refund.id, &charge.terms.currency, -amount);
+    }
     let currency = &charge.terms.currency;
     let movement = call.moved(MovementKind::Refund, &refund.id, amount, currency, &refund.labels);
     movement.customer = charge.terms.customer.clone();

@@ -27,7 +27,7 @@ pub(crate) fn create(call: &mut Call) -> Outcome {
         reversal_count: 0,
         latest_reversals: Vec::new(),
     });
-    call.books.credit(&transfer.currency, -amount);
+    call.credit("transfer", &transfer.id, &transfer.currency, -amount);
     let movement = call.moved(
         MovementKind::Transfer,
         &transfer.id,
@@ -62,7 +62,7 @@ pub(crate) fn reverse(call: &mut Call) -> Outcome {
         transfer: transfer.id.clone(),
         labels,
     });
-    call.books.credit(&transfer.currency, amount);
+    call.credit("transfer_refund", &reversal.id, &transfer.currency, amount);
     let movement = call.moved(
         MovementKind::Reversal,
         &reversal.id,

@@ -1,6 +1,7 @@
 //! What is stored of each kind of object, and the JSON that it shows.
 
 pub(super) mod account;
+pub(super) mod balance_transaction;
 pub(super) mod charge;
 pub(super) mod customer;
 pub(super) mod event;

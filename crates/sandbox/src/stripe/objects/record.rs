@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::{
-    fields::Text,
+    fields::{Fields, Text},
     stripe::{error::Error, ids::new_id, labels::Labels, row::Row},
 };
 
@@ -11,24 +11,44 @@ use crate::{
 pub(crate) const KINDS: &[(&str, &str, &str)] = &[
     ("application_fees", "application_fee", "fee"),
     ("application_fees/*/refunds", "fee_refund", "fr"),
+    ("billing_portal/sessions", "billing_portal.session", "bps"),
     ("checkout/sessions", "checkout.session", "cs_test"),
     ("credit_notes", "credit_note", "cn"),
     ("customers/*/balance_transactions", "customer_balance_transaction", "cbtxn"),
+    ("customers/*/payment_methods", "payment_method", "pm"),
     ("files", "file", "file"),
     ("invoiceitems", "invoiceitem", "ii"),
     ("invoices", "invoice", "in"),
     ("payment_methods", "payment_method", "pm"),
     ("prices", "price", "price"),
+    ("products", "product", "prod"),
+    ("products/*/features", "product_feature", "prodft"),
+    ("setup_intents", "setup_intent", "seti"),
+    ("subscription_items", "subscription_item", "si"),
     ("subscriptions", "subscription", "sub"),
     ("topups", "topup", "tu"),
 ];
-const FILTERS: &[&str] = &["object", "charge", "customer", "fee", "invoice", "status"];
+const FILTERS: &[&str] = &[
+    "object",
+    "charge",
+    "customer",
+    "fee",
+    "invoice",
+    "lookup_key",
+    "payment_intent",
+    "product",
+    "status",
+    "subscription",
+    "type",
+];
 
 #[derive(Clone)]
 pub(crate) struct Record {
     pub(crate) id: Text,
     created: i64,
     pub(crate) labels: Labels,
+    /// The parameters that made it, where they are needed later. No answer shows them.
+    pub(crate) asked: Fields,
     fields: Map<String, Value>,
 }
 
@@ -44,7 +64,10 @@ impl Row for Record {
     fn filters(&self) -> Vec<(&'static str, Option<Text>)> {
         let is_pending = self.text("invoice").is_none();
         let pending = self.is("object", "invoiceitem").then(|| is_pending.to_string().into());
-        FILTERS.iter().map(|name| (*name, self.text(name))).chain([("pending", pending)]).collect()
+        let active = self.fields.get("active").map(|active| active.to_string().into());
+        let others =
+            [("pending", pending), ("active", active), ("subscription", self.subscription())];
+        FILTERS.iter().map(|name| (*name, self.text(name))).chain(others).collect()
     }
 
     fn listed(&self) -> bool {
@@ -63,7 +86,13 @@ impl Record {
     pub(crate) fn new(object: &str, created: i64, fields: Value) -> Self {
         let prefix = KINDS.iter().find(|kind| kind.1 == object).map_or(object, |kind| kind.2);
         let id = new_id(prefix);
-        let blank = Self { id, created, labels: Labels::default(), fields: Map::new() };
+        let blank = Self {
+            id,
+            created,
+            labels: Labels::default(),
+            asked: Fields::default(),
+            fields: Map::new(),
+        };
         blank.with(json!({"object": object})).with(fields)
     }
 
@@ -72,6 +101,10 @@ impl Record {
             self.fields.extend(fields);
         }
         self
+    }
+
+    pub(crate) fn field(&self, name: &str) -> &Value {
+        self.fields.get(name).unwrap_or(&Value::Null)
     }
 
     pub(crate) fn text(&self, name: &str) -> Option<Text> {
