@@ -296,3 +296,27 @@ def test_the_demo_opens_onto_a_filled_dashboard(page):
         finally:
             page.close()
             demo.terminate()
+
+
+def test_the_observe_page_leads_from_a_suggestion_to_enforcing(page, proxy):
+    sign_in(page, proxy)
+    go_to(page, "Keys")
+    press(page, "New key")
+    page.get_by_label("Name", exact=True).fill("billing")
+    page.get_by_role("combobox", name="Duplicates").select_option("observe")
+    agree(page, "Create key")
+    secret = page.get_by_text(re.compile("^rk_test_Onceward")).inner_text()
+    agree(page, "Done")
+    assert charge(proxy, secret) == "forwarded"
+
+    go_to(page, "Observe")
+    expect(page.get_by_text("Everything that the vendor's secret can do")).to_be_visible()
+    press(page, "Suggest a policy")
+    expect(page.get_by_role("dialog")).to_contain_text("Allow 1 operation: charges.create")
+    page.get_by_label("Cap amount").first.fill("100")
+    agree(page, "Apply")
+    press(page, "Enforce billing")
+    agree(page, "Enforce")
+    expect(page.get_by_text("billing now enforces the rule.")).to_be_visible()
+    verdicts = [charge(proxy, secret, order) for order in ("1001", "1002", "1003")]
+    assert verdicts == ["replayed", "forwarded", "refused"]

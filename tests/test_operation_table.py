@@ -1,4 +1,4 @@
-"""Holds Stripe's operation table against the installed SDK, so a new endpoint fails here."""
+"""Holds Stripe's operation table against the SDK and the spec, so a new endpoint fails here."""
 
 import ast
 import importlib
@@ -12,7 +12,7 @@ import pytest
 import stripe
 from stripe._request_options import RequestOptions
 
-from harness.stripe_spec import table_lines
+from harness.stripe_spec import spec_paths, table_lines
 
 
 class Endpoint(NamedTuple):
@@ -21,19 +21,12 @@ class Endpoint(NamedTuple):
     name: str
 
 
-# Paths that Stripe serves and the SDK's services do not call, named after their equivalent.
-ALIASES = {
-    Endpoint(*line.split())
-    for line in """\
-    POST /v1/accounts/{}/bank_accounts        accounts.external_accounts.create
-    POST /v1/application_fees/{}/refund       application_fees.refunds.create
-    POST /v1/charges/{}/dispute/close         disputes.close
-    POST /v1/charges/{}/refund                refunds.create
-    POST /v1/charges/{}/refunds               refunds.create
-    POST /v1/customers/{}/subscriptions       subscriptions.create
-    POST /v1/customers/{}/subscriptions/{}    subscriptions.update
-    POST /v1/external_accounts/{}             accounts.external_accounts.update
-    POST /v1/terminal/refunds                 terminal.refunds.create""".splitlines()
+# Paths that neither the SDK's services nor the spec have.
+ELSEWHERE = {
+    ("POST", "/oauth/deauthorize"),
+    ("POST", "/oauth/token"),
+    ("GET", "/v1/subscription_items/{}/usage_record_summaries"),
+    ("POST", "/v1/subscription_items/{}/usage_records"),
 }
 
 # The SDK sends this request under two names, and the table has one row for a request.
@@ -103,11 +96,20 @@ def test_the_walk_reaches_every_path_in_the_sdk(sdk):
 
 
 def test_every_endpoint_has_a_row_under_the_sdks_name(sdk, rows):
-    assert (sdk.keys() | ALIASES) - {endpoint for endpoint, _ in rows} == SECOND_NAMES
+    assert sdk.keys() - {endpoint for endpoint, _ in rows} == SECOND_NAMES
 
 
-def test_every_row_is_in_the_sdk_or_a_listed_alias(sdk, rows):
-    assert {endpoint for endpoint, _ in rows} - sdk.keys() - ALIASES == set()
+def test_the_rows_are_the_requests_of_the_sdk_and_the_spec(sdk, rows):
+    spec = {(method.upper(), path) for path, methods in spec_paths().items() for method in methods}
+    known = {endpoint[:2] for endpoint in sdk} | spec | ELSEWHERE
+    assert {endpoint[:2] for endpoint, _ in rows} == known
+
+
+def test_a_second_path_is_no_way_around_its_operations_class(sdk, rows):
+    own = {endpoint.name: columns[0] for endpoint, columns in rows if endpoint in sdk}
+    differing = {e.path for e, (kind, *_) in rows if own.get(e.name, kind) != kind}
+    # Its path names the charge, so the dispute's amount cannot be read.
+    assert differing == {"/v1/charges/{}/dispute/close"}
 
 
 def test_rows_are_sorted_and_no_request_has_two(rows):

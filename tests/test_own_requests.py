@@ -121,8 +121,10 @@ def key_on_a_new_account(proxy, stripe, row):
 
 
 def paths_to(verb, rows, made):
-    resources = {row.name.rpartition(".")[0] for row in made}
-    return {row.path for row in rows if row.name in {f"{own}.{verb}" for own in resources}}
+    """An operation's own path is its shortest."""
+    names = {f"{row.name.rpartition('.')[0]}.{verb}" for row in made}
+    longest_first = sorted(rows, key=lambda row: -row.path.count("/"))
+    return set({row.name: row.path for row in longest_first if row.name in names}.values())
 
 
 def test_what_it_reads_to_settle_an_unknown_outcome(rows, stripe, proxy):

@@ -50,11 +50,14 @@ def table_lines() -> list[list[str]]:
     return [line for line in lines if line]
 
 
-def rows_in_the_spec() -> list[Row]:
-    """The spec leaves out v2."""
+def spec_paths() -> dict[str, Any]:
+    """By path, with `{}` for each id. The spec leaves out v2."""
     spec = json.loads(built("tests/sdk/go/target/spec3.json").read_bytes())
-    paths = {re.sub(r"\{\w+\}", "{}", path): methods for path, methods in spec["paths"].items()}
-    rows = []
+    return {re.sub(r"\{\w+\}", "{}", path): methods for path, methods in spec["paths"].items()}
+
+
+def rows_in_the_spec() -> list[Row]:
+    paths, rows = spec_paths(), []
     for method, path, name, kind, owners, *rules in table_lines():
         if operation := paths.get(path, {}).get(method.lower()):
             ruled = dict(rule.split("=") for cell in rules for rule in cell.split(","))

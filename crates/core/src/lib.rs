@@ -1,8 +1,8 @@
 //! Onceward's decisions: money, policy, the duplicate rule and the ledger.
 //!
 //! Nothing here does I/O, reads a clock or knows a vendor. Each module uses only those before it:
-//! `values`, `access`, `calls`, `records`, `storage`, [`ledger`], [`rule`], [`machine`]. [`spend`] is
-//! for reports, and nothing else here uses it.
+//! `values`, `access`, `calls`, `records`, `storage`, [`ledger`], [`rule`], [`machine`]. [`spend`] and
+//! [`suggestion`] are for reports, and nothing else here uses them.
 
 mod access;
 mod calls;
@@ -12,6 +12,7 @@ mod records;
 pub mod rule;
 pub mod spend;
 mod storage;
+pub mod suggestion;
 #[cfg(test)]
 mod testing;
 mod values;

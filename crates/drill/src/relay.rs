@@ -94,7 +94,10 @@ impl Relay {
             vendor.describe(request.clone(), &Context::new(&account, needs, &from)).await;
         let content = match description.effect {
             Effect::NeedsRead(_) => return Err("the sandbox did not answer a look-up".into()),
-            Effect::Moves(movement) => movement.content.clone(),
+            // Equal usage is ordinary, so two reports prove no duplicate.
+            Effect::Moves(movement) => {
+                movement.content.clone().filter(|own| own.kind != onceward_core::Kind::Usage)
+            }
             Effect::Read | Effect::Write { .. } | Effect::Missing(_) | Effect::Refused(_) => None,
         };
         let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH)?;

@@ -184,8 +184,14 @@ impl<'a> Planner<'a> {
                 checks::narrows(&policy.allow, &own.policy.allow, name)
             })
         };
-        let start = checks::starting_policy(vendor, parent.map(|(_, own)| &own.policy))?;
-        let policy = self.text.patch(&written.section, check)?.onto(start);
+        let patch = self.text.patch(&written.section, check)?;
+        // A file that gives no list never widens a key that exists.
+        let is_open =
+            self.keys.get(name.get_ref()).is_none_or(|old| old.policy.allows_everything());
+        let mode = patch.duplicates.as_ref().filter(|_| is_open).map(|own| own.mode);
+        let parents = parent.map(|(_, own)| &own.policy);
+        let policy =
+            patch.onto(checks::starting_policy(vendor, parents, mode.unwrap_or_default())?);
         check(&policy).map_err(|why| self.text.at(name.span(), why))?;
         Ok(Wanted {
             account: account.name.clone(),

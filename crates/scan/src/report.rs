@@ -159,7 +159,8 @@ impl<'a> Report<'a> {
 }
 
 fn create_key(currencies: &[Totals]) -> Option<String> {
-    let cap = |own: &Totals| format!(" --cap {}{}/month", own.suggested_cap, own.currency);
+    let cap =
+        |own: &Totals| format!(" --expected-monthly {}{}", own.expected_monthly, own.currency);
     let caps: String = currencies.iter().map(cap).collect();
     (!caps.is_empty()).then(|| format!("onceward keys create billing --mode observe{caps}"))
 }

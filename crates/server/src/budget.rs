@@ -17,6 +17,8 @@ const fn per_second(rate: u32, burst: u32) -> Quota {
 const ALL_READS: Quota = per_second(10, 20);
 /// This leaves some to calls that are waiting.
 const BACKGROUND_READS: Quota = per_second(8, 5);
+/// Of prices, which a call is waiting for. No second has more than 24.
+const CATALOGUE_READS: Quota = per_second(14, 10);
 const ASK_AGAIN_AFTER: Duration = Duration::from_millis(50);
 const PAUSE_WHEN_LIMITED: Duration = Duration::from_secs(2);
 const MOST_PAUSED: usize = 1_000;
@@ -24,13 +26,15 @@ const MOST_PAUSED: usize = 1_000;
 pub(crate) struct Budgets {
     all: DefaultKeyedRateLimiter<AccountId>,
     background: DefaultKeyedRateLimiter<AccountId>,
+    catalogue: DefaultKeyedRateLimiter<AccountId>,
     paused_until: Cache<AccountId, Instant>,
 }
 
 impl Default for Budgets {
     fn default() -> Self {
-        let [all, background] = [ALL_READS, BACKGROUND_READS].map(RateLimiter::keyed);
-        Self { all, background, paused_until: Cache::new(MOST_PAUSED) }
+        let [all, background, catalogue] =
+            [ALL_READS, BACKGROUND_READS, CATALOGUE_READS].map(RateLimiter::keyed);
+        Self { all, background, catalogue, paused_until: Cache::new(MOST_PAUSED) }
     }
 }
 
@@ -51,6 +55,12 @@ impl Budgets {
             sleep(ASK_AGAIN_AFTER).await;
         }
         self.take(account).await;
+    }
+
+    pub(crate) async fn take_for_catalogue(&self, account: AccountId) {
+        while self.catalogue.check_key(&account).is_err() {
+            sleep(ASK_AGAIN_AFTER).await;
+        }
     }
 
     /// The vendor has said that it is being asked too much.

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use http::Uri;
 use onceward_core::{
-    Cap, Currency, Decimal, Invalid, Kind, Limit, PartyKind, Pattern, Policy, WrittenGuidance,
-    rule::flow::MOST_FLOWS,
+    Cap, Currency, Decimal, Invalid, Kind, Limit, Mode, PartyKind, Pattern, Policy,
+    WrittenGuidance, rule::flow::MOST_FLOWS,
 };
 use onceward_vendors::Vendor;
 
@@ -15,9 +15,14 @@ const MOST_CAPS: usize = 100;
 const MOST_PATTERNS: usize = 1_000;
 
 /// What a new key has wherever it is given nothing else.
-pub fn starting_policy(vendor: &dyn Vendor, parent: Option<&Policy>) -> Result<Policy, Invalid> {
+pub fn starting_policy(
+    vendor: &dyn Vendor,
+    parent: Option<&Policy>,
+    mode: Mode,
+) -> Result<Policy, Invalid> {
     let allow = match parent {
         Some(parent) => parent.allow.clone(),
+        None if mode == Mode::Observe => vec![Pattern::Everything],
         None => vendor.default_allow().iter().map(|own| own.parse()).collect::<Result<_, _>>()?,
     };
     Ok(Policy { allow, ..Policy::default() })
@@ -73,13 +78,34 @@ fn flow_entries(entries: &[WrittenGuidance]) -> Result<(), Invalid> {
 }
 
 pub fn pattern(pattern: &Pattern, vendor: &dyn Vendor) -> Result<(), Invalid> {
-    if vendor.has_operation(pattern) {
+    if !matches!(pattern, Pattern::Name(_)) || vendor.has_operation(pattern) {
         return Ok(());
     }
     let (name, examples) = (vendor.name(), vendor.default_allow().join(", "));
     Err(Invalid(format!(
         "`{pattern}` matches no operation of {name}; use its SDK's names, such as {examples}"
     )))
+}
+
+/// An allow-list with these entries added and those removed.
+pub fn edited(
+    mut allow: Vec<Pattern>,
+    added: &[Pattern],
+    removed: &[Pattern],
+) -> Result<Vec<Pattern>, Invalid> {
+    let absent = removed.iter().find(|own| !allow.contains(own));
+    allow.retain(|own| !removed.contains(own));
+    for pattern in added {
+        allow.extend((!allow.contains(pattern)).then(|| pattern.clone()));
+    }
+    for pattern in removed {
+        if let Some(wider) = allow.iter().find(|own| own.includes(pattern)) {
+            return Err(Invalid(format!(
+                "`{wider}` would still allow `{pattern}`; remove that too, and add what should stay"
+            )));
+        }
+    }
+    absent.map_or(Ok(allow), |own| Err(Invalid(format!("the allow-list has no entry `{own}`"))))
 }
 
 pub fn narrows(child: &[Pattern], parent: &[Pattern], parent_name: &str) -> Result<(), Invalid> {

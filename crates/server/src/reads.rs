@@ -6,7 +6,7 @@ use std::{
 };
 
 use onceward_core::{
-    Account, AccountId, Answer, Claim, ClaimId, Request, Time,
+    Account, AccountId, Answer, Claim, ClaimId, Digest, Request, Time,
     machine::{Conclusion, Miss, Reading, Urgency},
 };
 use onceward_host::now;
@@ -19,7 +19,7 @@ use crate::{
     upstream::{Outgoing, READ_WITHIN},
 };
 
-const MOST_CACHED: usize = 1_000;
+const MOST_CACHED: usize = 5_000;
 /// For a read that a call cannot do without.
 const WAITS_FOR_BUDGET: Duration = Duration::from_secs(20);
 
@@ -38,7 +38,7 @@ impl From<Urgency> for Pace {
 
 pub(crate) struct SharedReads {
     /// Answers that change slowly, such as a price list, each with the end of its life.
-    answers: Cache<(AccountId, String), (Time, Answer)>,
+    answers: Cache<(AccountId, Digest), (Time, Answer)>,
     /// Only while they are under way: twins that want one claim read again share that read.
     refreshes: Cache<ClaimId, Result<Reading, Miss>>,
 }
@@ -67,9 +67,13 @@ impl<'a> AccountReader<'a> {
         Self { node, vendor, account, pace, has_begun: AtomicBool::new(false) }
     }
 
-    async fn has_budget(&self) -> bool {
+    async fn has_budget(&self, is_of_catalogue: bool) -> bool {
         let (budgets, account) = (&self.node.budgets, self.account.id);
         match self.pace {
+            // One call can name a hundred prices.
+            Pace::Unmetered if is_of_catalogue => {
+                timeout(WAITS_FOR_BUDGET, budgets.take_for_catalogue(account)).await.is_ok()
+            }
             Pace::Unmetered => true,
             // Once a search has begun, its pages would be lost if it stopped.
             Pace::Metered(Urgency::Optional) if !self.has_begun.swap(true, Ordering::Relaxed) => {
@@ -87,13 +91,12 @@ impl<'a> AccountReader<'a> {
 
     async fn ask(&self, request: Request) -> Option<Answer> {
         let Self { node, vendor, account, .. } = *self;
-        let cached =
-            vendor.cache_for(&request).map(|span| ((account.id, request.target.clone()), span));
+        let cached = vendor.cache_for(&request).map(|span| ((account.id, name_of(&request)), span));
         let known = cached.as_ref().and_then(|(name, _)| node.shared_reads.answers.get(name));
         if let Some((_, answer)) = known.filter(|(until, _)| now() < *until) {
             return Some(answer);
         }
-        self.has_budget().await.then_some(())?;
+        self.has_budget(cached.is_some()).await.then_some(())?;
         let outgoing = Outgoing {
             request,
             spool: None,
@@ -112,6 +115,11 @@ impl<'a> AccountReader<'a> {
         }
         (answer.is_success() || matches!(answer.status, 400..=404)).then_some(answer)
     }
+}
+
+/// Its headers say which connected account and which API version it is for.
+fn name_of(read: &Request) -> Digest {
+    Digest::of(read.headers.iter().flat_map(<[_; 2]>::from).chain([read.target.as_str()]))
 }
 
 impl Reader for AccountReader<'_> {

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use onceward_core::{
-    Answer, ClientKey, Code, Content, Cost, Counterparty, Digest, Direction, Effect, Field, Kind,
-    Movement, Price, Refusal, Request, Role,
+    Answer, ClientKey, Content, Cost, Counterparty, Description, Digest, Direction, Effect,
+    Endpoint, Field, Kind, Movement, Party, Price, Refusal, Request, Role,
 };
 use serde_json::{Map, Value};
 
-use crate::{Listing, Presentation, form::malformed};
+use crate::{
+    Listing, Presentation, Vendor,
+    form::{self, malformed},
+};
 
 pub(crate) const IDEMPOTENCY_KEY: &str = "idempotency-key";
 const MOST_KEY_CHARS: usize = 256;
@@ -66,29 +69,42 @@ impl<Class> Route<Class> {
 pub(crate) fn find<'a, Class>(
     table: &'static [Route<Class>],
     request: &'a Request,
-) -> Result<(&'static Route<Class>, Vec<&'a str>), Refusal> {
-    let fit =
-        |route: &'static Route<Class>| Some((route, route.ids(&request.method, request.path())?));
-    table.iter().find_map(fit).ok_or_else(unknown_endpoint)
+) -> Option<(&'static Route<Class>, Vec<&'a str>)> {
+    table.iter().find_map(|route| Some((route, route.ids(&request.method, request.path())?)))
 }
 
-pub(crate) fn unknown_endpoint() -> Refusal {
-    let message = "No scoped key may call this endpoint, since Onceward cannot limit what it \
-                   spends or hands out. Call the vendor directly for this.";
-    Refusal::new(Code::OperationNotAllowed, message)
+/// An endpoint that the vendor's table lacks could concern anyone. Its key says whether it passes.
+pub(crate) fn unknown_endpoint(
+    description: &mut Description,
+    vendor: &dyn Vendor,
+) -> Result<Effect, Refusal> {
+    let request = &description.request;
+    if !Endpoint::METHODS.contains(&request.method.as_str()) {
+        return Err(malformed(format!("Use one of {}.", Endpoint::METHODS.join(", "))));
+    }
+    check_is_read_plainly(request)?;
+    for pair in form::pairs(request.query().as_bytes()) {
+        if pair?.0.trim().eq_ignore_ascii_case("_method") {
+            return Err(malformed("`_method` changes how a request is read. Leave it out."));
+        }
+    }
+    description.parties = vendor.party_kinds().iter().copied().map(Party::Unbounded).collect();
+    Ok(if request.method == "GET" { Effect::Read } else { Effect::Write { target: None } })
+}
+
+fn check_is_read_plainly(request: &Request) -> Result<(), Refusal> {
+    let reinterprets = |name: &str| name.contains("-method") || name == "content-encoding";
+    request.headers.iter().find(|(name, _)| reinterprets(name)).map_or(Ok(()), |(name, _)| {
+        Err(malformed(format!("The {name} header changes how a request is read. Leave it out.")))
+    })
 }
 
 /// Drops every other header, since it might change how the vendor reads the request.
 pub(crate) fn keep_headers(request: &mut Request, kept: &[&str]) -> Result<(), Refusal> {
+    check_is_read_plainly(request)?;
     let headers = &mut request.headers;
     if let Some(name) = kept.iter().find(|name| headers.all(name).count() > 1) {
         return Err(malformed(format!("The {name} header is given more than once. Give it once.")));
-    }
-    let reinterprets = |name: &str| name.contains("-method") || name == "content-encoding";
-    if let Some((name, _)) = headers.iter().find(|(name, _)| reinterprets(name)) {
-        return Err(malformed(format!(
-            "The {name} header changes how a request is read. Leave it out."
-        )));
     }
     headers.retain(|name| kept.contains(&name));
     Ok(())

@@ -15,7 +15,12 @@ use proptest::test_runner::{Config, RngSeed};
 
 use crate::{Context, Pending, Reader, Vendor};
 
-pub(crate) const EVERYTHING: Needs = Needs { price: true, customers: true, destinations: true };
+pub(crate) const EVERYTHING: Needs = Needs {
+    price: true,
+    customers: true,
+    destinations: true,
+    leniency: onceward_core::Leniency::Nothing,
+};
 
 pub(crate) fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }

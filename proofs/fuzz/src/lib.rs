@@ -47,7 +47,7 @@ impl Exchange {
     }
 
     pub fn describe(&self, vendor: &dyn Vendor, spool: Option<&Spool>) -> Description {
-        let needs = Needs { price: true, customers: true, destinations: true };
+        let needs = Needs { price: true, customers: true, destinations: true, ..Needs::default() };
         let (account, spooled) = (account(), spool.map(|spool| spool as &dyn Spooled));
         let from = Repeating { answer: &self.answer, reads: Mutex::default() };
         let context = Context { spooled, ..Context::new(&account, needs, &from) };

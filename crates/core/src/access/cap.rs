@@ -25,6 +25,17 @@ named_enum!(pub Direction {
     Out = "out",
 });
 
+named_enum!(
+    #[derive(Default)]
+    pub Counts {
+        /// All that may yet be paid. What has no price is refused.
+        #[default]
+        Strict = "strict",
+        /// What a customer pays in a browser counts once it is paid, and what has no price passes.
+        Paid = "paid",
+    }
+);
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Limit {
     Money(Decimal, Currency),
@@ -42,6 +53,7 @@ pub struct Cap {
     pub direction: Option<Direction>,
     /// Each customer, destination or recipient has this cap to itself.
     pub per_counterparty: bool,
+    pub counts: Counts,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -60,6 +72,8 @@ struct WrittenCap {
     direction: Option<Direction>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     per_counterparty: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    counts: Option<Counts>,
 }
 
 impl Per {
@@ -92,7 +106,17 @@ impl Per {
 
 impl Cap {
     pub fn new(limit: Limit, per: Per) -> Self {
-        Self { limit, per, time_zone: None, direction: None, per_counterparty: false }
+        let counts = Counts::Strict;
+        Self { limit, per, time_zone: None, direction: None, per_counterparty: false, counts }
+    }
+
+    /// The kind of cap for a business's own volume.
+    pub fn monthly_paid(limit: Limit, direction: Direction) -> Self {
+        Self { direction: Some(direction), counts: Counts::Paid, ..Self::new(limit, Per::Month) }
+    }
+
+    pub fn is_strict(&self) -> bool {
+        self.counts == Counts::Strict
     }
 
     pub fn covers(&self, direction: Direction) -> bool {
@@ -124,6 +148,12 @@ impl Cap {
         one.iter().map(Self::measure).eq(other.iter().map(Self::measure))
     }
 
+    /// These caps, after those of `old` that measure something else.
+    pub fn laid_over(new: Vec<Self>, old: &[Self]) -> Vec<Self> {
+        let is_kept = |old: &&Self| new.iter().all(|own| own.measure() != old.measure());
+        [old.iter().filter(is_kept).cloned().collect(), new].concat()
+    }
+
     pub fn zone_named(name: &str) -> Result<TimeZone, Invalid> {
         TimeZone::get(name)
             .map_err(|_| Invalid(format!("`{name}` is not a time zone such as Europe/Paris")))
@@ -143,10 +173,10 @@ impl fmt::Display for Cap {
         }
         let each = if self.per_counterparty { " per counterparty" } else { "" };
         write!(f, "{each} per {}", self.per)?;
-        match self.time_zone.as_ref().and_then(TimeZone::iana_name) {
-            Some(zone) => write!(f, " ({zone})"),
-            None => Ok(()),
-        }
+        let zone = self.time_zone.as_ref().and_then(TimeZone::iana_name);
+        let notes: Vec<&str> =
+            zone.into_iter().chain((!self.is_strict()).then_some("as paid")).collect();
+        if notes.is_empty() { Ok(()) } else { write!(f, " ({})", notes.join(", ")) }
     }
 }
 
@@ -161,19 +191,21 @@ impl TryFrom<WrittenCap> for Cap {
         };
         let time_zone = written.time_zone.as_deref().map(Self::zone_named).transpose()?;
         let WrittenCap { per, direction, per_counterparty, .. } = written;
-        Ok(Self { limit, per, time_zone, direction, per_counterparty })
+        let counts = written.counts.unwrap_or_default();
+        Ok(Self { limit, per, time_zone, direction, per_counterparty, counts })
     }
 }
 
 impl From<Cap> for WrittenCap {
     fn from(cap: Cap) -> Self {
+        let counts = (!cap.is_strict()).then_some(cap.counts);
         let (amount, currency, count) = match cap.limit {
             Limit::Money(amount, currency) => (Some(amount), Some(currency), None),
             Limit::Count(count) => (None, None, Some(count)),
         };
         let time_zone = cap.time_zone.as_ref().and_then(TimeZone::iana_name).map(str::to_owned);
         let Cap { per, direction, per_counterparty, .. } = cap;
-        Self { amount, currency, count, per, time_zone, direction, per_counterparty }
+        Self { amount, currency, count, per, time_zone, direction, per_counterparty, counts }
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    access::Policy,
+    access::{Endpoint, Policy},
     values::{AccountId, Digest, KeyId, Time, named_enum},
 };
 
@@ -34,6 +34,11 @@ impl Key {
     /// When it was revoked or expires, whichever is first.
     pub fn ends_at(&self) -> Option<Time> {
         self.revoked_at.into_iter().chain(self.expires_at).min()
+    }
+
+    /// By its id, which needs no quoting and is never another key's.
+    pub(crate) fn command_to_allow(&self, call: &Endpoint<'_>) -> String {
+        format!("`onceward keys update {} --add-allow '{}'`", self.id, call.pattern())
     }
 
     pub fn counter(&self, what: Counted) -> Digest {

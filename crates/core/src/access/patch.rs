@@ -13,9 +13,9 @@ use crate::access::{
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PolicyPatch {
-    /// A new key starts with its parent's, or else with the vendor's default.
+    /// A new key starts with its parent's, or `*` if it observes, or else the vendor's default.
     pub allow: Option<Vec<Pattern>>,
-    /// Required of a new key, so that having none is a choice.
+    /// Required of a new key that does not observe, so that having none is a choice.
     pub caps: Option<Vec<Cap>>,
     /// A child has its parent's.
     pub duplicates: Option<DuplicatesPatch>,

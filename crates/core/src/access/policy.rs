@@ -1,13 +1,13 @@
 //! What a scoped key may do, and how its duplicates are judged.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    access::{Cap, Per, Scope, WrittenGuidance},
-    values::{Currency, Decimal, Invalid, Span, Time, named_enum, text_serde},
+    access::{Cap, Endpoint, Pattern, Per, Scope, WrittenGuidance},
+    values::{Currency, Decimal, Invalid, Span, Time, named_enum},
 };
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -45,10 +45,6 @@ pub struct Breaker {
     pub duplicates: Option<u32>,
     pub per: Span,
 }
-
-/// An operation's name, with `*` allowed for its last part.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Pattern(String);
 
 named_enum!(
     #[derive(Default)]
@@ -160,13 +156,22 @@ impl Windows {
 }
 
 impl Policy {
-    pub fn allows(&self, operation: &str) -> bool {
-        self.allow.iter().any(|pattern| pattern.matches(operation))
+    pub fn allows(&self, call: &Endpoint<'_>) -> bool {
+        self.allow.iter().any(|pattern| pattern.covers(call))
     }
 
     /// Allows it without a wildcard.
-    pub fn names(&self, operation: &str) -> bool {
-        self.allow.iter().any(|pattern| pattern.0 == operation)
+    pub fn names(&self, call: &Endpoint<'_>) -> bool {
+        self.allow.iter().any(|pattern| pattern.names(call))
+    }
+
+    /// Allows it even if it is sensitive.
+    pub fn entrusts(&self, call: &Endpoint<'_>) -> bool {
+        self.allows_everything() || self.names(call)
+    }
+
+    pub fn allows_everything(&self) -> bool {
+        self.allow.contains(&Pattern::Everything)
     }
 
     /// All that can be checked without knowing the vendor.
@@ -209,73 +214,10 @@ impl Duplicates {
     }
 }
 
-impl Pattern {
-    /// Whether it matches every operation that `other` does.
-    pub fn includes(&self, other: &Self) -> bool {
-        self.matches(&other.0)
-    }
-
-    pub fn matches(&self, operation: &str) -> bool {
-        match self.0.strip_suffix(".*") {
-            Some(resource) => operation.rsplit_once('.').is_some_and(|(own, _)| own == resource),
-            None => self.0 == operation,
-        }
-    }
-}
-
-impl fmt::Display for Pattern {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl FromStr for Pattern {
-    type Err = Invalid;
-
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        let name = text.trim();
-        match name.rsplit_once('.') {
-            Some((resource, last))
-                if !resource.contains('*') && (last == "*" || !last.contains('*')) =>
-            {
-                Ok(Self(name.to_ascii_lowercase()))
-            }
-            _ => Err(Invalid(format!(
-                "`{text}` is not an operation such as charges.create or payment_intents.*"
-            ))),
-        }
-    }
-}
-
-text_serde!(Pattern);
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::testing::{World, check};
-
-    #[test]
-    fn a_star_stands_for_the_last_part_alone() {
-        let table = [
-            ("charges.*", "charges.create", true),
-            ("charges.create", "charges.create", true),
-            ("charges.create", "charges.capture", false),
-            ("customers.*", "customers.balance_transactions.create", false),
-            ("payment.*", "payment_intents.create", false),
-        ];
-        for (pattern, operation, matches) in table {
-            assert_eq!(pattern.parse::<Pattern>().unwrap().matches(operation), matches);
-        }
-        for bad in ["*", "charges", "*.create", "charges.cre*"] {
-            assert!(bad.parse::<Pattern>().is_err(), "{bad}");
-        }
-    }
-
-    #[test]
-    fn a_star_includes_a_name_and_no_name_a_star() {
-        let [star, name] = ["a.*", "a.b"].map(|text| text.parse::<Pattern>().unwrap());
-        assert!(star.includes(&name) && star.includes(&star) && !name.includes(&star));
-    }
 
     #[test]
     fn a_policy_that_could_not_work_is_refused() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    access::Party,
+    access::{Endpoint, Party},
     calls::{Content, Cost, Price, Refusal, SecurityCodes},
     values::{Answer, CallId, Digest, KeyId, Money, NodeId, Request, Time},
 };
@@ -42,6 +42,20 @@ pub struct Needs {
     pub customers: bool,
     /// Where money or a message goes, and whom a message is from.
     pub destinations: bool,
+    pub leniency: Leniency,
+}
+
+/// How much a call may leave unknown, and still pass. Each takes in those before it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Leniency {
+    #[default]
+    Nothing,
+    /// No strict cap or approval depends on it.
+    Price,
+    /// Whatever a failed look-up would have shown. The key observes, and has no scope to check.
+    LookUps,
+    /// Even what it asks for. The key observes, and may do anything.
+    Meaning,
 }
 
 impl Needs {
@@ -122,6 +136,9 @@ pub struct Movement {
     /// Present if its price is a sum of parts, as an invoice's is. These are the parts' ids.
     #[serde(default)]
     pub parts: Option<Vec<String>>,
+    /// It only lets a customer pay, in a browser.
+    #[serde(default)]
+    pub waits_for_payer: bool,
 }
 
 /// What a success means for earlier payments.
@@ -162,6 +179,16 @@ impl Description {
             introduces: None,
             effect: Effect::Refused(refusal),
         }
+    }
+
+    pub fn endpoint(&self) -> Endpoint<'_> {
+        let Self { request, operation, .. } = self;
+        Endpoint { method: &request.method, path: request.path(), operation: *operation }
+    }
+
+    /// Whether it was turned down before it was known which endpoint it is for.
+    pub(crate) fn is_unread(&self) -> bool {
+        self.operation.is_none() && matches!(self.effect, Effect::Refused(_))
     }
 
     /// Where earlier claims can be. Those of schema 1 are under the namespace as it was spelled.

@@ -26,10 +26,21 @@ named_enum!(
         TopUp = "top_up",
         OutboundPayment = "outbound_payment",
         InboundTransfer = "inbound_transfer",
+        SubscriptionItem = "subscription_item",
+        /// A report of what a customer has used, to be billed later.
+        Usage = "usage",
         /// A text, a call or an e-mail. People do ask for the same one twice.
         Message = "message",
     }
 );
+
+/// The fields of [`Kind::Usage`] that the rule reads.
+pub mod usage {
+    pub const IDENTIFIER: &str = "identifier";
+    pub const QUANTITY: &str = "quantity";
+    /// In seconds since 1970, or as RFC 3339.
+    pub const TIMESTAMP: &str = "timestamp";
+}
 
 impl Kind {
     /// A refund or its like, of which two equal ones are ordinary.
@@ -45,7 +56,7 @@ impl Kind {
     /// What its flow goes by. Finalising an invoice and paying it are one payment.
     pub fn of_flow(self) -> Option<Self> {
         match self {
-            Self::Message => None,
+            Self::Message | Self::Usage => None,
             Self::InvoiceFinalisation => Some(Self::InvoicePayment),
             _ => Some(self),
         }

@@ -6,8 +6,10 @@ mod cost;
 mod refusal;
 mod security_codes;
 
-pub use call::{Aftermath, Call, Caller, ClientKey, Description, Effect, Movement, Needs};
-pub use content::{Alias, Content, Counterparty, Field, Kind, Role};
+pub use call::{
+    Aftermath, Call, Caller, ClientKey, Description, Effect, Leniency, Movement, Needs,
+};
+pub use content::{Alias, Content, Counterparty, Field, Kind, Role, usage};
 pub use cost::{Cost, Price};
 pub use refusal::{Code, Refusal, Verdict};
 pub use security_codes::SecurityCodes;

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use jiff::tz::TimeZone;
 
 use crate::{
-    access::{Cap, Limit, Per},
+    access::{Cap, Counts, Limit, Per},
     calls::Price,
-    records::{Holder, Meter, Reservation, Totals},
+    records::{Holder, Meter, Paid, Reservation, Totals},
     storage::{Lineage, Tx, TxResult},
-    values::{Currency, Digest, Time},
+    values::{Currency, Digest, Span, Time},
 };
 
 /// Stands for every counterparty without an id. They share one total, or a guest would get a new
@@ -20,7 +20,8 @@ impl Meter {
     /// For all counterparties together. A cap per call needs no total.
     pub fn of_cap(holder: Holder, cap: &Cap, at: Time) -> Option<Self> {
         let ((from, until), currency) = (cap.period(at)?, cap.currency().cloned());
-        Some(Self { holder, from, until, currency, direction: cap.direction, counterparty: None })
+        let Cap { direction, counts, .. } = *cap;
+        Some(Self { holder, from, until, currency, direction, counterparty: None, counts })
     }
 
     /// Kept for every key, capped or not, so that its spend can be shown.
@@ -33,11 +34,38 @@ impl Meter {
             currency: Some(currency.clone()),
             direction: None,
             counterparty: None,
+            counts: Counts::Strict,
         })
+    }
+
+    /// What `spent` comes to by the period's end, at the pace since its start or since its holder
+    /// was `born`. The pace is taken over no less than `least`.
+    pub fn at_this_pace(&self, spent: u64, born: Time, now: Time, least: Span) -> Option<u64> {
+        let length = |span: Span| u128::from(span.0.max(0).unsigned_abs());
+        let (seen, left) = (now.since(born.max(self.from)).max(least), self.until.since(now));
+        let more = (u128::from(spent) * length(left)).checked_div(length(seen))?;
+        spent.checked_add(more.try_into().ok()?)
     }
 }
 
 impl Reservation {
+    /// The time whose period counts it, unless that is still to come.
+    pub fn counted_at(&self, counts: Counts) -> Option<Time> {
+        match (counts, self.paid) {
+            (Counts::Strict, _) | (Counts::Paid, Paid::Sent) => Some(self.at),
+            (Counts::Paid, Paid::At(at)) => Some(at),
+            (Counts::Paid, Paid::NotYet) => None,
+        }
+    }
+
+    /// What it adds to each running total of a cap.
+    pub(super) fn meters(&self, holder: Holder, cap: &Cap) -> Vec<(Meter, u64)> {
+        let meter = self.counted_at(cap.counts).and_then(|at| Meter::of_cap(holder, cap, at));
+        let of_party =
+            |(counterparty, used)| Some((Meter { counterparty, ..meter.clone()? }, used));
+        self.uses(cap).into_iter().filter_map(of_party).collect()
+    }
+
     /// How much it uses of a cap, for each counterparty if the cap is about each.
     pub(super) fn uses(&self, cap: &Cap) -> BTreeMap<Option<Digest>, u64> {
         let whole = match (&cap.limit, &self.cost.price) {
@@ -48,7 +76,8 @@ impl Reservation {
             (Limit::Money(..), Price::Unknown(_) | Price::Unpriceable(_)) => None,
         };
         let mut uses = BTreeMap::new();
-        let Some(whole) = whole.filter(|_| cap.covers(self.cost.direction)) else { return uses };
+        let is_counted = cap.covers(self.cost.direction) && self.counted_at(cap.counts).is_some();
+        let Some(whole) = whole.filter(|_| is_counted) else { return uses };
         if !cap.per_counterparty || self.counterparties.is_empty() {
             uses.insert(cap.per_counterparty.then_some(ANYONE), whole);
             return uses;
@@ -96,10 +125,7 @@ fn weigh_one(
     let mut weights = Totals::new();
     for (holder, _, caps) in Lineage::of(tx, reservation.key)?.holders() {
         for cap in supposed.filter(|(own, _)| *own == holder).map_or(caps, |(_, caps)| caps) {
-            let Some(meter) = Meter::of_cap(holder, cap, reservation.at) else { continue };
-            for (counterparty, used) in reservation.uses(cap) {
-                weights.insert(Meter { counterparty, ..meter.clone() }, used);
-            }
+            weights.extend(reservation.meters(holder, cap));
         }
     }
     if let Price::Known(money) = &reservation.cost.price {

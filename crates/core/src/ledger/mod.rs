@@ -3,8 +3,10 @@
 //! Entries are never changed. They are grouped by *subject*, which is one claim, or all calls on
 //! one intent. A subject weighs on a period as much as its largest live reservation in that
 //! period, so an intent that is created, raised, confirmed and captured counts once, and counts
-//! again in a later period. A running total is kept for each [`Meter`].
+//! again in a later period. A cap that counts what is paid leaves a reservation out while its
+//! customer has yet to pay. A running total is kept for each [`Meter`].
 
+mod alerts;
 mod check;
 mod meter;
 
@@ -14,10 +16,11 @@ pub(crate) use check::check;
 pub use meter::{weigh, weigh_supposing};
 
 use crate::{
+    access::Counts,
     calls::Price,
-    records::{Action, Entry, Reservation},
+    records::{Action, Entry, Paid, Reservation, Standing},
     storage::{StoreError, Tx, TxResult},
-    values::{AccountId, ClaimId, Money},
+    values::{AccountId, ClaimId, Money, Time},
 };
 
 /// The reservations of one subject that have not been voided, as they last stood.
@@ -27,6 +30,15 @@ pub fn live<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Reservation
     let latest: BTreeMap<_, _> = in_order.into_iter().map(|e| (e.send(), e)).collect();
     let standing = latest.into_values().filter(|entry| entry.action != Action::Void);
     standing.map(|entry| entry.reservation.clone()).collect()
+}
+
+/// What the vendor showed of a claim's object.
+#[derive(Clone, Copy)]
+pub(crate) struct Found<'a> {
+    pub standing: Standing,
+    /// Its own figure.
+    pub actual: Option<&'a Money>,
+    pub at: Time,
 }
 
 /// One subject's entries, open for more.
@@ -104,24 +116,25 @@ impl Book {
         &mut self,
         tx: &mut dyn Tx,
         claim: ClaimId,
-        actual: Option<&Money>,
+        found: Found<'_>,
     ) -> TxResult<()> {
-        self.restate(tx, Action::Post, claim, actual)
+        self.restate(tx, Action::Post, claim, found)
     }
 
-    /// The first figure that the vendor states later stands.
+    /// The first figure that the vendor states later stands, and so does the first news of payment.
     pub(crate) fn reprice(
         &mut self,
         tx: &mut dyn Tx,
         claim: ClaimId,
-        actual: &Money,
+        found: Found<'_>,
     ) -> TxResult<()> {
-        let is_done =
-            |entry: &Entry| entry.action == Action::Reprice && entry.reservation.claim == claim;
-        if self.entries.iter().any(is_done) {
-            Ok(())
+        let own = || self.entries.iter().filter(|entry| entry.reservation.claim == claim);
+        let is_news =
+            found.actual.is_some() || own().any(|own| own.reservation.paid == Paid::NotYet);
+        if is_news && !own().any(|entry| entry.action == Action::Reprice) {
+            self.restate(tx, Action::Reprice, claim, found)
         } else {
-            self.restate(tx, Action::Reprice, claim, Some(actual))
+            Ok(())
         }
     }
 
@@ -130,19 +143,28 @@ impl Book {
         tx: &mut dyn Tx,
         action: Action,
         claim: ClaimId,
-        actual: Option<&Money>,
+        Found { standing, actual, at }: Found<'_>,
     ) -> TxResult<()> {
-        let restated = |mut reservation: Reservation| {
+        let live = self.live();
+        // If another call on its object has been counted as paid, this is the same payment.
+        let paid_at =
+            live.iter().filter_map(|own| own.counted_at(Counts::Paid)).max().unwrap_or(at);
+        let (mut restated, mut unchecked) = (Vec::new(), None);
+        for old in live.into_iter().filter(|own| own.claim == claim) {
+            let mut new = old.clone();
             if let Some(money) = actual {
-                reservation.cost.price = Price::Known(money.clone());
+                new.cost.price = Price::Known(money.clone());
             }
-            reservation
-        };
-        self.record(
-            tx,
-            action,
-            self.live().into_iter().filter(|own| own.claim == claim).map(restated),
-        )
+            if standing.may_yet_be_paid() {
+                new.paid = Paid::NotYet;
+            } else if standing.has_moved() && old.paid == Paid::NotYet {
+                new.paid = Paid::At(paid_at);
+            }
+            unchecked = (new != old).then(|| new.clone()).or(unchecked);
+            restated.push(new);
+        }
+        self.record(tx, action, restated)?;
+        unchecked.map_or(Ok(()), |own| alerts::alert_once_paid(tx, &own, at))
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{KEY_LIFETIME, LONGEST_DELIVERY, LONGEST_SEND, deliver::miss};
 use crate::{
-    access::Account,
+    access::{Account, Mode},
     records::{Claim, Concern, Delivery, ReviewKind, Standing, State},
     storage::{Lineage, Tx, TxResult},
     values::{AccountId, Span, Time},
@@ -116,5 +116,10 @@ fn is_watched(tx: &mut dyn Tx, claim: &Claim) -> TxResult<bool> {
         && claim.movement.cost.is_some()
         && claim.object.is_some()
         // A resend may have reserved under another key.
-        && (claim.sends > 1 || claim.standing() == Some(Standing::Processing) || Lineage::of(tx, claim.key)?.needs().price))
+        && (claim.sends > 1 || claim.standing() == Some(Standing::Processing) || is_counted(&Lineage::of(tx, claim.key)?)))
+}
+
+/// What an observing key moves is the measure of the caps that are suggested for it.
+fn is_counted(lineage: &Lineage) -> bool {
+    lineage.needs().price || lineage.duplicates().mode == Mode::Observe
 }

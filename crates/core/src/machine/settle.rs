@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     calls::Aftermath,
-    ledger::Book,
+    ledger::{Book, Found},
     records::{Claim, Completion, Concern, Delivery, Reservation, ReviewKind, Standing, State},
     rule::{failure_tags, object_tag, tags_at_sending},
     storage::{Slot, Tx, TxResult},
@@ -233,7 +233,8 @@ fn succeed(
     now: Time,
 ) -> TxResult<()> {
     let account = &*tx.account(claim.account)?;
-    book.post(tx, claim.id, success.actual.as_ref())?;
+    let found = Found { standing: success.standing, actual: success.actual.as_ref(), at: now };
+    book.post(tx, claim.id, found)?;
     if let Some(answer) = &success.answer {
         tx.put_answer(claim.id, Slot::First, answer)?;
     }

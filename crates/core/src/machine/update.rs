@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::attend::store;
 use crate::{
     access::Account,
-    ledger::Book,
+    ledger::{Book, Found},
     records::{Action, Claim, Standing, State},
     rule::object_tag,
     storage::{Slot, Tx, TxResult},
@@ -50,16 +50,15 @@ pub fn update(tx: &mut dyn Tx, before: &Claim, seen: &Reading, now: Time) -> TxR
     let account = tx.account(claim.account)?;
     if old.is_open() && new != old {
         let mut book = Book::open(tx, claim.account, claim.subject)?;
+        let found = Found { standing: new, actual: seen.actual.as_ref(), at: now };
         if is_paid_at_last && book.live().is_empty() {
             count_anyway(tx, &mut book, &mut claim, now)?;
-            book.post(tx, claim.id, seen.actual.as_ref())?;
+            book.post(tx, claim.id, found)?;
         } else if has_bounced {
             // A later attempt on the same intent keeps its room.
             book.void(tx, |own| own.at <= claim.last_sent_at)?;
-        } else if let Some(actual) =
-            seen.actual.as_ref().filter(|_| !new.is_open() || new == Standing::Processing)
-        {
-            book.reprice(tx, claim.id, actual)?;
+        } else if new.has_moved() {
+            book.reprice(tx, claim.id, found)?;
         }
     }
     store(tx, &mut claim, now)?;

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    access::Key,
+    calls::Refusal,
     records::{Concern, ReviewKind},
     values::{Digest, ItemId, Time, redact},
 };
@@ -13,13 +15,29 @@ pub struct Alert {
     pub id: Digest,
     pub at: Time,
     pub text: String,
-    /// The review item that it announces. Absent for an alert about a cap.
+    /// The review item that it announces. Absent for an alert about a cap or a refusal.
     pub review: Option<(ItemId, ReviewKind)>,
+    #[serde(default)]
+    pub is_of_refusal: bool,
 }
 
 impl Alert {
     pub(crate) fn about_cap(period: &[&str], text: String, at: Time) -> Self {
-        Self { id: Digest::of([&text]).and(period), at, text: redact(&text), review: None }
+        let id = Digest::of([&text]).and(period);
+        Self { id, at, text: redact(&text), review: None, is_of_refusal: false }
+    }
+
+    /// One goes out for each key, and each operation or currency.
+    pub(crate) fn about_refusal(key: &Key, what: &str, refusal: &Refusal, at: Time) -> Self {
+        let text = format!("The key `{}` was refused {what}. {}", key.name, refusal.message);
+        let id = Digest::of(["refusal", &key.id.to_string(), what]);
+        Self { id, at, text: redact(&text), review: None, is_of_refusal: true }
+    }
+
+    /// What a message counts it as.
+    pub fn kind(&self) -> &'static str {
+        let other = if self.is_of_refusal { "refused" } else { "cap" };
+        self.review.map_or(other, |(_, kind)| kind.as_str())
     }
 
     /// For an item that has just been opened.
@@ -33,6 +51,7 @@ impl Alert {
             at: *at,
             text: format!("Review ({kind}{amount}): {reason}"),
             review: Some((*item, *kind)),
+            is_of_refusal: false,
         }
     }
 }

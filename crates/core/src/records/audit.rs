@@ -17,6 +17,7 @@ pub struct AuditRow {
     pub key: Option<KeyId>,
     pub method: String,
     pub path: String,
+    /// For an endpoint that the vendor's table lacks, its method and its path without ids.
     pub operation: Option<String>,
     /// The application's.
     pub idempotency_key: Option<String>,

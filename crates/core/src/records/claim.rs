@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     calls::{ClientKey, Movement, Verdict},
-    records::Reservation,
+    records::{Paid, Reservation},
     values::{AccountId, CallId, ClaimId, Digest, ItemId, KeyId, NodeId, Time, named_enum},
 };
 
@@ -195,6 +195,11 @@ impl Standing {
         matches!(self, Self::AwaitingCustomer | Self::Idle | Self::Declined)
     }
 
+    /// Its money has moved or is on its way, and its amount is final.
+    pub fn has_moved(self) -> bool {
+        matches!(self, Self::Done | Self::Processing | Self::Undone)
+    }
+
     /// What it weighs under a cap can still change outside the proxy.
     pub fn is_open(self) -> bool {
         !matches!(self, Self::Done | Self::Undone | Self::Cancelled)
@@ -265,7 +270,8 @@ impl Claim {
     pub(crate) fn reservation(&self, key: KeyId, at: Time) -> Option<Reservation> {
         let (cost, counterparties) = (self.movement.cost.clone()?, self.counterparties.clone());
         let (claim, send) = (self.id, self.sends);
-        Some(Reservation { claim, send, key, at, cost, counterparties, included: Vec::new() })
+        let paid = if self.movement.waits_for_payer { Paid::NotYet } else { Paid::Sent };
+        Some(Reservation { claim, send, key, at, cost, counterparties, included: Vec::new(), paid })
     }
 
     /// The vendor's id if there is one yet, else the proxy's.

@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    access::Direction,
+    access::{Counts, Direction},
     calls::Cost,
     values::{AccountId, ClaimId, Currency, Digest, KeyId, Time},
 };
@@ -26,6 +26,21 @@ pub struct Reservation {
     /// The room that its parts have already taken, as an invoice's items have.
     #[serde(default)]
     pub included: Vec<Reservation>,
+    #[serde(default)]
+    pub paid: Paid,
+}
+
+/// When a cap that counts what is paid takes in a reservation.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Paid {
+    /// As it is sent.
+    #[default]
+    Sent,
+    /// Its customer has yet to pay it.
+    NotYet,
+    /// When it was seen that they had.
+    At(Time),
 }
 
 /// In the order in which they can follow each other.
@@ -79,6 +94,7 @@ pub struct Meter {
     pub currency: Option<Currency>,
     pub direction: Option<Direction>,
     pub counterparty: Option<Digest>,
+    pub counts: Counts,
 }
 
 pub type Totals = BTreeMap<Meter, u64>;

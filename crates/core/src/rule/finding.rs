@@ -5,10 +5,11 @@ use std::cmp::Reverse;
 use super::{
     Basis, Comparison, Difference, Earlier, Inquiry, Object, Profile, Relation, Ruling, compare,
     flow::{Bearing, Sketch},
-    identity, learned_ruling, ruling,
+    identity, learned_ruling, ruling, usage,
 };
 use crate::{
     access::Mode,
+    calls::Kind,
     records::{Claim, Hold, Pairing, Place, Standing, State, Word},
     values::{ClaimId, ItemId, Span, Time, redact},
 };
@@ -113,11 +114,7 @@ pub(super) fn judge(claim: Claim, inquiry: &Inquiry<'_>) -> Option<Finding> {
     let by_identity = inquiry.shares_identity(&claim)?;
     let (first, later) = (Profile::of(&claim)?, index.profile);
     let pair = compare(&first, later, policy.trust_client_keys);
-    let object = match (&first.content.confirms, &later.content.confirms) {
-        (None, None) => Object::Made,
-        (_, Some(named)) if Some(named) == claim.object.as_ref() => Object::Named,
-        _ => Object::Another,
-    };
+    let object = object_of(&claim, &first, later);
     let words = inquiry.words_on(&claim, &pair);
     let has_held = words.iter().any(|word| *word != Word::Released);
     let is_confirmed = pair.is_for_the_same
@@ -137,6 +134,9 @@ pub(super) fn judge(claim: Claim, inquiry: &Inquiry<'_>) -> Option<Finding> {
         let (since_sent, is_unknown) = (now.since(claim.sent_at), !claim.is_settled());
         let earlier = Earlier { since_sent, since_seen, is_unknown, has_held, object };
         let (found, basis) = match object {
+            _ if !by_identity && pair.kind == Kind::Usage => {
+                (usage::ruling(&claim, (&first, later), &pair, earlier, &policy.windows), None)
+            }
             _ if !by_identity => learned_ruling(&pair, earlier, &policy.windows, &bearing),
             Object::Another => (Ruling::Hold, None),
             Object::Made | Object::Named => (identity::ruling(&first, later, &pair), None),
@@ -180,6 +180,14 @@ pub(super) fn judge(claim: Claim, inquiry: &Inquiry<'_>) -> Option<Finding> {
         });
     let ruling_once_seen = once_seen.0;
     Some(Finding { claim, pair, ruling, ruling_once_seen, ground, object, bearing, basis, pairing })
+}
+
+fn object_of(claim: &Claim, first: &Profile<'_>, later: &Profile<'_>) -> Object {
+    match (&first.content.confirms, &later.content.confirms) {
+        (None, None) => Object::Made,
+        (_, Some(named)) if Some(named) == claim.object.as_ref() => Object::Named,
+        _ => Object::Another,
+    }
 }
 
 /// A request is no retry of one that arrived after it. Waiting for those too would starve it for as

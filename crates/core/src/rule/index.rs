@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     access::Account,
-    calls::{Alias, Counterparty, Field, Kind, Role},
+    calls::{Alias, Counterparty, Field, Kind, Role, usage},
     records::{Claim, Filing, State},
     values::{Digest, Span, Time},
 };
@@ -199,6 +199,14 @@ impl<'a> Index<'a> {
     /// Finds a plain retry behind a crowd that no cover thins.
     pub(super) fn twin_tag(&self) -> Digest {
         self.group.beside(&["twin"]).beside(&self.profile.lasting_tokens())
+    }
+
+    /// That of the field which a retry of this report would share.
+    pub(super) fn usage_tag(&self) -> Digest {
+        let mark = [usage::IDENTIFIER, usage::TIMESTAMP]
+            .into_iter()
+            .find_map(|name| self.profile.field(name));
+        mark.and_then(|(field, _)| self.field_tag(field)).unwrap_or_else(|| self.twin_tag())
     }
 
     /// For each of the payer's names and each reference that the request's flow has learned.

@@ -5,7 +5,7 @@
 //! | 1. What the application declares | `machine::admit` for keys, `identity` |
 //! | 2. Earlier payments that could be this one | `index`, `search` |
 //! | 3. How two requests relate | `relation`, on what `profile` reads from each |
-//! | 4. The verdict | `verdict`, for each `finding` |
+//! | 4. The verdict | `verdict` or `usage`, for each `finding` |
 //! | 5. What its flow changes in that | `learned_verdict`, on what `flow` has learned |
 
 mod client_key;
@@ -24,6 +24,7 @@ mod reference;
 mod relation;
 mod search;
 mod text;
+mod usage;
 mod verdict;
 
 pub use client_key::KeyChange;

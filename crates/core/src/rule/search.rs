@@ -79,6 +79,12 @@ impl Search<'_> {
     fn by_content(&mut self, tx: &mut dyn Tx) -> TxResult<()> {
         let Inquiry { index, policy: Duplicates { windows, .. }, now, same_key, reach, .. } =
             *self.inquiry;
+        if index.profile.content.kind == Kind::Usage {
+            // Its payer has thousands, of which only these can show a retry.
+            let unseen = tx.unseen(&index.filing(), now - windows.replay_unseen)?;
+            self.examine(tx, unseen)?;
+            return self.until_decided(tx, index.usage_tag(), now - windows.reach(false), FEW);
+        }
         let cold = windows.reach(index.profile.names(Referent::Period));
         let since = now - cold.max(self.further_reach());
         let lasts = now - windows.hold_same_reference();

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use crate::{
-    access::{Account, Cap, Duplicates, Key, PartyKind},
-    calls::Needs,
+    access::{Account, Cap, Duplicates, Endpoint, Key, Mode, PartyKind, Scope},
+    calls::{Leniency, Needs},
     records::Holder,
     storage::{Tx, TxResult},
-    values::KeyId,
+    values::{KeyId, Time},
 };
 
 pub struct Lineage {
@@ -40,28 +40,58 @@ impl Lineage {
         keys.chain([(Holder::Account(account.id), account.name.as_str(), account.caps.as_slice())])
     }
 
+    /// Each as a message calls it, with the time at which it was made, and its caps.
+    pub(crate) fn titled_holders(&self) -> impl Iterator<Item = (Holder, String, Time, &[Cap])> {
+        let made = self.keys().map(|key| ("key", key.created_at));
+        let made = made.chain([("account", self.account.created_at)]);
+        self.holders().zip(made).map(|((holder, name, caps), (kind, at))| {
+            (holder, format!("{kind} `{name}`"), at, caps)
+        })
+    }
+
+    pub fn caps(&self) -> impl Iterator<Item = &Cap> {
+        self.holders().flat_map(|(_, _, caps)| caps)
+    }
+
+    pub fn asks_approval(&self) -> bool {
+        self.keys().any(|key| !key.policy.approval_above.is_empty())
+    }
+
     /// The root's, since a child that judged duplicates its own way could let more through.
     pub fn duplicates(&self) -> &Duplicates {
         &self.ancestors.last().unwrap_or(&self.key).policy.duplicates
     }
 
-    /// Whether every key allows the operation by its exact name.
-    pub fn names(&self, operation: &str) -> bool {
-        self.keys().all(|key| key.policy.names(operation))
+    /// What an operator has to do, unless every key already allows the call by its exact name.
+    pub(crate) fn how_to_name(&self, call: &Endpoint<'_>) -> Option<String> {
+        let key = self.keys().find(|key| !key.policy.names(call))?;
+        Some(format!("name it exactly: {}", key.command_to_allow(call)))
     }
 
     pub fn needs(&self) -> Needs {
         use PartyKind::{Customer, Destination, Phone, Recipient, Sender};
 
-        let caps = || self.holders().flat_map(|(_, _, caps)| caps);
-        let by_party = caps().any(|cap| cap.per_counterparty);
+        let by_party = self.caps().any(|cap| cap.per_counterparty);
         let limits = |kind| by_party || self.keys().any(|key| key.policy.scope.limits(kind));
         // An approval is for an amount and a customer.
-        let asks_approval = self.keys().any(|key| !key.policy.approval_above.is_empty());
-        Needs {
-            price: caps().next().is_some() || asks_approval,
-            customers: limits(Customer) || asks_approval,
-            destinations: [Destination, Phone, Sender, Recipient].into_iter().any(limits),
+        let customers = limits(Customer) || self.asks_approval();
+        let destinations = [Destination, Phone, Sender, Recipient].into_iter().any(limits);
+        let price = self.caps().next().is_some() || self.asks_approval();
+        Needs { price, customers, destinations, leniency: self.leniency(customers || destinations) }
+    }
+
+    fn leniency(&self, needs_parties: bool) -> Leniency {
+        let strict = || self.caps().filter(|cap| cap.is_strict());
+        let is_free =
+            |key: &Arc<Key>| key.policy.allows_everything() && key.policy.scope == Scope::default();
+        if self.asks_approval() || strict().any(|cap| cap.currency().is_some()) {
+            Leniency::Nothing
+        } else if needs_parties || self.duplicates().mode == Mode::Enforce {
+            Leniency::Price
+        } else if strict().next().is_some() || !self.keys().all(is_free) {
+            Leniency::LookUps
+        } else {
+            Leniency::Meaning
         }
     }
 }

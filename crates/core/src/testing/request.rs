@@ -145,6 +145,7 @@ impl Written {
             target,
             is_immediate: !["draft", "cancel"].contains(&kind),
             aftermath,
+            waits_for_payer: kind == "draft",
             part_of: self.get("invoice").map(str::to_owned),
             parts: (kind == "invoice_payment")
                 .then(|| self.get("parts").map(str::to_owned).into_iter().collect()),
@@ -160,7 +161,7 @@ fn role(name: &str) -> Role {
     match name {
         _ if name.starts_with("metadata[") => Role::Metadata,
         "description" => Role::Description,
-        "payment_method" | "card" | "text" => Role::Instrument,
+        "payment_method" | "card" | "text" | "identifier" | "timestamp" => Role::Instrument,
         "return_url" | "expand[0]" => Role::Presentation,
         _ => Role::Setting,
     }

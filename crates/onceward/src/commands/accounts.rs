@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// The policy to suggest for a first key. A live business should observe before it enforces.
-pub(super) const FIRST_STRIPE_POLICY: &str = "--expected-monthly 50000 --mode observe";
+pub(super) const FIRST_STRIPE_POLICY: &str = "--mode observe";
 
 #[derive(Subcommand)]
 pub(crate) enum Accounts {

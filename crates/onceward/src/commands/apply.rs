@@ -128,7 +128,7 @@ async fn make(admin: &AdminClient, Change { name, action, .. }: &Change) -> Resu
         let (name, account) = (name.clone(), Some(account));
         admin.post("/keys", &NewKey { name, account, parent, expires_in: None, policy }).await?
     } else {
-        let change = KeyChange { expires_in: None, policy };
+        let change = KeyChange { policy, ..KeyChange::default() };
         admin.patch(&format!("/keys/{}", segment(name)), &change).await?
     };
     Ok(key.secret)

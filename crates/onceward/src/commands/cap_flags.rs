@@ -2,19 +2,20 @@
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use onceward_core::{Cap, Currency, Decimal, Invalid, Limit, Per};
+use onceward_core::{Cap, Counts, Currency, Decimal, Direction, Invalid, Limit, Per};
 use onceward_vendors::Vendor;
 
 #[derive(Args)]
 pub(crate) struct CapFlags {
-    /// A money cap, as 110usd/month: per call, hour, day, week, month or lifetime. Add /in or /out
-    /// for one direction, and /each for each counterparty. Repeatable
+    /// A strict money cap, as 110usd/month: per call, hour, day, week, month or lifetime. Add /in or /out
+    /// for one direction, /each for each counterparty, and /paid to count as --expected-monthly does. Repeatable
     #[arg(long, value_parser = money_cap, value_name = "CAP")]
     cap: Vec<Cap>,
     /// A cap on the number of payments, messages or recipients, as 100/day. Repeatable
     #[arg(long, value_parser = count_cap, value_name = "CAP")]
     count_cap: Vec<Cap>,
-    /// A monthly cap of this × 1.10, as 50000 (US dollars) or 50000eur
+    /// A monthly cap of this × 1.10 in each direction, as 50000 (US dollars) or 50000eur. What a
+    /// customer pays in a browser counts once it is paid. Repeatable
     #[arg(long, value_parser = expected_amount, value_name = "AMOUNT")]
     expected_monthly: Vec<(Decimal, Currency)>,
     /// Have no cap, on purpose
@@ -34,7 +35,8 @@ impl CapFlags {
                 vendor.decimals(currency).and_then(|decimals| expected.with_headroom(decimals));
             let amount = amount
                 .with_context(|| format!("{} has no amount {expected}{currency}", vendor.name()))?;
-            caps.push(Cap::new(Limit::Money(amount, currency.clone()), Per::Month));
+            let cap = |way| Cap::monthly_paid(Limit::Money(amount, currency.clone()), way);
+            caps.extend([Direction::In, Direction::Out].map(cap));
         }
         let time_zone = self.time_zone.as_deref().map(Cap::zone_named).transpose()?;
         if caps.is_empty() && time_zone.is_some() {
@@ -74,8 +76,13 @@ fn cap(text: &str, limit: impl FnOnce(&str) -> Result<Limit, Invalid>) -> Result
             Err(_) if part.eq_ignore_ascii_case("each") => {
                 std::mem::replace(&mut cap.per_counterparty, true)
             }
+            Err(_) if part.eq_ignore_ascii_case(Counts::Paid.as_str()) => {
+                std::mem::replace(&mut cap.counts, Counts::Paid) == Counts::Paid
+            }
             Err(_) => per
-                .replace(part.parse().map_err(|why| Invalid(format!("{why}, in, out, each")))?)
+                .replace(
+                    part.parse().map_err(|why| Invalid(format!("{why}, in, out, each, paid")))?,
+                )
                 .is_some(),
         };
         if is_repeated {
@@ -108,6 +115,7 @@ mod tests {
         for (text, cap) in [
             ("110usd/month", "110 USD per month"),
             ("110.50 EUR / Day", "110.50 EUR per day"),
+            ("5usd/month/in/paid", "5 USD in per month (as paid)"),
             ("50usd", "50 USD per lifetime"),
             ("50usd/each/day/out", "50 USD out per counterparty per day"),
         ] {

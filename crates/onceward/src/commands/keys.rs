@@ -3,13 +3,16 @@
 use anyhow::{Result, ensure};
 use clap::Subcommand;
 use http::Uri;
-use onceward_core::{Duplicates, Policy, PolicyPatch, Secret, Span, WrittenGuidance, redact};
+use onceward_core::{
+    Cap, Duplicates, Mode, Pattern, Policy, PolicyPatch, Secret, Span, WrittenGuidance, redact,
+};
 use onceward_server::api::{KeyChange, KeyView, List, NewKey, Rotation, Status};
 use serde_json::{Value, json};
 
 use super::{
     accounts,
     policy_flags::{PolicyFlags, as_flags},
+    suggest::Suggest,
 };
 use crate::{
     admin_client::{AdminClient, segment},
@@ -35,9 +38,20 @@ pub(crate) enum Keys {
     /// Change a key's policy. Caps that are given replace all of its caps; its spend stays
     Update {
         key: String,
+        /// Add to the allow-list, and keep the rest of it
+        #[arg(long, value_delimiter = ',', value_name = "OPERATION")]
+        add_allow: Vec<Pattern>,
+        /// Take out of the allow-list, and keep the rest of it
+        #[arg(long, value_delimiter = ',', value_name = "OPERATION")]
+        remove_allow: Vec<Pattern>,
+        /// Replace only the caps of the same kind as those given, and keep the others
+        #[arg(long, conflicts_with = "no_cap")]
+        keep_caps: bool,
         #[command(flatten)]
         policy: PolicyFlags,
     },
+    /// Write the allow-list and the caps that a key's traffic needs
+    Suggest(Suggest),
     /// Give a key a new secret. Its spend stays
     Rotate {
         key: String,
@@ -67,17 +81,20 @@ impl Keys {
             }
             Self::List => settings.show(&admin.get("/keys", &()).await?, listed),
             Self::Show { key } => settings.show(&admin.get(&path(&key, ""), &()).await?, described),
-            Self::Update { key, policy } => {
+            Self::Update { key, add_allow, remove_allow, keep_caps, policy } => {
                 let old: KeyView = admin.get(&path(&key, ""), &()).await?;
                 ensure!(policy.parent.is_none(), "a key keeps the parent that it was made with");
                 let (_, vendor) = accounts::find(admin, Some(&old.account)).await?;
-                let patch = PolicyPatch {
-                    caps: policy.caps.given(vendor)?,
-                    ..policy.change_to(&old.policy)?
-                };
-                let change = KeyChange { expires_in: policy.expires.map(Some), policy: patch };
+                let kept = if keep_caps { old.policy.caps.as_slice() } else { &[] };
+                let caps = policy.caps.given(vendor)?.map(|given| Cap::laid_over(given, kept));
+                let (expires_in, policy) = (
+                    policy.expires.map(Some),
+                    PolicyPatch { caps, ..policy.change_to(&old.policy)? },
+                );
+                let change = KeyChange { expires_in, add_allow, remove_allow, policy };
                 settings.show(&admin.patch(&path(&key, ""), &change).await?, described)
             }
+            Self::Suggest(suggest) => suggest.run(settings, admin).await,
             Self::Rotate { key, grace } => settings
                 .show(&admin.post(&path(&key, "/rotate"), &Rotation { grace }).await?, with_secret),
             Self::Revoke { key } => {
@@ -102,12 +119,17 @@ pub(super) async fn create(
     let (account, vendor) = accounts::find(admin, account_name.as_deref()).await?;
     let duplicates = parent.map(|parent| parent.policy.duplicates).unwrap_or_default();
     let given = policy.change_to(&Policy { duplicates, ..Policy::default() })?;
+    let observes = given.duplicates.as_ref().is_some_and(|own| own.mode == Mode::Observe);
+    let caps = match observes {
+        true => policy.caps.given(vendor)?.unwrap_or_default(),
+        false => policy.caps.required(vendor)?,
+    };
     let new = NewKey {
         name,
         account: Some(account.name),
         parent: policy.parent.clone(),
         expires_in: policy.expires,
-        policy: PolicyPatch { caps: Some(policy.caps.required(vendor)?), ..given },
+        policy: PolicyPatch { caps: Some(caps), ..given },
     };
     admin.post("/keys", &new).await
 }
@@ -147,7 +169,7 @@ fn described(key: &KeyView) -> String {
         ("account", key.account.clone()),
         ("parent", or_dash(key.parent.as_ref())),
         ("status", status(key)),
-        ("allows", joined(&key.policy.allow)),
+        ("allows", allowed(&key.policy)),
         ("caps", joined(&key.policy.caps)),
         ("duplicates", format!("{mode}{trust}")),
         ("identity", format!("{}{per}", joined(identity))),
@@ -161,6 +183,11 @@ fn described(key: &KeyView) -> String {
     let set = rows.into_iter().filter(|(name, value)| value != "-" || *name == "caps");
     let set = set.chain(flows.iter().map(|entry| ("flow", flow_entry(entry))));
     table(["key", &key.name], set.map(|(name, value)| [name.to_owned(), value]), "")
+}
+
+fn allowed(policy: &Policy) -> String {
+    let note = " (everything that the vendor's secret can do; `onceward keys suggest` narrows it)";
+    joined(&policy.allow) + if policy.allows_everything() { note } else { "" }
 }
 
 fn flow_entry(WrittenGuidance { kind, words, parameters, guidance }: &WrittenGuidance) -> String {

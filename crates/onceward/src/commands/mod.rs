@@ -23,6 +23,7 @@ mod scan;
 mod serve;
 mod spend;
 mod stop;
+mod suggest;
 mod tokens;
 
 use std::process::ExitCode;

@@ -17,7 +17,9 @@ const NONE: &str = "none";
 
 #[derive(Args)]
 pub(crate) struct PolicyFlags {
-    /// Operations, as charges.create or refunds.* [default: for Stripe, charges, payment intents and customers]
+    /// The whole allow-list, of entries such as charges.create, 'refunds.*', reads,
+    /// 'POST /v1/things/*/ship' or '*' [default: '*' in observe mode; else, for Stripe, charges,
+    /// payment intents and customers]
     #[arg(long, value_delimiter = ',', value_name = "OPERATION")]
     allow: Option<Vec<Pattern>>,
     #[command(flatten)]
@@ -41,7 +43,8 @@ pub(crate) struct PolicyFlags {
     /// Stop the key past a rate, as refusals=50,duplicates=20,per=5m, or `none`
     #[arg(long, value_name = "RATES")]
     breaker: Option<String>,
-    /// `observe` forwards every duplicate, and records what `enforce` would have done
+    /// `observe` forwards every duplicate, and records what `enforce` would have done. A new
+    /// observing key needs no other flag
     #[arg(long)]
     mode: Option<Mode>,
     /// Parameters that together name one payment, as customer,metadata[plan_id], or `none`

@@ -12,7 +12,7 @@ fn a_first_start_needs_only_the_vendors_secret() {
     let serve = format!("serve --stripe-base-url {}", vendor.url);
     let mut node = Node::when_ready(home.with("STRIPE_SECRET_KEY", SECRET).spawn(&serve));
     until("the next step", || node.process.stdout().contains("onceward keys create"));
-    assert_has(&node.process.stdout(), "--expected-monthly 50000 --mode observe");
+    assert_has(&node.process.stdout(), "billing --mode observe");
 
     let printed = home.run("keys create billing --expected-monthly 50000");
     assert_has(&printed, &node.url);

@@ -27,8 +27,8 @@ fn refunds_are_not_owed_and_duplicates_are_not_volume() {
     assert_eq!(jpy["owed"]["amount"], "4500");
     assert_eq!(
         report["create_key"],
-        "onceward keys create billing --mode observe --cap 1419.55usd/month --cap 97.90eur/month \
-         --cap 4950jpy/month"
+        "onceward keys create billing --mode observe --expected-monthly 1290.50usd \
+         --expected-monthly 89.00eur --expected-monthly 4500jpy"
     );
 }
 

@@ -19,7 +19,7 @@ fn the_table_and_the_page_give_totals_cap_and_limits() {
         "3 likely duplicates",
         "1,250.50",
         "ch_16",
-        "--cap 1419.55usd/month",
+        "--expected-monthly 1290.50usd",
         "no idempotency keys",
     ];
     for part in parts {

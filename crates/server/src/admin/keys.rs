@@ -6,7 +6,7 @@ use axum::{
     Json,
     extract::{Path, State},
 };
-use onceward_core::{Credential, Holder, Key, KeyId, Lineage, Policy, Span, Tx, TxResult};
+use onceward_core::{Credential, Holder, Key, KeyId, Lineage, Mode, Policy, Span, Tx, TxResult};
 use onceward_host::now;
 use onceward_store::{Lock, NewCaps, Recount, Session};
 
@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     api::{KeyChange, KeyStatus, KeyView, List, NewKey, PageQuery, Rotation},
-    checks::starting_policy,
+    checks::{edited, starting_policy},
     key_secret,
     node::{Node, vendor_of},
 };
@@ -118,10 +118,12 @@ fn new_key(tx: &mut Session<'_>, new: NewKey) -> ApiResult<Key> {
         (None, None) => return Err(ApiError::invalid("a key needs an `account`, or a `parent`")),
     };
     parent.iter().try_for_each(|parent| check_is_live(parent))?;
-    if new.policy.caps.is_none() {
+    let mode = new.policy.duplicates.as_ref().map(|own| own.mode).unwrap_or_default();
+    if new.policy.caps.is_none() && (mode == Mode::Enforce || parent.is_some()) {
         return Err(ApiError::invalid("`caps` is required; give `[]` for a key with no cap"));
     }
-    let start = starting_policy(vendor_of(&account)?, parent.as_ref().map(|own| &own.policy))?;
+    let start =
+        starting_policy(vendor_of(&account)?, parent.as_ref().map(|own| &own.policy), mode)?;
     Ok(Key {
         id: KeyId::new(now(), rand::random()),
         name: new.name,
@@ -145,6 +147,8 @@ pub(super) async fn change(
         key.expires_at =
             change.expires_in.map_or(key.expires_at, |span| span.map(|span| now() + span));
         key.policy = change.policy.clone().onto(key.policy.clone());
+        key.policy.allow =
+            edited(key.policy.allow.clone(), &change.add_allow, &change.remove_allow)?;
         check_key(tx, key, change.policy.duplicates.as_ref())
     };
     update(&admin.node, name, apply).await.map(Json)

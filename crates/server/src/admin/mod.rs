@@ -20,6 +20,7 @@ mod routes;
 mod sessions;
 mod spend;
 mod stops;
+mod suggestion;
 mod telemetry;
 mod tokens;
 

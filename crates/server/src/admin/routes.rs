@@ -19,7 +19,7 @@ use super::{
     Admin, accounts, actions, alerts, auth, authority, calls,
     error::{ApiError, Created},
     explain, export, flows, keys, remember, reports, reviews, sessions, spend, status, stops,
-    tokens,
+    suggestion, tokens,
 };
 use crate::api::SessionView;
 
@@ -42,6 +42,8 @@ fn guarded() -> ApiRouter<Admin> {
         ("/keys/{key}",                patch(keys::change, named("Change a key"))),
         ("/keys/{key}/revoke",         post(keys::revoke, named("Revoke a key"))),
         ("/keys/{key}/rotate",         post(keys::rotate, named("Rotate a key"))),
+        ("/keys/{key}/suggestion",     get(suggestion::policy, named("Suggest a policy"))),
+        ("/keys/{key}/traffic",        get(suggestion::traffic, named("Hold traffic against the suggested policy"))),
         ("/stop",                      post(stops::stop, named("Stop traffic"))),
         ("/resume",                    post(stops::resume, named("Resume traffic"))),
         ("/explain",                   post(explain::explain, named("Explain a request"))),

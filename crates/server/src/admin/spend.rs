@@ -4,7 +4,8 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use axum::{Json, extract::State};
 use onceward_core::{
-    Account, Cap, Currency, Decimal, Holder, Key, Limit, Lineage, Meter, StoreError, Time, TxResult,
+    Account, Cap, Currency, Decimal, Holder, Key, Limit, Lineage, Meter, Span, StoreError, Time,
+    TxResult,
 };
 use onceward_host::now;
 use onceward_store::{Peak, Session};
@@ -158,16 +159,14 @@ fn spend_of(spender: &Spender<'_>, peaks: &[Peak], now: Time) -> ApiResult<Vec<S
 
 /// What will have been spent by the period's end, at the pace since its start or since the key was
 /// made. `None` until a twentieth of the period has been seen.
-fn forecast(spent: u64, born: Time, Meter { from, until, .. }: &Meter, now: Time) -> Option<u64> {
-    let length = |from: Time, until: Time| u128::from(until.since(from).0.unsigned_abs());
-    let start = born.max(*from);
-    let seen = Some(length(start, now)).filter(|seen| seen * 20 >= length(*from, *until))?;
-    (u128::from(spent) * length(start, *until)).checked_div(seen)?.try_into().ok()
+fn forecast(spent: u64, born: Time, meter: &Meter, now: Time) -> Option<u64> {
+    let least = Span(meter.until.since(meter.from).0 / 20);
+    meter.at_this_pace(spent, born, now, least).filter(|_| now.since(born.max(meter.from)) >= least)
 }
 
 #[cfg(test)]
 mod tests {
-    use onceward_core::{KeyId, Span};
+    use onceward_core::KeyId;
 
     use super::*;
 

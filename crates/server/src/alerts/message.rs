@@ -20,9 +20,9 @@ const ANSWER_WITHIN: Duration = Duration::from_secs(15);
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Message {
-    /// By the review items' kind, and `cap`.
+    /// By the review items' kind, `cap` and `refused`.
     counts: BTreeMap<String, u64>,
-    /// The first few, with those about caps first.
+    /// The first few, with those about caps and refusals first.
     lines: Vec<String>,
 }
 
@@ -50,10 +50,7 @@ impl Message {
     }
 
     pub(super) fn add(&mut self, alert: &Alert) {
-        *self
-            .counts
-            .entry(alert.review.map_or("cap", |(_, kind)| kind.as_str()).to_owned())
-            .or_default() += 1;
+        *self.counts.entry(alert.kind().to_owned()).or_default() += 1;
         let place = if alert.review.is_some() { self.lines.len() } else { 0 };
         self.lines.insert(place, alert.text.clone());
         self.lines.truncate(MOST_LINES);
@@ -138,6 +135,7 @@ mod tests {
             at: Time(0),
             text: text.into(),
             review,
+            is_of_refusal: false,
         };
         let mut message = Message::default();
         (0..500).for_each(|_| message.add(&alert("held", Some((ItemId(1), ReviewKind::Held)))));

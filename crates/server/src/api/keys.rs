@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use onceward_core::{KeyId, Policy, PolicyPatch, Secret, Span, Time, given};
+use onceward_core::{KeyId, Pattern, Policy, PolicyPatch, Secret, Span, Time, given};
 use schemars::JsonSchema;
 use serde::{
     Deserialize, Deserializer, Serialize,
@@ -27,6 +27,11 @@ pub struct NewKey {
 pub struct KeyChange {
     #[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")]
     pub expires_in: Option<Option<Span>>,
+    /// Entries for the allow-list, which keeps its others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub add_allow: Vec<Pattern>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remove_allow: Vec<Pattern>,
     #[serde(flatten, deserialize_with = "rest_of_change")]
     pub policy: PolicyPatch,
 }
@@ -36,7 +41,7 @@ fn rest_of_new_key<'de, D: Deserializer<'de>>(from: D) -> Result<PolicyPatch, D:
 }
 
 fn rest_of_change<'de, D: Deserializer<'de>>(from: D) -> Result<PolicyPatch, D::Error> {
-    from.deserialize_map(Besides(&["expires_in"]))
+    from.deserialize_map(Besides(&["add_allow", "remove_allow", "expires_in"]))
 }
 
 /// Reads all the fields besides these as a patch. `flatten` alone would pass over a misspelt

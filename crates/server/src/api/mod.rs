@@ -7,13 +7,15 @@ mod flows;
 mod keys;
 mod reports;
 mod reviews;
+mod suggestion;
 mod webhooks;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    access::*, accounts::*, calls::*, flows::*, keys::*, reports::*, reviews::*, webhooks::*,
+    access::*, accounts::*, calls::*, flows::*, keys::*, reports::*, reviews::*, suggestion::*,
+    webhooks::*,
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

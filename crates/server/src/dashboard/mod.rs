@@ -44,7 +44,7 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
         "pages/access.js" "pages/calls.js" "pages/flow.js" "pages/flow-questions.js" "pages/flows.js"
         "pages/key-form.js" "pages/keys.js" "pages/observe.js"
         "pages/overview.js" "pages/payment.js" "pages/reports.js" "pages/review-actions.js"
-        "pages/review.js" "pages/sign-in.js";
+        "pages/review.js" "pages/sign-in.js" "pages/suggestion.js";
 };
 
 pub(crate) fn router<S: Clone + Send + Sync + 'static>(hosts: &Arc<Hosts>) -> Router<S> {

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use onceward_core::Lineage;
+use onceward_core::{Endpoint, Lineage};
 use onceward_vendors::{Listing, Vendor};
 use serde_json::{Value, json};
 
@@ -41,6 +41,9 @@ fn words(text: &str) -> impl Iterator<Item = String> {
 }
 
 fn is_allowed(lineage: &Lineage, row: &Listing) -> bool {
-    lineage.keys().all(|key| key.policy.allows(row.name))
-        && (!row.is_sensitive || lineage.names(row.name))
+    let path = row.path.replace("{}", "id_1");
+    let call = Endpoint { method: row.method, path: &path, operation: Some(row.name) };
+    lineage
+        .keys()
+        .all(|key| key.policy.allows(&call) && (!row.is_sensitive || key.policy.entrusts(&call)))
 }

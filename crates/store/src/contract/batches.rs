@@ -35,6 +35,7 @@ fn entry(claim: &Claim, send: u32, action: Action) -> Entry {
         cost,
         counterparties: vec![],
         included: Default::default(),
+        paid: Default::default(),
     };
     Entry { subject: claim.id, action, reservation }
 }

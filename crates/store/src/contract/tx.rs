@@ -218,6 +218,7 @@ fn each_meter_and_counter_runs_by_itself(store: &Specimen) {
         Meter { from: START, ..meter() },
         Meter { until: START, ..meter() },
         Meter { currency: None, ..meter() },
+        Meter { counts: onceward_core::Counts::Paid, ..meter() },
         Meter { direction: Some(Direction::In), ..meter() },
         Meter { counterparty: Some(digest(1)), ..meter() },
     ];

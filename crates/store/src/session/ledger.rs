@@ -1,8 +1,8 @@
 //! The ledger's entries, and the running totals that are derived from them.
 
 use onceward_core::{
-    AccountId, Action, ClaimId, Currency, Digest, Direction, Entry, Holder, Meter, StoreError,
-    Time, Totals, TxResult,
+    AccountId, Action, ClaimId, Counts, Currency, Digest, Direction, Entry, Holder, Meter,
+    StoreError, Time, Totals, TxResult,
 };
 
 use super::{
@@ -16,6 +16,8 @@ use crate::{
 };
 
 pub(super) const METER: &str = "holder, ends_at, starts_at, currency, direction, counterparty";
+/// Ends the `direction` of a total that counts what is paid.
+const PAID: &str = " paid";
 /// In entries.
 const LONG: usize = 16;
 
@@ -28,13 +30,24 @@ impl From<Holder> for Value {
     }
 }
 
+/// Reads a total's period, currency and direction. It names no counterparty.
+pub(super) fn meter(holder: Holder, row: &mut Row) -> TxResult<Meter> {
+    let (from, until, currency) = (row.take()?, row.take()?, row.take::<String>()?.parse().ok());
+    let what = row.take::<String>()?;
+    let (direction, counts) =
+        what.strip_suffix(PAID).map_or((&*what, Counts::Strict), |rest| (rest, Counts::Paid));
+    let direction = direction.parse().ok();
+    Ok(Meter { holder, from, until, currency, direction, counterparty: None, counts })
+}
+
 fn meter_values(meter: &Meter) -> [Value; 6] {
+    let counts = if meter.counts == Counts::Paid { PAID } else { "" };
     [
         meter.holder.into(),
         meter.until.into(),
         meter.from.into(),
         meter.currency.as_ref().map_or("", Currency::as_str).into(),
-        meter.direction.map_or("", Direction::as_str).into(),
+        format!("{}{counts}", meter.direction.map_or("", Direction::as_str)).into(),
         meter.counterparty.map_or(Vec::new(), |digest| digest.0.into()).into(),
     ]
 }
@@ -188,14 +201,9 @@ impl Session<'_> {
         let sql = "SELECT starts_at, ends_at, currency, direction, counterparty, total FROM totals
                    WHERE holder = ?1 AND ends_at > ?2";
         let total = |mut row: Row| {
-            let meter = Meter {
-                holder,
-                from: row.take()?,
-                until: row.take()?,
-                currency: row.take::<String>()?.parse().ok(),
-                direction: row.take::<String>()?.parse().ok(),
-                counterparty: row.take::<Vec<u8>>()?.try_into().ok().map(Digest),
-            };
+            let whole = meter(holder, &mut row)?;
+            let counterparty = row.take::<Vec<u8>>()?.try_into().ok().map(Digest);
+            let meter = Meter { counterparty, ..whole };
             Ok((meter, u64::try_from(row.take::<i64>()?).map_err(damaged)?))
         };
         self.db.query(sql, values![holder, after])?.into_iter().map(total).collect()

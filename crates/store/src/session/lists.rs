@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use onceward_core::{Account, AccountId, Holder, Key, KeyId, Meter, Time, TxResult};
 
-use super::{Session, Token, from_json};
+use super::{Session, Token, from_json, ledger::meter};
 use crate::connection::{damaged, values};
 
 /// A running total. Of one that is kept for each counterparty, the highest.
@@ -59,14 +59,7 @@ impl Session<'_> {
         self.flush()?;
         for mut row in self.db.query(sql, values![*first, *last, after])? {
             let Some(&holder) = by_id.get(&row.take::<KeyId>()?.0) else { continue };
-            let meter = Meter {
-                holder,
-                from: row.take()?,
-                until: row.take()?,
-                currency: row.take::<String>()?.parse().ok(),
-                direction: row.take::<String>()?.parse().ok(),
-                counterparty: None,
-            };
+            let meter = meter(holder, &mut row)?;
             let is_by_counterparty = row.take::<i64>()? > 0;
             let total = u64::try_from(row.take::<i64>()?).map_err(damaged)?;
             peaks.entry(holder).or_default().push(Peak { meter, is_by_counterparty, total });

@@ -18,6 +18,7 @@ mod reviews;
 mod roll_up;
 mod rows;
 mod tallies;
+mod traffic;
 mod tx;
 
 use onceward_core::TxResult;
@@ -36,6 +37,7 @@ pub use reviews::ReviewFilter;
 pub use roll_up::Round;
 pub(crate) use rows::Rows;
 pub use tallies::{Grouping, Tally, TallyFilter, Topic};
+pub use traffic::Alike;
 
 use crate::{
     connection::{ClockReading, FromValue, Row, Sql, Value},

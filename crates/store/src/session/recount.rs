@@ -135,21 +135,33 @@ impl Session<'_> {
 
     /// With the number of the account's last entry.
     fn recompute(&mut self, account: AccountId, new: Option<&NewCaps>) -> TxResult<(Totals, i64)> {
-        let sql = format!("{SELECT} AND subject > ?2 ORDER BY subject LIMIT ?3");
-        let (mut totals, mut last_entry, mut after) = (Totals::new(), 0, ClaimId(0));
+        let (mut totals, mut last_entry) = (Totals::new(), 0);
+        self.for_each_subject(account, |tx, entries| {
+            add(&mut totals, tx.weigh(entries, new)?, u64::saturating_add);
+            last_entry = entries.iter().map(|(seq, _)| *seq).fold(last_entry, i64::max);
+            Ok(())
+        })?;
+        Ok((totals, last_entry))
+    }
+
+    /// Gives `visit` all the numbered entries of one subject at a time.
+    pub(super) fn for_each_subject(
+        &mut self,
+        account: AccountId,
+        mut visit: impl FnMut(&mut Self, &[(i64, Entry)]) -> TxResult<()>,
+    ) -> TxResult<()> {
+        let (sql, mut after) =
+            (format!("{SELECT} AND subject > ?2 ORDER BY subject LIMIT ?3"), ClaimId(0));
         loop {
             let mut entries =
                 numbered(self.db.query(&sql, values![account, after, ENTRIES_AT_ONCE])?)?;
-            let Some(last) = entries.last().map(|(_, entry)| entry.subject) else {
-                return Ok((totals, last_entry));
-            };
+            let Some(last) = entries.last().map(|(_, entry)| entry.subject) else { return Ok(()) };
             // The page may end in the middle of its last subject.
             entries.retain(|(_, entry)| entry.subject != last);
             entries.extend(self.numbered_entries(account, last)?);
             for of_subject in entries.chunk_by(|(_, one), (_, next)| one.subject == next.subject) {
-                add(&mut totals, self.weigh(of_subject, new)?, u64::saturating_add);
+                visit(self, of_subject)?;
             }
-            last_entry = entries.iter().map(|(seq, _)| *seq).fold(last_entry, i64::max);
             after = last;
         }
     }

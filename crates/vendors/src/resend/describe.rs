@@ -4,7 +4,7 @@ use onceward_core::{Code, Description, Digest, Effect, Party, PartyKind, Price, 
 use serde_json::Value;
 
 use super::{
-    address,
+    Resend, address,
     operations::{Class, SEND_BROADCAST, TABLE},
     outline::{self, Outline},
 };
@@ -36,10 +36,10 @@ pub(super) async fn fill_in(
 ) -> Result<Effect, Stop> {
     description.request.target = plain_path(&description.request.target).to_owned();
     let request = description.request.clone();
-    let (operation, ids) = route::find(TABLE, &request)?;
-    if !ids.iter().all(|id| is_id(id)) {
-        return Err(route::unknown_endpoint().into());
-    }
+    let found = route::find(TABLE, &request).filter(|(_, ids)| ids.iter().all(|id| is_id(id)));
+    let Some((operation, ids)) = found else {
+        return Ok(route::unknown_endpoint(description, &Resend)?);
+    };
     description.operation = Some(operation.name);
     description.sensitive = operation.sensitive.map(str::to_owned);
     route::keep_headers(&mut description.request, HEADERS)?;

@@ -101,11 +101,12 @@ fn what_resend_might_read_differently_is_refused() {
         (SEND, email(&format!(r#","subject":"{}""#, "a".repeat(1 << 20))), Code::RequestTooLarge),
         (SEND, email(&format!(r#","attachments":{}"#, "[".repeat(2 << 20))), Code::RequestTooLarge),
         (SEND, email(&format!(r#","{}":1"#, "a".repeat(5_000))), Code::RequestTooLarge),
-        ("POST /emails/", email(""), Code::OperationNotAllowed),
-        ("GET /emails/receiving", String::new(), Code::OperationNotAllowed),
     ];
     for (line, body, code) in table {
         assert_eq!(refusal(&described(line, &body)), Some(code), "{line} {body:.120}");
+    }
+    for unknown in ["POST /emails/", "GET /emails/receiving"] {
+        assert_eq!(described(unknown, &email("")).operation, None, "{unknown}");
     }
 }
 

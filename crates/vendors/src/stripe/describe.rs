@@ -9,7 +9,7 @@ use onceward_core::{
 use percent_encoding::percent_decode_str;
 
 use super::{
-    IDEMPOTENCY_KEY, content,
+    IDEMPOTENCY_KEY, Stripe, content,
     objects::CONTEXT,
     operations::{self, Class, Operation},
     params::Params,
@@ -21,6 +21,7 @@ use super::{
 use crate::{
     Context,
     form::{self, malformed},
+    route::unknown_endpoint,
 };
 
 const MOST_KEY_CHARS: usize = 255;
@@ -36,11 +37,11 @@ pub(super) async fn fill_in(
 ) -> Result<Effect, Stop> {
     let (request, needs) = (description.request.clone(), context.needs);
     let path = segments(request.path())?;
-    let operation = operations::find(&request.method, &path).ok_or_else(|| {
-        let message =
-            "Onceward does not know this endpoint, so it cannot tell whether it moves money.";
-        Refusal::new(Code::OperationNotAllowed, message)
-    })?;
+    let Some(operation) = operations::find(&request.method, &path) else {
+        (description.namespace, description.history) =
+            addressed(&request.headers, context.account)?;
+        return Ok(unknown_endpoint(description, &Stripe)?);
+    };
     description.operation = Some(operation.name);
     let params = &read_request(description, context)?;
     description.sensitive = sensitivity(operation, params);
@@ -79,6 +80,7 @@ async fn effect_of(
             let part_of = pricing.changed_invoice().await?;
             let price = no_price(operation, pricing.params, parameter);
             Effect::Moves(Arc::new(Movement {
+                content: pricing.unpriced_content(operation.name)?,
                 cost: Some(Cost { price, count: Some(1), direction }),
                 aftermath: Aftermath::Touches(target.into_iter().collect()),
                 part_of,

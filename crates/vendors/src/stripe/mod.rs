@@ -18,7 +18,7 @@ mod upload;
 
 use onceward_core::{
     Account, Answer, Claim, Code, Currency, Description, Headers, Invalid, PartyKind, Pattern,
-    Refusal, Request, Secret,
+    Refusal, Request, Secret, Span,
     machine::{Miss, Outcome, Reading, Success, Ticket},
 };
 use serde_json::{Map, json};
@@ -34,6 +34,9 @@ pub struct Stripe;
 /// For a call that must name a version, if its caller named none.
 const API_VERSION: &str = "2026-12-16.endive";
 const FILES: &str = "https://files.stripe.com";
+const OAUTH: &str = "/oauth/";
+/// A price can gain a currency, which would then go unseen for this long.
+const PRICES_KEPT_FOR: Span = Span::minutes(10);
 const IDEMPOTENCY_KEY: &str = "idempotency-key";
 const REPLAYED: &str = "idempotent-replayed";
 
@@ -51,7 +54,7 @@ impl Vendor for Stripe {
     }
 
     fn claims(&self, target: &str) -> bool {
-        target.starts_with("/v1/") || target.starts_with("/v2/")
+        ["/v1/", "/v2/", OAUTH].iter().any(|start| target.starts_with(start))
     }
 
     fn secret_variable(&self) -> &'static str {
@@ -150,10 +153,15 @@ impl Vendor for Stripe {
         })
     }
 
+    fn cache_for(&self, read: &Request) -> Option<Span> {
+        reads::is_lasting(read).then_some(PRICES_KEPT_FOR)
+    }
+
     fn default_base_url_for(&self, request: &Request) -> &'static str {
         match request.path() {
             upload::PATH if request.method == "POST" => FILES,
             path if path.starts_with("/v1/quotes/") && path.ends_with("/pdf") => FILES,
+            path if path.starts_with(OAUTH) => "https://connect.stripe.com",
             "/v2/billing/meter_event_stream" => "https://meter-events.stripe.com",
             _ => self.default_base_url(),
         }
@@ -216,9 +224,10 @@ impl Vendor for Stripe {
         Box::pin(async move {
             let id = claim.object.as_deref().ok_or(Miss::NotShown)?;
             let read = resource::read(claim, id, from).await?;
-            // Whoever raises an intent later is counted for that.
-            let is_intent = resource::name(claim) == "payment_intents";
-            let actual = standing::actual(claim, &read.object).filter(|_| !is_intent);
+            let actual = match resource::name(claim) {
+                "payment_intents" => standing::paid_of_intent(claim, &read.object),
+                _ => standing::actual(claim, &read.object),
+            };
             Ok(Reading {
                 standing: standing::standing_for(claim, &read.object),
                 actual,

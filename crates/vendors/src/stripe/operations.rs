@@ -171,6 +171,11 @@ impl Operation {
         Some(Locator { collection, id: path.get(place)? })
     }
 
+    /// An operation's older paths are longer than its own.
+    pub(super) fn depth(&self) -> usize {
+        self.segments.len()
+    }
+
     /// With `ids` in place of each `{}`. Nothing if there are too few.
     pub(super) fn path(&self, ids: &[&str]) -> Option<String> {
         let mut ids = ids.iter().map(|id| escape(id).to_string());

@@ -60,7 +60,8 @@ pub(super) fn event_family(claim: &Claim) -> Option<&'static str> {
 /// The path of one object, or else of the list. A reversal and its like lie under their counterparty.
 pub(super) fn path(claim: &Claim, id: Option<&str>) -> Option<String> {
     let wanted = format!("{}.{}", name(claim), if id.is_some() { "retrieve" } else { "list" });
-    let operation = operations::all().find(|operation| operation.name == wanted)?;
+    let operation =
+        operations::all().filter(|own| own.name == wanted).min_by_key(|own| own.depth())?;
     let parent = claim.movement.content.as_ref().map(|content| content.counterparty.token());
     let nested = || operation.path(&parent.as_deref().into_iter().chain(id).collect::<Vec<_>>());
     operation.path(id.as_slice()).or_else(nested)
@@ -85,7 +86,8 @@ pub(super) async fn read(claim: &Claim, id: &str, from: &dyn Reader) -> Result<R
         ask(from, objects::get(target, &claim.namespace, claim.api_version.as_deref())).await?;
     let object = objects::json(&answer);
     let is_missing = object.pointer("/error/code").is_some_and(|code| code == "resource_missing");
-    if is_missing && name(claim) == "invoice_items" && claim.object.as_deref() == Some(id) {
+    let can_be_deleted = matches!(name(claim), "invoice_items" | "subscription_items");
+    if is_missing && can_be_deleted && claim.object.as_deref() == Some(id) {
         return Ok(Read { object: json!({"id": id, "deleted": true}), answer });
     }
     text(&object, "id").filter(|own| *own == id && answer.is_success()).ok_or(Miss::NotShown)?;

@@ -1,6 +1,6 @@
 //! What has become of an object, and what it really cost.
 
-use onceward_core::{Claim, Kind, Money, Standing};
+use onceward_core::{Claim, Cost, Kind, Money, Price, Standing};
 use serde_json::Value;
 
 use super::{
@@ -75,6 +75,17 @@ fn of_intent(intent: &Value, status: &str) -> Standing {
     }
 }
 
+/// What a browser paid, if the intent had been lowered. Whoever raises one is counted for that.
+pub(super) fn paid_of_intent(claim: &Claim, intent: &Value) -> Option<Money> {
+    let is_lower = |paid: &Money| {
+        claim
+            .movement
+            .money()
+            .is_none_or(|own| own.currency == paid.currency && paid.minor < own.minor)
+    };
+    amount_of(intent).filter(|paid| claim.movement.waits_for_payer && is_lower(paid))
+}
+
 /// Stripe's own figure, where it can differ from the one that was reserved.
 pub(super) fn actual(claim: &Claim, object: &Value) -> Option<Money> {
     let (content, reserved) = (claim.movement.content.as_ref(), claim.movement.money());
@@ -96,6 +107,10 @@ pub(super) fn actual(claim: &Claim, object: &Value) -> Option<Money> {
                 || content.kind == Kind::InvoiceItem
                 || content.confirms.is_some() =>
         {
+            amount_of(object)
+        }
+        // The look-up that would have priced it failed.
+        _ if matches!(claim.movement.cost, Some(Cost { price: Price::Unknown(_), .. })) => {
             amount_of(object)
         }
         _ => None,

@@ -1,9 +1,9 @@
 //! Turns a request into a description that knows nothing of Twilio.
 
-use onceward_core::{Answer, Code, Description, Digest, Effect, Price, Refusal, Request};
+use onceward_core::{Answer, Code, Description, Digest, Effect, Leniency, Price, Refusal, Request};
 
 use super::{
-    ACCOUNTS, account_sid,
+    ACCOUNTS, Twilio, account_sid,
     operations::{Class, TABLE},
     params::Params,
     phone::{self, Phone},
@@ -22,7 +22,9 @@ pub(super) async fn fill_in(
     context: &Context<'_>,
 ) -> Result<Effect, Stop> {
     let request = description.request.clone();
-    let (operation, ids) = route::find(TABLE, &request)?;
+    let Some((operation, ids)) = route::find(TABLE, &request) else {
+        return Ok(route::unknown_endpoint(description, &Twilio)?);
+    };
     description.operation = Some(operation.name);
     description.sensitive = operation.sensitive.map(str::to_owned);
     if request.target.starts_with(ACCOUNTS) && ids.first() != Some(&account_sid(context.account)) {
@@ -99,16 +101,19 @@ async fn send(
     let price = match quote {
         Err(why) => Price::Unknown(why),
         Ok(quote) => {
-            let list = LookUps::new(description, context).answer_to(quote.list.clone()).await?;
-            quote.at(&list).map_or_else(|| no_price(&list), Price::Known)
+            let look_ups = LookUps::new(description, context);
+            let list = look_ups.unless_spared(quote.list.clone(), Leniency::Price).await?;
+            let price = list.as_ref().and_then(|list| quote.at(list));
+            price.map_or_else(|| no_price(list.as_ref()), Price::Known)
         }
     };
     Ok(route::sends(price, Some(1), Some(content)))
 }
 
-fn no_price(list: &Answer) -> Price {
-    Price::Unknown(match list.status {
-        401 | 403 => "the account's secret may not read Twilio's Pricing API".to_owned(),
-        _ => "Twilio's Pricing API lists no price for this destination".to_owned(),
+fn no_price(list: Option<&Answer>) -> Price {
+    Price::Unknown(match list.map(|list| list.status) {
+        None => "Twilio's Pricing API could not be read".to_owned(),
+        Some(401 | 403) => "the account's secret may not read Twilio's Pricing API".to_owned(),
+        Some(_) => "Twilio's Pricing API lists no price for this destination".to_owned(),
     })
 }

@@ -221,13 +221,15 @@ fn what_twilio_might_read_differently_is_refused() {
         (SEND, with(&"MediaUrl=a&".repeat(200)), Code::RequestTooLarge),
         ("POST ~/Messages.json?To=%2B923012345678", TEXT.into(), Code::MalformedRequest),
         ("GET ~/Messages.json?_method=POST", String::new(), Code::MalformedRequest),
-        ("POST ~/Messages", TEXT.into(), Code::OperationNotAllowed),
-        ("POST ~/x/../Messages.json", TEXT.into(), Code::OperationNotAllowed),
-        ("GET ~/Messages/..%2FKeys.json", String::new(), Code::OperationNotAllowed),
+        ("GET ~/Messages?%5Fmethod=POST", String::new(), Code::MalformedRequest),
         ("POST /2010-04-01/Accounts/AC1/Messages.json", TEXT.into(), Code::OutOfScope),
     ];
     for (line, body, code) in table {
         assert_eq!(refusal(&described(line, &body)), Some(code), "{line} {body:.80}");
+    }
+    for unknown in ["POST ~/Messages", "POST ~/x/../Messages.json", "GET ~/Messages/..%2FKeys.json"]
+    {
+        assert_eq!(described(unknown, TEXT).operation, None, "{unknown}");
     }
 }
 

@@ -19,7 +19,8 @@ fn check(vendor: &dyn Vendor, mut exchange: Exchange) {
         assert_eq!(vendor.refusal(refusal).status, refusal.code.status());
         return;
     }
-    assert!(description.operation.is_some(), "no allow-list would be asked");
+    let is_known = description.operation.is_some();
+    assert!(is_known || description.movement().is_none(), "a payment has no operation");
     if let Some(content) = description.movement().and_then(|own| own.content.as_ref()) {
         assert!(content.fields.is_sorted_by_key(|field| &field.name), "the rule bisects these");
     }

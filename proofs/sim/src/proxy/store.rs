@@ -150,5 +150,6 @@ fn cap(plan::Cap { measure, most }: &plan::Cap) -> Cap {
         time_zone: None,
         direction: measure.direction.map(direction),
         per_counterparty: measure.per_party,
+        counts: onceward_core::Counts::Strict,
     }
 }

@@ -13,7 +13,7 @@ fn spent(world: &World) -> u64 {
     world.tx.totals.get(&month).copied().unwrap_or(0)
 }
 
-fn update(world: &mut World, call: u128, standing: Standing, actual: Option<u64>) {
+pub(super) fn update(world: &mut World, call: u128, standing: Standing, actual: Option<u64>) {
     let seen = Reading { standing, actual: actual.map(usd), answer: answer("it", standing) };
     let before = world.claim(call);
     machine::update(&mut world.tx, &before, &seen, world.now).unwrap();

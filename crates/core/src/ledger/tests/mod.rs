@@ -1,13 +1,15 @@
 mod caps;
 mod intents;
+mod paid;
 mod properties;
 
 use crate::testing::World;
 
-/// Each cap is its size, its period and any of `in`, `out` and `each`, as in `20usd day out`.
+/// Each cap is its size, its period and any of `in`, `out`, `each` and `paid`, as in `20usd day out`.
 fn caps(list: &str) -> String {
     let member = |word: &str| match word {
         "in" | "out" => format!(r#""direction": "{word}""#),
+        "paid" => r#""counts": "paid""#.to_owned(),
         "each" => r#""per_counterparty": true"#.to_owned(),
         _ if word.contains('/') => format!(r#""time_zone": "{word}""#),
         _ if word.starts_with(char::is_alphabetic) => format!(r#""per": "{word}""#),

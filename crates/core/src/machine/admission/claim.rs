@@ -121,12 +121,11 @@ impl Admission<'_> {
         } else {
             Book::open(self.tx, claim.account, claim.subject)?
         };
-        let live = book.live();
-        let alerts =
-            match ledger::check(self.tx, self.lineage, &claim.operation, &live, &reservation)? {
-                Ok(alerts) => alerts,
-                Err(refusal) => return Ok(Err(refusal)),
-            };
+        let (live, call) = (book.live(), self.call.description.endpoint());
+        let alerts = match ledger::check(self.tx, self.lineage, &call, &live, &reservation)? {
+            Ok(alerts) => alerts,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
         let is_repriced = claim.movement.target.is_some() && claim.movement.money().is_some();
         if (claim.sends == 1 || is_repriced)
             && let Err(refusal) = self.check_approval(claim, &live)?

@@ -1,9 +1,9 @@
 //! Who may call at all, what, about whom and how often.
 
 use crate::{
-    access::{Counted, Key, Party, Rate},
-    calls::{Code, Description, Refusal},
-    records::{Concern, ReviewKind},
+    access::{Cap, Counted, Endpoint, Key, Party, Rate},
+    calls::{Call, Code, Description, Refusal},
+    records::{Alert, Concern, ReviewKind},
     storage::{Lineage, Tx, TxResult},
     values::Time,
 };
@@ -60,22 +60,52 @@ pub(super) fn check_stops(everything: bool, lineage: &Lineage) -> Result<(), Ref
 }
 
 pub(super) fn check_operation(lineage: &Lineage, description: &Description) -> Result<(), Refusal> {
-    let Some(operation) = description.operation else { return Ok(()) };
-    let message = match (
-        lineage.keys().find(|key| !key.policy.allows(operation)),
-        &description.sensitive,
-    ) {
-        (Some(key), _) => {
-            format!("Key `{}` may not call {operation}. Add that to its allow-list.", key.name)
-        }
-        (None, Some(why)) if !lineage.names(operation) => {
-            format!(
-                "This call {why}, so no wildcard allows it. Name {operation} exactly in the key's allow-list."
-            )
-        }
-        (None, _) => return Ok(()),
+    let call = description.endpoint();
+    let message = match lineage.keys().find(|key| !key.policy.allows(&call)) {
+        _ if description.is_unread() => None,
+        Some(key) => Some(format!(
+            "Key `{}` may not call {}{}. To add it to the allow-list, run {}.",
+            key.name,
+            call.pattern(),
+            if call.operation.is_none() { ", which Onceward does not know" } else { "" },
+            key.command_to_allow(&call)
+        )),
+        None if call.operation.is_none() => unknown_write(lineage, &call),
+        None => description.sensitive.as_ref().and_then(|why| {
+            let command = lineage.keys().find(|key| !key.policy.entrusts(&call))?.command_to_allow(&call);
+            Some(format!(
+                "This call {why}, so no wildcard allows it, short of `*`. Name it exactly: {command}."
+            ))
+        }),
     };
-    Err(Refusal::new(Code::OperationNotAllowed, message))
+    message.map_or(Ok(()), |message| Err(Refusal::new(Code::OperationNotAllowed, message)))
+}
+
+/// Why it may not pass, where it could move money that a limit has to see.
+fn unknown_write(lineage: &Lineage, call: &Endpoint<'_>) -> Option<String> {
+    let cure = match call.method {
+        "GET" => None,
+        _ if lineage.asks_approval() => Some("use a key with no approval threshold".to_owned()),
+        _ => lineage.how_to_name(call).filter(|_| lineage.caps().any(Cap::is_strict)),
+    };
+    Some(format!(
+        "Onceward does not know this endpoint, so it cannot tell whether it moves money. To let it \
+         pass uncounted, {}.",
+        cure?
+    ))
+}
+
+/// An application may swallow the error, so a person hears of the first of each kind.
+pub(super) fn alert_of(key: &Key, call: &Call, refusal: &Refusal, now: Time) -> Option<Alert> {
+    let what = match refusal.code {
+        Code::OperationNotAllowed => call.description.endpoint().pattern().to_string(),
+        Code::CurrencyNotAllowed => {
+            let (_, currency) = refusal.details.iter().find(|(name, _)| *name == "currency")?;
+            format!("a payment in {}", currency.to_ascii_uppercase())
+        }
+        _ => return None,
+    };
+    Some(Alert::about_refusal(key, &what, refusal, now))
 }
 
 /// The message does not name the party, who may have been read from an object that is out of scope.

@@ -23,7 +23,7 @@ pub use self::{
 use super::{excuses::look_up_failed, update::touch};
 use crate::{
     access::{Account, Credential, Key},
-    calls::{Call, Caller, Code, Description, Effect, Refusal, Verdict},
+    calls::{Call, Caller, Code, Description, Effect, Leniency, Refusal, Verdict},
     records::{AuditRow, Claim, Completion, Likeness},
     rule::{customer_name, salted_email},
     storage::{Lineage, Tx, TxResult},
@@ -122,6 +122,11 @@ pub(super) fn decide(
         Ok(()) => Admission { tx, call, progress, lineage: &lineage, now }.decide()?,
         Err(refusal) => Decision::refuse(refusal),
     };
+    if let Step::Refuse(refusal) = &decision.step
+        && let Some(alert) = gate::alert_of(&lineage.key, call, refusal, now)
+    {
+        tx.alert(&alert)?;
+    }
     decision
         .trouble
         .into_iter()
@@ -155,7 +160,7 @@ impl Admission<'_> {
     fn decide(mut self) -> TxResult<Decision> {
         let (description, account, needs) =
             (&self.call.description, &self.lineage.account, self.lineage.needs());
-        let pass = |why| Decision::new(Step::Pass(account.clone()), why);
+        let pass = |why: &str| Decision::new(Step::Pass(account.clone()), why);
         if let Some(refusal) = &self.progress.gave_up {
             return Ok(Decision::refuse(Refusal::clone(refusal)));
         }
@@ -164,12 +169,24 @@ impl Admission<'_> {
         let early = match (&description.effect, gate::check_scope(self.lineage, description)) {
             // It may have been refused for the sake of a limit that has since been lifted.
             _ if self.call.described_for.exceeds(needs) => return Ok(self.describe(None)),
+            // Only a request that arrived whole has been described for its key's needs.
+            (Effect::Refused(refusal), _)
+                if needs.leniency == Leniency::Meaning
+                    && needs == self.call.described_for
+                    && !refusal.code.invites_retry() =>
+            {
+                let reason = format!("sent unread; enforcing would say: {}", refusal.message);
+                return Ok(Decision { would_be: Some(Verdict::Refused), ..pass(&reason) });
+            }
             (Effect::Refused(refusal), _) => return Ok(Decision::refuse(refusal.clone())),
             _ if needs != self.call.described_for => return Ok(self.describe(None)),
             (_, Err(refusal)) => return Ok(Decision::refuse(refusal)),
             (Effect::NeedsRead(_), _) if is_scoped => return Ok(self.look_up()),
             (Effect::NeedsRead(_), _) => Err(self.look_up()),
             (Effect::Read, _) => return Ok(pass("a read")),
+            (Effect::Write { .. }, _) if description.operation.is_none() => {
+                return Ok(pass("an endpoint that Onceward does not know"));
+            }
             (Effect::Write { .. }, _) => Err(pass("a write that moves no money")),
             (Effect::Missing(answer), _) => {
                 let missing = Decision::new(
@@ -242,7 +259,9 @@ fn with_audit_row(call: &Call, key: Option<&Key>, decision: Decision) -> (Step, 
         key: key.map(|key| key.id),
         method: redact(&description.request.method),
         path: redact(description.request.path()),
-        operation: description.operation.map(str::to_owned),
+        operation: (!description.is_unread())
+            .then(|| description.endpoint().pattern().to_string())
+            .map(|name| if description.operation.is_some() { name } else { redact(&name) }),
         idempotency_key: description.client_key.as_ref().map(|key| redact(&key.text)),
         upstream_key,
         run_id: call.run_id.as_deref().map(redact),

@@ -5,7 +5,7 @@ use crate::{
     calls::{Code, Movement, Refusal},
     ledger,
     machine::{attend::catch_up, update::claims_on, update::claims_under},
-    records::{Claim, Reservation, State},
+    records::{Claim, Paid, Reservation, State},
     rule::parts_tag,
     storage::TxResult,
     values::Digest,
@@ -51,7 +51,12 @@ impl Admission<'_> {
         let (direction, mut room) = (movement.cost.as_ref().map(|cost| cost.direction), Vec::new());
         for part in parts {
             let latest = ledger::live(&self.tx.entries(part.account, part.subject)?).pop();
-            room.extend(latest.filter(|own| Some(own.cost.direction) == direction));
+            let latest = latest.filter(|own| Some(own.cost.direction) == direction);
+            // A part that is still unpaid counts by itself once its whole has paid it.
+            room.extend(latest.map(|own| match own.paid {
+                Paid::NotYet => Reservation { paid: Paid::At(self.now), ..own },
+                Paid::Sent | Paid::At(_) => own,
+            }));
         }
         Ok(room)
     }

@@ -119,7 +119,7 @@ fn a_call_is_described_for_what_its_policy_needs() {
     ];
     for (policy, [price, customers, destinations]) in table {
         let needs = Lineage::of(&mut World::new(policy).tx, KeyId(1)).unwrap().needs();
-        assert_eq!(needs, Needs { price, customers, destinations }, "{policy}");
+        assert_eq!(needs, Needs { price, customers, destinations, ..needs }, "{policy}");
     }
     let mut world = World::new(ONE_CUSTOMER);
     let mut call = crate::Call { described_for: Needs::default(), ..world.call("") };

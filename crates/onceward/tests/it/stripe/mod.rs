@@ -2,6 +2,7 @@
 
 mod caps;
 mod invoices;
+mod live;
 mod retries;
 mod scope;
 

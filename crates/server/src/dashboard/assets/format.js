@@ -90,12 +90,13 @@ export function words(name) {
 }
 
 /** @param {Cap} cap */
-export function capTerms({ direction, per, per_counterparty, time_zone }) {
+export function capTerms({ direction, per, per_counterparty, time_zone, counts }) {
   const terms = [
     direction,
     per_counterparty && "per counterparty",
     per === "lifetime" ? "in all" : `per ${per}`,
     time_zone && `(${time_zone})`,
+    counts === "paid" && "as paid",
   ];
   return terms.filter(Boolean).join(" ");
 }

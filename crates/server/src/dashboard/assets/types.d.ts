@@ -54,6 +54,15 @@ interface Cap {
   time_zone?: string;
   direction?: string;
   per_counterparty?: boolean;
+  counts?: "strict" | "paid";
+}
+
+interface Traffic {
+  suggestion: { allow: string[]; caps: Cap[] };
+  calls: number;
+  days: number;
+  refused: { operation: string; calls: number; reason: string }[];
+  over_cap: { cap: Cap; month: string; total: string }[];
 }
 
 interface Key {

@@ -43,7 +43,8 @@ impl Pricing<'_> {
         if is_paid_elsewhere || (kind.is_none() && !self.needs.price) {
             return Err(self.plain_write());
         }
-        let invoice = self.look_up().await?;
+        let invoice =
+            if kind.is_some() { self.look_up().await? } else { self.look_up_for_price().await? };
         let on_invoice = self.on(&invoice);
         // Its total, unlike what is due, is the same when a retry reads it.
         let content = kind.zip(money_in(&invoice, "total")).map(|(kind, total)| {
@@ -53,7 +54,10 @@ impl Pricing<'_> {
         });
         let cost = cost(money_in(&invoice, "amount_remaining"), Direction::In);
         let parts = Some(self.parts_of(&invoice).await?);
-        Ok(Movement { cost, content, is_immediate: kind.is_some(), parts, ..on_invoice })
+        let waits_for_payer = kind != Some(Kind::InvoicePayment)
+            && text(&invoice, "collection_method") == Some("send_invoice");
+        let is_immediate = kind.is_some();
+        Ok(Movement { cost, content, is_immediate, parts, waits_for_payer, ..on_invoice })
     }
 
     /// The items on an invoice, and the subscription that it is the first invoice of.
@@ -70,7 +74,11 @@ impl Pricing<'_> {
             let Some((invoice, last)) = self.locator.zip(last).filter(|_| has_more) else { break };
             page = self
                 .reads
-                .get(format!("{}/lines?limit=100&starting_after={}", invoice.path(), escape(last)))
+                .for_price(format!(
+                    "{}/lines?limit=100&starting_after={}",
+                    invoice.path(),
+                    escape(last)
+                ))
                 .await?;
         }
         Ok(parts)
@@ -80,15 +88,18 @@ impl Pricing<'_> {
     pub(in crate::stripe) async fn changed_invoice(&self) -> Result<Option<String>, Stop> {
         Ok(match self.locator.map(|own| own.collection.as_str()) {
             Some("/v1/invoices") => self.id().map(str::to_owned),
-            Some("/v1/invoiceitems") => id_at(&self.look_up().await?, &["/invoice"]),
+            Some("/v1/invoiceitems") => id_at(&self.look_up_for_price().await?, &["/invoice"]),
             _ => None,
         })
     }
 
     pub(super) async fn invoice_item(&self) -> Result<Movement, Stop> {
         let stated = self.signed_amount()?;
-        let line =
-            if self.needs.price || stated.is_some() { Some(self.line("", 0).await?) } else { None };
+        let line = if self.needs.price || stated.is_some() {
+            Some(self.line("", None).await?)
+        } else {
+            None
+        };
         let cost = match line {
             Some(Line::Sum { minor, currency }) => {
                 let currency =
@@ -125,7 +136,7 @@ impl Pricing<'_> {
         if !self.needs.price {
             return Err(self.plain_write());
         }
-        let customer = self.look_up().await?;
+        let customer = self.look_up_for_price().await?;
         if self.locator.is_some() && customer.is_null() {
             return Ok(Movement { cost: cost(None, direction(new)), ..Movement::default() });
         }
@@ -152,7 +163,7 @@ impl Pricing<'_> {
             [("invoice", "invoices"), ("subscription", "subscriptions"), ("customer", "customers")]
         {
             if let Some(id) = self.params.text(name)? {
-                let object = self.reads.get(Locator::v1(collection, id).path()).await?;
+                let object = self.reads.for_price(Locator::v1(collection, id).path()).await?;
                 return if object.is_null() {
                     Ok(None)
                 } else {
@@ -168,7 +179,7 @@ impl Pricing<'_> {
         if let Some(own) = currency_of(object) {
             return Ok(Some(own));
         }
-        let account = self.reads.get("/v1/account".into()).await?;
+        let account = self.reads.for_price("/v1/account".into()).await?;
         Ok(text(&account, "default_currency").and_then(|code| code.parse().ok()))
     }
 }

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use futures_util::future::try_join_all;
 use onceward_core::{Direction, Movement, Price};
 
 use super::{
     Pricing, cost_at,
-    lines::{Line, rounded_up, within},
+    decimal::{decimal, rounded},
+    lines::{Line, PRICES, within},
     unread, unreadable,
 };
 use crate::stripe::{
@@ -15,6 +17,9 @@ use crate::stripe::{
     reads::{Locator, Stop},
 };
 
+/// The last belongs to old API versions.
+const LINES: &[&str] = &["line_items", "optional_items", "subscription_data[items]"];
+const READS_AT_ONCE: usize = 10;
 /// Stripe's default for `adjustable_quantity[maximum]`.
 const MOST_BY_DEFAULT: u64 = 99;
 /// Above the highest standard rate of VAT, which is 27.
@@ -25,30 +30,30 @@ impl Pricing<'_> {
         if self.params.text("mode")? == Some("setup") {
             return Err(self.plain_write());
         }
-        let price = if !self.needs.price {
+        let price = if !self.counts_ahead() {
             unread()
         } else if self.params.flag("after_expiration[recovery][enabled]")? == Some(true) {
             Price::Unknown("its recovery link would make sessions that no cap sees".into())
-        } else if self.params.under("subscription_data[items]").next().is_some() {
-            Price::Unknown("its plans are in `subscription_data`; put them in `line_items`".into())
         } else {
             self.most_payable().await?
         };
-        Ok(Movement { cost: cost_at(price, Direction::In), ..Movement::default() })
+        Ok(Movement {
+            cost: cost_at(price, Direction::In),
+            waits_for_payer: true,
+            ..Movement::default()
+        })
     }
 
     async fn most_payable(&self) -> Result<Price, Stop> {
         let (mut total, mut currencies) = (self.dearest_shipping().await?, Vec::new());
-        for entry in self
-            .params
-            .entries("line_items")
-            .into_iter()
-            .chain(self.params.entries("optional_items"))
-        {
+        let entries: Vec<String> =
+            LINES.iter().flat_map(|list| self.params.entries(list)).collect();
+        self.read_prices_of(&entries).await?;
+        for entry in entries {
             let name = |key| within(&entry, &format!("adjustable_quantity[{key}]"));
             let most = match self.params.flag(&name("enabled"))? {
-                Some(true) => self.params.amount(&name("maximum"))?.unwrap_or(MOST_BY_DEFAULT),
-                _ => 0,
+                Some(true) => self.params.amount(&name("maximum"))?.or(Some(MOST_BY_DEFAULT)),
+                _ => None,
             };
             match self.line(&entry, most).await? {
                 Line::Sum { minor, currency } => {
@@ -69,6 +74,17 @@ impl Pricing<'_> {
         })
     }
 
+    /// Several at once, so that each line then finds its price among the reads that were made.
+    async fn read_prices_of(&self, entries: &[String]) -> Result<(), Stop> {
+        let names = entries.iter().flat_map(|entry| PRICES.iter().map(|name| within(entry, name)));
+        let ids: BTreeSet<&str> = names.filter_map(|name| self.params.text(&name).ok()?).collect();
+        for some in Vec::from_iter(ids).chunks(READS_AT_ONCE) {
+            let reads: Vec<_> = some.iter().map(|id| self.reads.price(id)).collect();
+            try_join_all(reads).await?;
+        }
+        Ok(())
+    }
+
     /// In whole percent, as if every rate applied to everything. Nothing if a rate is unreadable.
     async fn most_tax(&self) -> Result<Option<u64>, Stop> {
         let is_on = |name| self.params.flag(name).map(|flag| flag == Some(true));
@@ -79,7 +95,9 @@ impl Pricing<'_> {
             self.params.iter().filter(|(name, _)| is_rate(name)).map(|(_, id)| id).collect();
         for id in rates {
             let rate = self.reads.get(Locator::v1("tax_rates", id).path()).await?;
-            let Some(own) = rate.get("percentage").and_then(|own| rounded_up(&own.to_string()))
+            let Some(own) = rate
+                .get("percentage")
+                .and_then(|own| u64::try_from(rounded(decimal(&own.to_string())?)).ok())
             else {
                 return Ok(None);
             };

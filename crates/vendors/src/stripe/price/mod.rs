@@ -5,15 +5,18 @@
 
 mod billing;
 mod checkout;
+mod decimal;
 mod lines;
 mod payments;
+mod prices;
 mod refunds;
 mod subscriptions;
+mod usage;
 
 use onceward_core::{
     Content, Cost, Counterparty,
     Direction::{self, In, Out},
-    Effect, Kind, Money, Movement, Needs, Price, Refusal,
+    Effect, Kind, Leniency, Money, Movement, Needs, Price, Refusal,
 };
 use serde_json::Value;
 
@@ -127,6 +130,17 @@ impl<'a> Pricing<'a> {
         self.reads.get(locator.path()).await
     }
 
+    /// The same, where it tells only the call's price.
+    async fn look_up_for_price(&self) -> Result<Value, Stop> {
+        let Some(locator) = self.locator else { return Ok(Value::Null) };
+        self.reads.for_price(locator.path()).await
+    }
+
+    /// Whether a cap counts what a customer has yet to pay.
+    fn counts_ahead(&self) -> bool {
+        self.needs.price && self.needs.leniency == Leniency::Nothing
+    }
+
     /// A call on the object that the path names.
     fn on(&self, object: &Value) -> Movement {
         let target = text(object, "id").or(self.id()).map(str::to_owned);
@@ -155,7 +169,7 @@ impl<'a> Pricing<'a> {
         let amount = self.stated_amount()?;
         let cost = cost(Some(amount.clone()), direction);
         if kind == Kind::Intent && self.params.flag("confirm")? != Some(true) {
-            return Ok(Movement { cost, ..Movement::default() });
+            return Ok(Movement { cost, waits_for_payer: true, ..Movement::default() });
         }
         let fields = Fields::of(self.params);
         let is_paid_out = matches!(kind, Kind::Transfer | Kind::Payout);
@@ -173,7 +187,7 @@ impl<'a> Pricing<'a> {
     }
 
     async fn whole(&self, direction: Direction) -> Result<Movement, Stop> {
-        let object = self.look_up().await?;
+        let object = self.look_up_for_price().await?;
         Ok(Movement { cost: cost(amount_of(&object), direction), ..self.on(&object) })
     }
 }

@@ -23,7 +23,7 @@ impl Pricing<'_> {
         if minor.is_none() && currency.is_none() && !is_handed_on {
             return Err(self.plain_write());
         }
-        let intent = self.look_up().await?;
+        let intent = self.look_up_for_price().await?;
         let old = amount_of(&intent);
         let minor = minor.or(old.as_ref().map(|old| old.minor));
         let currency = currency.or(old.as_ref().map(|old| old.currency.clone()));
@@ -33,7 +33,9 @@ impl Pricing<'_> {
             {
                 Err(self.plain_write())
             }
-            (_, new) => Ok(Movement { cost: cost(new, In), ..self.on(&intent) }),
+            (_, new) => {
+                Ok(Movement { cost: cost(new, In), waits_for_payer: true, ..self.on(&intent) })
+            }
         }
     }
 
@@ -63,7 +65,7 @@ impl Pricing<'_> {
     pub(super) async fn capture_intent(&self) -> Result<Movement, Stop> {
         let stated = self.params.amount("amount_to_capture")?;
         let is_final = self.params.flag("final_capture")?.unwrap_or(true);
-        let intent = self.look_up().await?;
+        let intent = self.look_up_for_price().await?;
         let amount = amount_of(&intent).map(|whole| {
             let received = number(&intent, "amount_received");
             let reached = stated.map_or(whole.minor, |stated| received.saturating_add(stated));
@@ -75,7 +77,7 @@ impl Pricing<'_> {
 
     pub(super) async fn capture_charge(&self) -> Result<Movement, Stop> {
         let stated = self.params.amount("amount")?;
-        let charge = self.look_up().await?;
+        let charge = self.look_up_for_price().await?;
         let amount =
             amount_of(&charge).map(|whole| whole.with_minor(stated.unwrap_or(whole.minor)));
         Ok(Movement { cost: cost(amount, In), is_immediate: true, ..self.on(&charge) })
@@ -85,7 +87,7 @@ impl Pricing<'_> {
     pub(super) async fn increment(&self) -> Result<Movement, Stop> {
         let total =
             self.params.amount("amount")?.ok_or_else(|| malformed("This call needs `amount`."))?;
-        let intent = self.look_up().await?;
+        let intent = self.look_up_for_price().await?;
         let amount = amount_of(&intent).map(|own| own.with_minor(total));
         Ok(Movement { cost: cost(amount, In), ..self.on(&intent) })
     }

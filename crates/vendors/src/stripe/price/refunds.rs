@@ -82,8 +82,10 @@ impl Pricing<'_> {
             None if self.needs.price => {
                 let asked =
                     self.params.iter().filter(|(name, _)| !NOT_PREVIEWED.contains(&root(name)));
-                let preview =
-                    self.reads.get(format!("/v1/credit_notes/preview?{}", encode(asked))).await?;
+                let preview = self
+                    .reads
+                    .for_price(format!("/v1/credit_notes/preview?{}", encode(asked)))
+                    .await?;
                 amount_of(&preview).map_or_else(unreadable, Price::Known)
             }
             None => unread(),

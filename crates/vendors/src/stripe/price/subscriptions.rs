@@ -1,18 +1,20 @@
 //! A new subscription counts at its first invoice, as Stripe previews it.
 
-use onceward_core::{Direction, Effect, Kind, Movement, Price};
+use onceward_core::{Direction, Kind, Movement, Price};
 
 use super::{Pricing, billing::items_in, content, cost_at, lines::within, matched, unread};
 use crate::stripe::{
     content::Fields,
-    objects::{encode, json, money_in, text},
+    objects::{encode, money_in, text},
     params::root,
     reads::Stop,
 };
 
 const AS_THEY_ARE: &[&str] =
     &["automatic_tax", "currency", "customer", "customer_account", "discounts", "on_behalf_of"];
-const AS_DETAILS: &[&str] = &["billing_mode", "default_tax_rates", "items"];
+const AS_DETAILS: &[&str] = &["billing_mode", "billing_schedules", "default_tax_rates", "items"];
+/// Old API versions take a subscription's one item at the top level.
+const AS_AN_ITEM: &[&str] = &["plan", "price", "quantity"];
 /// A trial of one second would make any subscription free, so the preview is of a whole period.
 const DEFERRING: &[&str] = &[
     "billing_cycle_anchor",
@@ -25,6 +27,7 @@ const DEFERRING: &[&str] = &[
 /// These cannot raise the first invoice.
 const IDLE: &[&str] = &[
     "application_fee_percent",
+    "billing",
     "billing_thresholds",
     "cancel_at_period_end",
     "collection_method",
@@ -41,7 +44,9 @@ const IDLE: &[&str] = &[
     "payment_settings",
     "pending_invoice_item_interval",
     "promotion_code",
+    "prorate",
     "proration_behavior",
+    "source",
     "transfer_data",
     "trial_settings",
 ];
@@ -53,11 +58,18 @@ pub(in crate::stripe) fn defers_billing(name: &str) -> bool {
 
 impl Pricing<'_> {
     pub(super) async fn subscription(&self) -> Result<Movement, Stop> {
-        let (price, parts) =
-            if self.needs.price { self.first_invoice().await? } else { (unread(), None) };
+        let is_priced = self.counts_ahead() || (self.needs.price && !self.starts_free()?);
+        let (price, parts) = if is_priced { self.first_invoice().await? } else { (unread(), None) };
+        let waits_for_payer = self.params.text("payment_behavior")? == Some("default_incomplete");
         let fields = Fields::of(self.params).with("customer", self.id());
         let content = content(Kind::Subscription, fields.payer(), None, fields);
-        Ok(Movement { parts, ..matched(cost_at(price, Direction::In), content) })
+        Ok(Movement { parts, waits_for_payer, ..matched(cost_at(price, Direction::In), content) })
+    }
+
+    fn starts_free(&self) -> Result<bool, Stop> {
+        let has_trial = self.params.text("trial_period_days")?.is_some_and(|days| days != "0")
+            || self.params.text("trial_end")?.is_some_and(|end| end != "now");
+        Ok(has_trial && !self.params.has("add_invoice_items"))
     }
 
     /// With the customer's pending items, which that invoice takes in.
@@ -69,19 +81,17 @@ impl Pricing<'_> {
                 own if IDLE.contains(&own) || defers_billing(name) => continue,
                 own if AS_THEY_ARE.contains(&own) => name.to_owned(),
                 own if AS_DETAILS.contains(&own) => within("subscription_details", name),
+                own if AS_AN_ITEM.contains(&own) => within("subscription_details[items][0]", name),
                 // The preview spells an item's period another way.
                 "add_invoice_items" if name.contains("][period][") => continue,
                 "add_invoice_items" => name.replacen("add_", "", 1),
                 other => return Ok((Price::Unknown(format!("a preview has no `{other}`")), None)),
             };
-            asked.push((name, value));
+            let of_plan = name.strip_suffix("[plan]").filter(|_| !name.contains("[metadata]"));
+            asked.push((of_plan.map(|item| format!("{item}[price]")).unwrap_or(name), value));
         }
-        let answer = self.reads.preview("/v1/invoices/create_preview", encode(asked)).await?;
-        let preview = json(&answer);
+        let preview = self.reads.preview("/v1/invoices/create_preview", encode(asked)).await?;
         let said = |name| text(preview.get("error")?, name);
-        if said("code") == Some("resource_missing") {
-            return Err(Stop(Box::new(Effect::Missing(answer))));
-        }
         let price = money_in(&preview, "amount_due").map_or_else(
             || {
                 let why = said("message").unwrap_or("no amount").trim_end_matches('.');

@@ -29,13 +29,13 @@ fn a_look_up_is_vetoed_by_its_operation_before_any_read() {
 }
 
 #[test]
-fn a_call_may_have_32_look_ups() {
+fn a_call_may_have_256_look_ups() {
     let price = answer(200, &json!({"unit_amount": 5, "currency": "usd"}));
-    for (lines, expected) in [(32, None), (33, Some(Code::RequestTooLarge))] {
+    for (lines, expected) in [(256, None), (257, Some(Code::RequestTooLarge))] {
         let form: String = (0..lines).map(|n| format!("&line_items[{n}][price]=p_{n}")).collect();
         let session = request(&format!("checkout/sessions mode=payment{form}"));
         let (description, reads) = testing::describe(&Stripe, &account(), &session, PRICE, &price);
-        assert_eq!((refusal(&description), reads.len()), (expected, 32));
+        assert_eq!((refusal(&description), reads.len()), (expected, 256));
     }
 }
 

@@ -14,7 +14,7 @@ use std::sync::LazyLock;
 
 use onceward_core::{
     Account, AccountId, Answer, CallId, Claim, ClaimId, Description, Digest, Effect, Headers,
-    KeyId, Needs, Price, Request, Secret, Span, State, Time,
+    KeyId, Leniency, Needs, Price, Request, Secret, Span, State, Time,
 };
 use serde_json::{Value, json};
 
@@ -24,9 +24,10 @@ use crate::{
     testing::{self, ready},
 };
 
-const NOTHING: Needs = Needs { price: false, customers: false, destinations: false };
+const NOTHING: Needs =
+    Needs { price: false, customers: false, destinations: false, leniency: Leniency::Nothing };
 const PRICE: Needs = Needs { price: true, ..NOTHING };
-const ALL: Needs = Needs { price: true, customers: true, destinations: true };
+const ALL: Needs = Needs { price: true, customers: true, destinations: true, ..NOTHING };
 /// When every payment here was sent.
 const SENT: i64 = 1_800_000_000;
 

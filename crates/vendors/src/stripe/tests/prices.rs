@@ -129,10 +129,20 @@ fn a_checkout_session_costs_the_most_that_could_be_paid() {
         price_1&line_items[0][tax_rates][0]=txr_1 => in 16.20 USD
         price_1&after_expiration[recovery][enabled]=true => unknown
         price_two&currency=eur => in 9.00 EUR
-        price_1&subscription_data[items][0][plan]=price_1 => unknown
+        price_1&subscription_data[items][0][plan]=price_1 => in 30.00 USD
         price_two => unknown
         price_free_choice => unknown
-        price_packaged => unknown
+        price_bounded_choice => in 500.00 USD
+        price_packaged&line_items[0][quantity]=11 => in 0.15 USD
+        price_packaged_down&line_items[0][quantity]=14 => in 0.10 USD
+        price_graduated&line_items[0][quantity]=0 => in 20.00 USD
+        price_graduated&line_items[0][quantity]=10 => in 120.00 USD
+        price_graduated&line_items[0][quantity]=13 => in 132.52 USD
+        price_graduated&line_items[0][quantity]=13&currency=eur => in 1.17 EUR
+        price_volume&line_items[0][quantity]=10 => in 100.00 USD
+        price_volume&line_items[0][quantity]=11 => in 11.00 USD
+        price_volume&line_items[0][quantity]=11&line_items[0][adjustable_quantity][enabled]=true => in 100.00 USD
+        price_tiers_unread => unknown
         price_hidden => unknown
         price_none => missing
         price_1&mode=setup => write
@@ -159,7 +169,12 @@ fn parameters_decide_whether_a_write_can_bill() {
         customers plan=gold => in unpriceable
         customers/cus_A account_balance=-99999 => out unpriceable
         coupons percent_off=100 => out unpriceable
-        not_yet_invented => operation_not_allowed
+        not_yet_invented => write
+        GET not_yet_invented/x_1 => read
+        subscription_items subscription=sub_1&price=price_1 => in unpriceable as subscription_item
+        billing/meter_events event_name=calls&payload[value]=2 => in unpriceable as usage
+        subscription_items/si_1/usage_records quantity=2 => in unpriceable as usage
+        subscription_items/si_1/usage_records quantity=2&action=set => in unpriceable
     ");
 }
 
@@ -173,6 +188,11 @@ fn a_subscription_is_previewed_for_a_whole_period() {
         asked,
         ["customer=cus_A", "invoice_items[0][price]=q", "subscription_details[items][0][price]=p"]
     );
+    let older = "subscriptions plan=gold&quantity=2&billing_schedules[0][key]=a&prorate=false";
+    let (_, reads) = SHOP.describe(&request(older), PRICE);
+    let names: Vec<_> = form::pairs(&reads[0].body).map(|pair| pair.unwrap().0).collect();
+    let within = ["[billing_schedules][0][key]", "[items][0][price]", "[items][0][quantity]"];
+    assert_eq!(names, within.map(|rest| format!("subscription_details{rest}")));
     let refusing = Fake(json!({"/v1/invoices/create_preview": 400}));
     assert_eq!(summary(&refusing.describe(&request(line), PRICE).0), "unknown as subscription");
 }
@@ -250,4 +270,36 @@ fn an_invoice_names_its_parts_and_a_part_its_invoice() {
         let movement = stripe.describe(&request(line), PRICE).0.movement().unwrap().clone();
         movement.part_of.or(movement.parts.map(|parts| parts.join(" "))).unwrap_or_default()
     });
+}
+
+#[test]
+fn without_a_strict_cap_no_call_fails_for_want_of_a_price() {
+    let table = "
+        payment_intents/pi_none/capture => unknown on pi_none; unknown on pi_none
+        invoiceitems pricing[price]=price_none => unknown as invoice_item; unknown as invoice_item
+        checkout/sessions line_items[0][price]=price_none => unknown; unknown
+        subscriptions customer=cus_A&trial_period_days=9 => unknown as subscription; unknown as subscription
+        subscriptions customer=cus_A&trial_end=now => in 33.00 USD as subscription; in 33.00 USD as subscription
+        refunds charge=ch_none => missing; unknown as refund
+        payment_intents/pi_none/confirm => missing; unknown on pi_none
+    ";
+    check(table, |line| {
+        let under = |leniency| summary(&describe(line, Needs { leniency, ..PRICE }));
+        [Leniency::Price, Leniency::LookUps].map(under).join("; ")
+    });
+}
+
+#[test]
+fn only_what_a_browser_pays_waits_for_its_payer() {
+    let table = "
+        payment_intents amount=1&currency=usd => true
+        payment_intents/pi_1 amount=6000 => true
+        checkout/sessions line_items[0][price]=price_1 => true
+        subscriptions customer=cus_A&payment_behavior=default_incomplete => true
+        subscriptions customer=cus_A => false
+        payment_intents amount=1&currency=usd&confirm=true => false
+        payment_intents/pi_1/confirm => false
+        invoices/in_1/finalize => false
+    ";
+    check(table, |line| describe(line, PRICE).movement().unwrap().waits_for_payer.to_string());
 }

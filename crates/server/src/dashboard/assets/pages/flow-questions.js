@@ -1,10 +1,10 @@
 // The flows' open questions. One click answers each.
 
-import { get, send } from "../api.js";
+import { send } from "../api.js";
 import { attempt } from "../dialog.js";
 import { h } from "../dom.js";
 import { counted } from "../format.js";
-import { button, card, live } from "../parts.js";
+import { button, card } from "../parts.js";
 
 /**
  * @param {Flow} flow
@@ -47,13 +47,4 @@ export function questionsCard(flows, canAct) {
   const asked = flows.filter((flow) => flow.question).map((flow) => question(flow, canAct));
   const note = h("small", "quiet", "An answer can be changed or undone on its flow's page");
   return asked.length > 0 && card("Open questions", note, h("ul", "list", asked));
-}
-
-/**
- * For any page. It keeps itself current.
- * @param {Visit} visit
- */
-export function flowQuestions({ signal, canAct }) {
-  const load = () => get("/flows", { asking: true });
-  return live(signal, load, (flows) => questionsCard(flows.data, canAct), 5);
 }

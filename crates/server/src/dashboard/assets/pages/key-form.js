@@ -24,6 +24,9 @@ const SCOPES = [
 const periods = (names) =>
   names.map((name) => [name, name === "lifetime" ? "in all" : `per ${name}`]);
 const listIn = (/** @type {HTMLInputElement} */ box) => box.value.split(/[\s,;]+/).filter(Boolean);
+// An endpoint, such as `POST /v1/things`, has a space in it.
+const entriesIn = (/** @type {HTMLInputElement} */ box) =>
+  box.value.match(/(?:\w+\s+(?=\/))?[^\s,;]+/g) ?? undefined;
 const numberIn = (/** @type {HTMLInputElement} */ box) => (box.value ? Number(box.value) : null);
 const wholeNumber = (/** @type {number | null | undefined} */ value) =>
   input({ type: "number", min: "0", value: value?.toString() });
@@ -60,6 +63,7 @@ function capRow(cap) {
     cap.direction && `money ${cap.direction}`,
     cap.per_counterparty && "per counterparty",
     cap.time_zone,
+    cap.counts === "paid" && "as paid",
   ];
   /** @type {HTMLElement} */
   const element = h(
@@ -75,14 +79,14 @@ function capRow(cap) {
     isCount
       ? { count: Number(size.value) }
       : { amount: size.value, currency: currency.value.trim() };
-  return { element, read: () => ({ ...cap, ...limit(), per: per.value }) };
+  return { element, size, read: () => ({ ...cap, ...limit(), per: per.value }) };
 }
 
 /**
  * @param {Cap[]} caps
- * @returns {Section}
+ * @returns {Section & {dropBlank: () => void}}
  */
-function capsSection(caps) {
+export function capsSection(caps) {
   const rows = caps.map(capRow);
   const list = h(
     "div",
@@ -103,11 +107,13 @@ function capsSection(caps) {
       "div",
       "row",
       button("Add a money cap", add({ currency: "usd", per: "month" }), "small"),
+      button("Add a cap as paid", add({ currency: "usd", per: "month", counts: "paid" }), "small"),
       button("Add a count cap", add({ count: 100, per: "day" }), "small"),
     ),
   );
   return {
     content,
+    dropBlank: () => rows.filter((row) => !row.size.value).forEach((row) => row.element.remove()),
     read: () => ({
       caps: rows.filter((row) => list.contains(row.element)).map((row) => row.read()),
     }),
@@ -115,10 +121,11 @@ function capsSection(caps) {
 }
 
 /**
- * @param {Key} [key]
+ * @param {Key | undefined} key
+ * @param {() => void} onObserving
  * @returns {Section}
  */
-function duplicatesSection(key) {
+function duplicatesSection(key, onObserving) {
   const old = key?.duplicates;
   const mode = select(
     [
@@ -127,6 +134,7 @@ function duplicatesSection(key) {
     ],
     old?.mode,
   );
+  mode.addEventListener("change", () => mode.value === "observe" && onObserving());
   const identity = input({
     value: old?.identity.join(", "),
     placeholder: "customer, metadata[plan_id]",
@@ -238,21 +246,18 @@ export function keyForm(accounts, key) {
   const allow = input({
     value: key?.allow.join(", "),
     required: !!key?.allow.length,
-    placeholder: "The vendor's usual ones",
+    placeholder: "The vendor's usual ones, or everything if it observes",
   });
   const expires = input({ placeholder: key?.expires_at ? "As before" : "Never" });
-  const [caps, ...others] = [
-    capsSection(key?.caps ?? [{ currency: "usd", per: "month" }]),
-    duplicatesSection(key),
-    limitsSection(key),
-  ];
+  const caps = capsSection(key?.caps ?? [{ currency: "usd", per: "month" }]);
+  const others = [duplicatesSection(key, caps.dropBlank), limitsSection(key)];
   const content = [
     !key && h("div", "pair", field("Name", name), field("Account", account)),
     caps.content,
     field(
       "Operations",
       allow,
-      "As `charges.create, payment_intents.*`. Refunds, transfers and payouts must be named",
+      "As `charges.create, payment_intents.*, reads, POST /v1/things/*`, or `*` for everything",
     ),
     field(
       "Expires in",
@@ -263,7 +268,7 @@ export function keyForm(accounts, key) {
   ];
   /** @type {Section["read"]} */
   const readAll = () => ({
-    allow: listIn(allow).length ? listIn(allow) : undefined,
+    allow: entriesIn(allow),
     expires_in:
       expires.value.trim().toLowerCase() === "never" ? null : expires.value.trim() || undefined,
     ...Object.assign({}, ...[caps, ...others].map((section) => section.read())),

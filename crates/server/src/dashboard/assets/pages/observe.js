@@ -15,10 +15,19 @@ import {
   tabs,
 } from "../parts.js";
 import { callsTable } from "./calls.js";
-import { flowQuestions } from "./flow-questions.js";
+import { questionsCard } from "./flow-questions.js";
 import { daysOf } from "./reports.js";
+import { suggestionsCard } from "./suggestion.js";
 
 const LATEST = 10;
+
+/**
+ * @param {string} title
+ * @param {string} about
+ */
+function step(title, about) {
+  return h("div", {}, h("h2", {}, title), h("p", "quiet", about));
+}
 
 /** @param {Key} key */
 function enforce(key) {
@@ -26,6 +35,7 @@ function enforce(key) {
     "p",
     {},
     "From now on its retries get the first payment's answer, and doubtful requests are held for review.",
+    key.allow.includes("*") && " It may still do everything, until you apply a suggested policy.",
   );
   ask({ title: `Enforce on ${key.name}?`, content, verb: "Enforce" }, async () => {
     const { duplicates } = await get(`/keys/${key.id}`);
@@ -39,18 +49,19 @@ export async function observePage(visit) {
   const days = daysOf(visit);
   const since = daysBack(Number(days));
   const latest = (/** @type {string} */ would_be) => get("/calls", { would_be, limit: LATEST });
-  /** @type {() => Promise<[Key[], ReportRow[], List<Call>, List<Call>]>} */
+  /** @type {() => Promise<[Key[], ReportRow[], List<Call>, List<Call>, List<Flow>]>} */
   const load = () =>
     Promise.all([
       getAll("/keys"),
       getAll("/reports/duplicates", { since }),
       latest("replayed"),
       latest("held"),
+      get("/flows", { asking: true }),
     ]);
   const report = await live(
     visit.signal,
     load,
-    ([keys, rows, replays, holds]) => {
+    ([keys, rows, replays, holds, flows]) => {
       const of = (/** @type {string} */ verdict, id = "") =>
         rows.filter((row) => row.measure === `would_be_${verdict}` && (!id || row.group === id));
       const isObserving = (/** @type {Key} */ key) =>
@@ -58,18 +69,12 @@ export async function observePage(visit) {
       const shown = keys.filter(
         (key) => isObserving(key) || of("replayed", key.id).length || of("held", key.id).length,
       );
+      const questions = questionsCard(flows.data, visit.canAct);
       if (!shown.length) {
         const advice =
           "Set a key's duplicates to Observe. It then forwards everything, and this page shows what enforcing would have changed";
-        return card(
-          "",
-          null,
-          empty(
-            "No key is in observe mode",
-            advice,
-            h("a", { class: "button", href: "#/keys" }, "Go to keys"),
-          ),
-        );
+        const link = h("a", { class: "button", href: "#/keys" }, "Go to keys");
+        return [questions, card("", null, empty("No key is in observe mode", advice, link))];
       }
       const cell = (/** @type {string} */ verdict) => (/** @type {Key} */ key) => {
         const own = of(verdict, key.id);
@@ -85,7 +90,19 @@ export async function observePage(visit) {
       const more = ["replayed", "held"].map((verdict) =>
         h("a", { href: `#/calls?would_be=${verdict}` }, `All that would be ${verdict}`),
       );
+      const observing = shown.filter(isObserving);
+      const steps = [
+        step("1. Narrow the policy", "To the operations and the volume that the traffic needs."),
+        suggestionsCard(observing, visit.canAct),
+        step(
+          "2. Answer the flows' questions",
+          questions ? "Each answer settles a kind of repeat." : "No flow has a question.",
+        ),
+        questions,
+        step("3. Enforce", "Once what would have been stopped looks right."),
+      ];
       return [
+        observing.length ? steps : questions,
         h(
           "div",
           "figures",
@@ -148,7 +165,6 @@ export async function observePage(visit) {
       "What enforcing would have changed. All of these calls were forwarded.",
       tabs(visit, "days", days, PERIODS),
     ),
-    await flowQuestions(visit),
     report,
   ];
 }
