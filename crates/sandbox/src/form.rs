@@ -73,6 +73,10 @@ impl Form {
         places.into_iter().map(|place| all.under(place)).collect()
     }
 
+    pub(crate) fn to_map(&self) -> BTreeMap<String, String> {
+        self.0.clone()
+    }
+
     pub(crate) fn with(mut self, name: &str, value: impl ToString) -> Self {
         self.0.insert(name.to_owned(), value.to_string());
         self

@@ -103,6 +103,11 @@ fn the_tools_show_what_the_key_and_its_parent_allow_now() {
     told(tool(&world, &key, "write", charge(500, "Pen")));
     assert_eq!(column("budget", json!({}), "caps", "left"), ["2", "95.00"]);
 
+    let shipping =
+        world.node.new_key("shipping", json!({"allow": ["POST /v1/things/*/ship"], "caps": []}));
+    let found = told(tool(&world, &shipping, "find_operations", json!({})));
+    assert_eq!(found["also_allowed"], json!(["POST /v1/things/*/ship"]));
+
     world.home.run("keys revoke billing");
     assert_eq!(told(tool(&world, &key, "budget", json!({})))["code"], "key_revoked");
     tool(&world, &key, "budget", json!({})).send().assert_error(401, "key_revoked");

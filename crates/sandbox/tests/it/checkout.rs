@@ -18,10 +18,10 @@ async fn a_session_is_paid_once_for_its_total_in_each_mode() {
     let client = Client::start().await;
     let plan =
         format!("line_items[0][price]={}&{TEA}", client.post("/v1/prices", MONTHLY).await.id());
-    let data = "subscription_data[metadata][order]=7";
+    let data = "subscription_data[metadata][number]=7";
     for (asked, total, made, status) in [
         (
-            format!("mode=payment&{TEA}&payment_intent_data[metadata][order]=7"),
+            format!("mode=payment&{TEA}&payment_intent_data[metadata][number]=7"),
             800,
             "payment_intent",
             "succeeded",
@@ -33,7 +33,7 @@ async fn a_session_is_paid_once_for_its_total_in_each_mode() {
             "subscription",
             "trialing",
         ),
-        ("mode=setup&setup_intent_data[metadata][order]=7".into(), 0, "setup_intent", "succeeded"),
+        ("mode=setup&setup_intent_data[metadata][number]=7".into(), 0, "setup_intent", "succeeded"),
     ] {
         let (id, before) =
             (client.post("/v1/checkout/sessions", &asked).await.id(), client.moved().len());
@@ -54,7 +54,7 @@ async fn a_session_is_paid_once_for_its_total_in_each_mode() {
         let object = read(&client, &format!("{made}s"), &session[made]).await;
         assert_eq!(
             (&object["status"], &object["metadata"]),
-            (&json!(status), &json!({"order": "7"}))
+            (&json!(status), &json!({"number": "7"}))
         );
         let lines = client
             .get(&format!("/v1/checkout/sessions/{id}/line_items"))

@@ -1,8 +1,8 @@
 //! Finds the operations that a key allows and that a few words describe.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, sync::Arc};
 
-use onceward_core::{Endpoint, Lineage};
+use onceward_core::{Endpoint, Key, Lineage, Pattern};
 use onceward_vendors::{Listing, Vendor};
 use serde_json::{Value, json};
 
@@ -31,7 +31,19 @@ pub(super) fn find(vendor: &dyn Vendor, lineage: &Lineage, query: &str) -> Value
         let tool = if row.method == "GET" { "read" } else { "write" };
         json!({"name": row.name, "tool": tool, "method": row.method, "path": row.path})
     });
-    json!({"vendor": vendor.name(), "operations": shown.collect::<Vec<_>>(), "has_more": found.len() > MOST_SHOWN})
+    // These may be missing from the vendor's table, so they have no name to be found by.
+    let endpoints = lineage.key.policy.allow.iter().filter(|own| {
+        let is_inherited = |key: &Arc<Key>| {
+            key.policy.allow.iter().any(|wider| wider == *own || wider.includes(own))
+        };
+        matches!(own, Pattern::Endpoint { .. }) && lineage.ancestors.iter().all(is_inherited)
+    });
+    json!({
+        "vendor": vendor.name(),
+        "operations": shown.collect::<Vec<_>>(),
+        "has_more": found.len() > MOST_SHOWN,
+        "also_allowed": endpoints.collect::<Vec<_>>(),
+    })
 }
 
 /// In lower case and with no plural, and without those too short to tell operations apart.

@@ -43,7 +43,7 @@ pub(crate) fn create(call: &mut Call) -> Outcome {
         "subscription": null,
         "success_url": call.params.get("success_url").or(call.params.get("return_url")),
     }))?;
-    let (mut asked, mut due, mut items) = (call.params.masked().to_map(), 0_i64, Vec::new());
+    let (mut asked, mut due, mut items) = (call.params.to_map(), 0_i64, Vec::new());
     asked.retain(|name, _| !name.starts_with("line_items"));
     for (place, line) in lines.iter().enumerate() {
         let (price, quantity) =
