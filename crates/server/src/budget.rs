@@ -18,7 +18,7 @@ const ALL_READS: Quota = per_second(10, 20);
 /// This leaves some to calls that are waiting.
 const BACKGROUND_READS: Quota = per_second(8, 5);
 /// Of prices, which a call is waiting for. No second has more than 24.
-const CATALOGUE_READS: Quota = per_second(14, 10);
+const CATALOGUE_READS: Quota = per_second(19, 5);
 const ASK_AGAIN_AFTER: Duration = Duration::from_millis(50);
 const PAUSE_WHEN_LIMITED: Duration = Duration::from_secs(2);
 const MOST_PAUSED: usize = 1_000;

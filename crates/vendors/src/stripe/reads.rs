@@ -1,5 +1,8 @@
 //! What a description reads from Stripe.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures_util::future::try_join_all;
 use onceward_core::{Answer, Currency, Description, Effect, Leniency, Request};
 use serde_json::Value;
 
@@ -10,6 +13,14 @@ use crate::{Context, form::FORM, look_ups::LookUps};
 /// Only with this does a price show whether it has other currencies.
 const WITH_CURRENCIES: &str = "?expand[]=currency_options";
 const WITH_TIERS: &str = "?expand[]=tiers";
+const PRICE_LIST: &str = "/v1/prices?active=true&limit=100&expand[]=data.currency_options";
+/// Fewer prices are read sooner one by one.
+const WORTH_A_PAGE: usize = 10;
+const MOST_PAGES: usize = 10;
+const READS_AT_ONCE: usize = 10;
+
+/// By id.
+pub(super) type Prices = BTreeMap<String, Value>;
 
 /// An object, by its collection's path and its id.
 pub(super) struct Locator<'a> {
@@ -33,6 +44,7 @@ impl<'a> Locator<'a> {
 pub(super) fn is_lasting(read: &Request) -> bool {
     let is_of_a_price = [WITH_CURRENCIES, WITH_TIERS].iter().any(|end| read.target.ends_with(end));
     read.target.starts_with("/v1/tax_rates/")
+        || read.target.starts_with(PRICE_LIST)
         || (read.target.starts_with("/v1/prices/") && is_of_a_price)
 }
 
@@ -54,6 +66,31 @@ impl<'a> Reads<'a> {
 
     pub(super) async fn price(&self, id: &str) -> Result<Value, Stop> {
         self.for_price(Locator::v1("prices", id).path() + WITH_CURRENCIES).await
+    }
+
+    /// Stripe allows 25 reads a second, so many prices are first looked for in the account's list.
+    pub(super) async fn prices(&self, mut ids: BTreeSet<&str>) -> Result<Prices, Stop> {
+        let (mut found, mut target) = (Prices::new(), PRICE_LIST.to_owned());
+        for _ in 0..MOST_PAGES {
+            if ids.len() <= WORTH_A_PAGE {
+                break;
+            }
+            let page = self.for_price(target).await.unwrap_or_default();
+            let (listed, before) = (page.get("data").and_then(Value::as_array), ids.len());
+            let listed =
+                listed.into_iter().flatten().filter_map(|own| Some((objects::id_of(own)?, own)));
+            let wanted = listed.clone().filter(|(id, _)| ids.remove(*id));
+            found.extend(wanted.map(|(id, price)| (id.to_owned(), price.clone())));
+            // A page that spares no read is the sign of a long list.
+            let goes_on = ids.len() < before && page.get("has_more") == Some(&Value::Bool(true));
+            let Some((last, _)) = listed.clone().next_back().filter(|_| goes_on) else { break };
+            target = format!("{PRICE_LIST}&starting_after={}", escape(last));
+        }
+        for some in Vec::from_iter(ids).chunks(READS_AT_ONCE) {
+            let prices = try_join_all(Vec::from_iter(some.iter().map(|id| self.price(id)))).await?;
+            found.extend(some.iter().map(|id| (*id).to_owned()).zip(prices));
+        }
+        Ok(found)
     }
 
     /// A price with its tiers, or with its option for another currency. An option can be edited, so

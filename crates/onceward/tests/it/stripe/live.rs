@@ -203,3 +203,22 @@ fn a_strict_cap_prices_a_hundred_lines_and_reads_each_price_once_for_each_accoun
     let connected = shop.call(&key, &session(1)).header("stripe-account", "acct_seller").send();
     assert_has(&connected.body, "needs 2.00 USD");
 }
+
+#[test]
+fn what_a_browser_pays_counts_at_the_amount_that_it_paid() {
+    let mut shop = Shop::open();
+    let key = shop.key_from("--allow * --expected-monthly 100");
+    let intent = shop.call(&key, "payment_intents amount=9000&currency=usd").send().ok();
+    shop.remember("CART", &intent);
+    shop.call(&key, "payment_intents/$CART amount=7000").send().ok();
+    assert_eq!(shop.spent(&key), "0.00");
+    shop.directly("payment_intents/$CART/confirm payment_method=pm_card_visa").send().ok();
+    until("the payment to count", || {
+        // In place of waiting until it is due.
+        let hurry = "UPDATE payments SET due_at = 0 WHERE due_at IS NOT NULL";
+        shop.world.home.sqlite().execute(hurry, []).unwrap();
+        shop.spent(&key) != "0.00"
+    });
+    assert_eq!(shop.spent(&key), "70.00");
+    shop.world.home.run("verify");
+}

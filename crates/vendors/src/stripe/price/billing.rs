@@ -10,7 +10,7 @@ use crate::{
         content::Fields,
         currency::money,
         objects::{currency_of, escape, id_of, money_in, text},
-        reads::{Locator, Stop},
+        reads::{Locator, Prices, Stop},
     },
 };
 
@@ -96,7 +96,7 @@ impl Pricing<'_> {
     pub(super) async fn invoice_item(&self) -> Result<Movement, Stop> {
         let stated = self.signed_amount()?;
         let line = if self.needs.price || stated.is_some() {
-            Some(self.line("", None).await?)
+            Some(self.line("", None, &Prices::new()).await?)
         } else {
             None
         };

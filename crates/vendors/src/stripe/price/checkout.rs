@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use futures_util::future::try_join_all;
 use onceward_core::{Direction, Movement, Price};
 
 use super::{
@@ -14,12 +13,11 @@ use super::{
 use crate::stripe::{
     currency::money,
     objects::number,
-    reads::{Locator, Stop},
+    reads::{Locator, Prices, Stop},
 };
 
 /// The last belongs to old API versions.
 const LINES: &[&str] = &["line_items", "optional_items", "subscription_data[items]"];
-const READS_AT_ONCE: usize = 10;
 /// Stripe's default for `adjustable_quantity[maximum]`.
 const MOST_BY_DEFAULT: u64 = 99;
 /// Above the highest standard rate of VAT, which is 27.
@@ -48,14 +46,14 @@ impl Pricing<'_> {
         let (mut total, mut currencies) = (self.dearest_shipping().await?, Vec::new());
         let entries: Vec<String> =
             LINES.iter().flat_map(|list| self.params.entries(list)).collect();
-        self.read_prices_of(&entries).await?;
+        let prices = self.prices_of(&entries).await?;
         for entry in entries {
             let name = |key| within(&entry, &format!("adjustable_quantity[{key}]"));
             let most = match self.params.flag(&name("enabled"))? {
                 Some(true) => self.params.amount(&name("maximum"))?.or(Some(MOST_BY_DEFAULT)),
                 _ => None,
             };
-            match self.line(&entry, most).await? {
+            match self.line(&entry, most, &prices).await? {
                 Line::Sum { minor, currency } => {
                     total = total.map(|total| total.saturating_add(minor.unsigned_abs()));
                     currencies.push(currency);
@@ -74,15 +72,10 @@ impl Pricing<'_> {
         })
     }
 
-    /// Several at once, so that each line then finds its price among the reads that were made.
-    async fn read_prices_of(&self, entries: &[String]) -> Result<(), Stop> {
+    async fn prices_of(&self, entries: &[String]) -> Result<Prices, Stop> {
         let names = entries.iter().flat_map(|entry| PRICES.iter().map(|name| within(entry, name)));
-        let ids: BTreeSet<&str> = names.filter_map(|name| self.params.text(&name).ok()?).collect();
-        for some in Vec::from_iter(ids).chunks(READS_AT_ONCE) {
-            let reads: Vec<_> = some.iter().map(|id| self.reads.price(id)).collect();
-            try_join_all(reads).await?;
-        }
-        Ok(())
+        let ids = names.filter_map(|name| self.params.text(&name).ok()?).collect();
+        self.reads.prices(ids).await
     }
 
     /// In whole percent, as if every rate applied to everything. Nothing if a rate is unreadable.

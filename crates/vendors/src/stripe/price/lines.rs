@@ -12,7 +12,7 @@ use crate::{
     form::malformed,
     stripe::{
         objects::{currency_of, text},
-        reads::Stop,
+        reads::{Prices, Stop},
     },
 };
 
@@ -43,8 +43,14 @@ pub(super) fn within(entry: &str, name: &str) -> String {
 }
 
 impl<'a> Pricing<'a> {
-    /// `most` is the greatest quantity that the customer may choose, if there is a choice.
-    pub(super) async fn line(&self, entry: &str, most: Option<u64>) -> Result<Line, Stop> {
+    /// `most` is the greatest quantity that the customer may choose, if there is a choice. A price
+    /// that is not among `known` is read.
+    pub(super) async fn line(
+        &self,
+        entry: &str,
+        most: Option<u64>,
+        known: &Prices,
+    ) -> Result<Line, Stop> {
         let quantity = self.one_of(entry, &["quantity", "quantity_decimal"])?;
         let quantity = quantity.map_or(Ok(ONE), number)?.abs();
         let range = most.map_or([quantity; 2], |most| [0, quantity.max(i128::from(most) * ONE)]);
@@ -52,13 +58,16 @@ impl<'a> Pricing<'a> {
         let currency = stated("price_data[currency]")?.or(stated("currency")?);
         match self.one_of(entry, &[UNIT_AMOUNTS, PRICES].concat())? {
             None => Ok(Line::Unknown("a line has no amount or price")),
-            Some((name, id)) if PRICES.contains(&name) => self.at_price(id, range).await,
+            Some((name, id)) if PRICES.contains(&name) => self.at_price(id, range, known).await,
             Some(given) => sum(times(number(given)?, range[1]), currency),
         }
     }
 
-    async fn at_price(&self, id: &str, range: [i128; 2]) -> Result<Line, Stop> {
-        let mut price = self.reads.price(id).await?;
+    async fn at_price(&self, id: &str, range: [i128; 2], known: &Prices) -> Result<Line, Stop> {
+        let mut price = match known.get(id) {
+            Some(price) => price.clone(),
+            None => self.reads.price(id).await?,
+        };
         let asked = self.params.currency("currency")?;
         let options = price.get("currency_options").and_then(Value::as_object);
         if asked.is_none() && options.is_some_and(|options| options.len() > 1) {

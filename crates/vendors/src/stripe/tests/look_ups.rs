@@ -31,12 +31,23 @@ fn a_look_up_is_vetoed_by_its_operation_before_any_read() {
 #[test]
 fn a_call_may_have_256_look_ups() {
     let price = answer(200, &json!({"unit_amount": 5, "currency": "usd"}));
-    for (lines, expected) in [(256, None), (257, Some(Code::RequestTooLarge))] {
+    // One is of the list of prices.
+    for (lines, expected) in [(255, None), (256, Some(Code::RequestTooLarge))] {
         let form: String = (0..lines).map(|n| format!("&line_items[{n}][price]=p_{n}")).collect();
         let session = request(&format!("checkout/sessions mode=payment{form}"));
         let (description, reads) = testing::describe(&Stripe, &account(), &session, PRICE, &price);
         assert_eq!((refusal(&description), reads.len()), (expected, 256));
     }
+}
+
+#[test]
+fn many_prices_are_taken_from_the_list_and_the_rest_read_alone() {
+    let price = |n| json!({"id": format!("p_{n}"), "unit_amount": 5, "currency": "usd"});
+    let listed = json!({"data": Vec::from_iter((1..100).map(price)), "has_more": true});
+    let stripe = Fake(json!({"/v1/prices": listed, "/v1/prices/p_0": price(0)}));
+    let form: String = (0..100).map(|n| format!("&line_items[{n}][price]=p_{n}")).collect();
+    let (session, reads) = stripe.describe(&request(&format!("checkout/sessions {form}")), PRICE);
+    assert_eq!((summary(&session), reads.len()), ("in 5.00 USD".into(), 2));
 }
 
 /// Every call allocates one.
