@@ -70,10 +70,15 @@ fn described(key: &KeyView, traffic: &Traffic) -> String {
     };
     let allow = lines(suggestion.allow.iter().map(ToString::to_string).collect());
     let caps = lines(suggestion.caps.iter().map(ToString::to_string).collect());
-    let scaled = if *days < MONTH_DAYS { ", scaled up to a month, so check them" } else { "" };
-    let days = if *days == 1 { "a day or less".to_owned() } else { format!("{days} days") };
+    let basis = match days {
+        0 => {
+            "less than a day of traffic, taken for a whole day's, so they may be far too low".into()
+        }
+        1..MONTH_DAYS => format!("{days} of a month's {MONTH_DAYS} days, scaled up, so check them"),
+        _ => format!("the busiest {MONTH_DAYS} of {days} days"),
+    };
     format!(
-        "Key `{}` has made {calls} calls.\n\nAllow:\n{allow}\n\nCaps, from {days} of traffic{scaled}:\n\
+        "Key `{}` has made {calls} calls.\n\nAllow:\n{allow}\n\nCaps, from {basis}:\n\
          {caps}\n\n{}\nThe duplicate rule would have replayed {would_be_replayed} and held {would_be_held}.",
         key.name,
         refusals(traffic)

@@ -130,3 +130,17 @@ fn a_sqlite_store_moves_to_postgres_whole() {
     assert_has(&refusal, "already has an Onceward store");
     assert_eq!(second.serve().health(), 200);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL installed"]
+fn a_suggested_policy_is_made_and_held_to_on_the_shared_store() {
+    let postgres = Postgres::start();
+    let world = World::at(postgres.home());
+    let key = world.node.new_key("app", serde_json::json!({"duplicates": {"mode": "observe"}}));
+    world.node.charge(&key, &order(1, 1_000)).send().made("forwarded");
+    let traffic = world.home.json("keys suggest app --since 1d --enforce");
+    assert_eq!(traffic["suggestion"]["caps"][0]["amount"], "350.00");
+    world.node.charge(&key, &order(2, 34_001)).send().assert_error(403, "spend_cap_exceeded");
+    world.node.charge(&key, &order(3, 34_000)).send().made("forwarded");
+    postgres.home().run("verify");
+}

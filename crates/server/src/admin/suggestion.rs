@@ -47,7 +47,7 @@ fn survey(tx: &mut Session<'_>, key: &Key, since: Time) -> ApiResult<Traffic> {
         ends.extend(tx.span_of_calls(*member)?.into_iter().flat_map(<[_; 2]>::from));
     }
     let span = ends.first().zip(ends.last()).map(|(first, last)| last.since(since.max(*first)));
-    let days = span.map_or(0, |span| (span.0 / Span::days(1).0).max(1));
+    let days = span.map_or(0, |span| span.0.max(0) / Span::days(1).0);
     let allow: BTreeSet<Pattern> = calls
         .iter()
         .filter(|own| own.is_recent && !own.was_refused)

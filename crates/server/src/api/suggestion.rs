@@ -23,7 +23,7 @@ pub struct Suggestion {
 pub struct Traffic {
     pub suggestion: Suggestion,
     pub calls: u64,
-    /// How many days the suggestion rests on. Under 31, its caps are scaled up to a month.
+    /// How many whole days the suggestion rests on. Under 31, its caps are scaled up to a month.
     pub days: i64,
     /// The calls that the policy would have refused.
     pub refused: Vec<RefusedCalls>,

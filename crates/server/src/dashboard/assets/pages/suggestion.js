@@ -19,8 +19,8 @@ function refusals({ calls, refused, over_cap }) {
     ),
   ];
   if (!lines.length) return h("p", {}, `It would have refused none of ${counted(calls, "call")}.`);
-  const items = lines.map((line) => h("li", {}, line));
-  return [h("p", {}, "It would have refused:"), h("ul", {}, items)];
+  const items = lines.map((line) => h("p", {}, line));
+  return h("div", "stack close", h("strong", {}, "It would have refused"), items);
 }
 
 /** @param {Key} key */
@@ -30,7 +30,9 @@ async function suggest(key) {
   const { allow } = traffic.suggestion;
   if (!allow.length) throw new Error(`\`${key.name}\` has made no call to go by`);
   const caps = capsSection(traffic.suggestion.caps);
-  const scaled = `The caps are scaled up from ${counted(traffic.days, "day")} of traffic, so check them.`;
+  const scaled = traffic.days
+    ? `The caps are scaled up from ${counted(traffic.days, "day")} of traffic, so check them.`
+    : "The caps take less than a day of traffic for a whole day's, so they may be far too low.";
   const content = [
     h("p", {}, h("strong", {}, `Allow ${counted(allow.length, "operation")}: `), allow.join(", ")),
     caps.content,
