@@ -122,6 +122,8 @@ impl Relay {
             vendor_idempotency: true,
             salt: Digest([0; 16]),
             stopped: false,
+            is_followed: false,
+            event_secrets: Vec::new(),
             created_at: Time::EPOCH,
         }
     }

@@ -130,6 +130,8 @@ mod tests {
             vendor_idempotency: true,
             salt: Digest::of(["salt"]),
             stopped: false,
+            is_followed: false,
+            event_secrets: Vec::new(),
             created_at: second(0),
         };
         let key = Key {

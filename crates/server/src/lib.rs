@@ -7,6 +7,8 @@ mod budget;
 pub mod checks;
 mod credentials;
 mod dashboard;
+mod event_listener;
+mod following;
 mod key_secret;
 mod learning;
 mod listener;

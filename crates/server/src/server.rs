@@ -11,7 +11,7 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 
 use crate::{
-    TlsFiles, admin, api,
+    TlsFiles, admin, api, event_listener, following,
     listener::{Listener, SPARE_CONNECTIONS},
     node::Node,
     proxy::Proxy,
@@ -33,6 +33,8 @@ pub struct Config {
     pub listen: SocketAddr,
     /// A further listener for vendor traffic, which always speaks TLS.
     pub tls_listen: Option<SocketAddr>,
+    /// For the vendors' webhooks. It speaks TLS if there are `tls` files.
+    pub events_listen: Option<SocketAddr>,
     pub tls: Option<TlsFiles>,
     pub admin: AdminConfig,
     /// How long payments are matched, and audit rows kept.
@@ -96,6 +98,7 @@ pub enum StartError {
 struct Unstarted {
     config: Config,
     for_vendors: Vec<(TcpListener, Option<TlsAcceptor>)>,
+    for_events: Option<(TcpListener, Option<TlsAcceptor>)>,
     admin_socket: TcpListener,
     admin_tls: Option<TlsAcceptor>,
 }
@@ -107,6 +110,7 @@ pub struct Server {
     pub proxy_url: String,
     pub admin_url: String,
     pub tls_address: Option<SocketAddr>,
+    pub events_url: Option<String>,
 }
 
 impl Config {
@@ -116,6 +120,7 @@ impl Config {
         Self {
             listen: any_port,
             tls_listen: None,
+            events_listen: None,
             tls: None,
             admin: AdminConfig {
                 listen: any_port,
@@ -179,12 +184,16 @@ impl Server {
         };
         let main_acceptor = acceptor.clone().filter(|_| config.tls.is_some());
         let proxy_url = url(main_acceptor.is_some(), proxy_address);
+        let (events_socket, events_address) = config.events_listen.map(bind).transpose()?.unzip();
+        let events_url = events_address.map(|address| url(main_acceptor.is_some(), address));
+        let for_events = events_socket.map(|socket| (socket, main_acceptor.clone()));
         let for_vendors = [(proxy_socket, main_acceptor)]
             .into_iter()
             .chain(tls_socket.map(|socket| (socket, acceptor)));
         let node = Arc::new(Node::new(store, connection_limit(config.most_connections))?);
         // A node that has just started must judge as the others do.
         node.reload_flows().await?;
+        following::catch_up_before_serving(&node).await?;
         Ok(Self {
             admin_url: url(admin_tls.is_some(), admin_address),
             drain_delay: config.drain_delay,
@@ -192,16 +201,18 @@ impl Server {
             unstarted: Some(Unstarted {
                 config,
                 for_vendors: for_vendors.collect(),
+                for_events,
                 admin_socket,
                 admin_tls,
             }),
             proxy_url,
             tls_address,
+            events_url,
         })
     }
 
     pub fn start(mut self) -> Self {
-        let Some(Unstarted { config, for_vendors, admin_socket, admin_tls }) =
+        let Some(Unstarted { config, for_vendors, for_events, admin_socket, admin_tls }) =
             self.unstarted.take()
         else {
             return self;
@@ -215,6 +226,10 @@ impl Server {
         let shared = listener(self.node.most_calls);
         for (socket, tls) in for_vendors {
             Listener { tls, ..shared.clone() }.start(socket, Proxy(self.node.clone()));
+        }
+        if let Some((socket, tls)) = for_events {
+            let router = event_listener::router(self.node.clone());
+            Listener { tls, ..listener(event_listener::MOST_CONNECTIONS) }.start(socket, router);
         }
         let router = admin::router(self.node.clone(), &config.admin, self.proxy_url.clone());
         Listener { tls: admin_tls, ..listener(MOST_ADMIN_CONNECTIONS) }.start(admin_socket, router);

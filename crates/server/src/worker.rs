@@ -7,19 +7,23 @@ use onceward_host::now;
 use onceward_store::Lock;
 use tokio::{task::JoinHandle, time::sleep};
 
-use crate::{alerts, learning, node::Node, pruning, runner::Runner};
+use crate::{alerts, following, learning, node::Node, pruning, runner::Runner};
 
 const ATTEND_EVERY: Duration = Duration::from_millis(500);
 
 pub(crate) fn start(node: &Arc<Node>, retention: Span) {
     spawn(node, attend_to_all(node.clone()));
     spawn(node, alerts::run(node.clone()));
+    spawn(node, following::run(node.clone()));
     spawn(node, learning::run(node.clone()));
     spawn(node, pruning::run(node.clone(), retention));
 }
 
 /// Whatever is cut short at shutdown is due again soon.
-fn spawn(node: &Node, work: impl Future<Output = ()> + Send + 'static) -> JoinHandle<Option<()>> {
+pub(crate) fn spawn(
+    node: &Node,
+    work: impl Future<Output = ()> + Send + 'static,
+) -> JoinHandle<Option<()>> {
     node.tasks.spawn(node.draining.clone().run_until_cancelled_owned(work))
 }
 
@@ -34,7 +38,8 @@ async fn attend_to_all(node: Arc<Node>) {
         for account in due.unwrap_or_default() {
             let runner =
                 Runner { node: node.clone(), lock: Lock::Account(account), conversation: None };
-            let round = Box::new(runner).run(Machine::for_recovery(account));
+            let round =
+                Box::new(runner).run(Machine::for_recovery(account, node.flows_of(Some(account))));
             busy.entry(account).or_insert_with(|| spawn(&node, round));
         }
     }

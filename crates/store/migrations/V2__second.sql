@@ -54,3 +54,5 @@ CREATE TABLE flows (account_id BLOB PRIMARY KEY, version BIGINT NOT NULL, sealed
 -- Both are salted hashes.
 CREATE TABLE emails (customer BLOB PRIMARY KEY, email BLOB NOT NULL, at BIGINT NOT NULL) WITHOUT ROWID;
 CREATE INDEX emails_by_age ON emails (at);
+
+CREATE TABLE following (account_id BLOB PRIMARY KEY, due_at BIGINT NOT NULL, record TEXT NOT NULL);

@@ -15,8 +15,8 @@ pub mod twilio;
 use std::{future::Future, io, pin::Pin};
 
 use onceward_core::{
-    Account, Answer, Claim, ClientKey, Currency, Description, Invalid, Needs, PartyKind, Pattern,
-    Refusal, Request, Secret, Span,
+    Account, Answer, Blindness, Claim, ClientKey, Currency, Description, Headers, Invalid, Look,
+    Needs, PartyKind, Pattern, Refusal, Request, Secret, Sighting, Span, Time,
     machine::{Conclusion, Miss, Outcome, Reading, Success, Ticket},
 };
 
@@ -26,6 +26,12 @@ pub type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// What a search showed of one claim. `Miss::NotShown` means that none of its reads failed.
 pub type Found = Result<Conclusion, Miss>;
+
+pub struct Page {
+    pub sightings: Vec<Sighting>,
+    /// Where the next one starts, if there is one.
+    pub next: Option<String>,
+}
 
 /// Reads from one vendor account.
 pub trait Reader: Sync {
@@ -159,6 +165,28 @@ pub trait Vendor: Sync {
     /// Looks for what came of payments whose outcome is unknown, sharing reads among them. It gives
     /// one result for each, in their order. Finding nothing proves nothing.
     fn search<'a>(&self, claims: &'a [Claim], from: &'a dyn Reader) -> Pending<'a, Vec<Found>>;
+    /// One page of what has happened in the account, whoever did it.
+    fn look<'a>(
+        &self,
+        _look: &'a Look,
+        _from: &'a dyn Reader,
+    ) -> Pending<'a, Result<Page, Blindness>> {
+        Box::pin(async { Err(Blindness::NoEvents) })
+    }
+    /// Checks a webhook's signature, and reads its event.
+    fn hear(
+        &self,
+        _account: &Account,
+        _headers: &Headers,
+        _body: &[u8],
+        _now: Time,
+    ) -> Result<Vec<Sighting>, Invalid> {
+        Err(Invalid(format!("Onceward takes no events from {}", self.name())))
+    }
+    /// The request that gives back all that is left of a payment, as a duplicate.
+    fn refund_of(&self, _claim: &Claim) -> Option<Request> {
+        None
+    }
     /// Reads an object that an operator says the payment made, and checks that it could be.
     fn fetch<'a>(
         &self,

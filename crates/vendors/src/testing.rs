@@ -40,6 +40,8 @@ pub(crate) fn account(secret: &str, settings: &[(&str, &str)]) -> Account {
         vendor_idempotency: false,
         salt: Digest([0; 16]),
         stopped: false,
+        is_followed: false,
+        event_secrets: Vec::new(),
         created_at: Time::EPOCH,
     }
 }
@@ -125,10 +127,12 @@ pub(crate) fn claim(description: &Description) -> Claim {
         replayable_until: Time::EPOCH,
         history: None,
         holds: Vec::new(),
-        learned_tags: Vec::new(),
+        further_tags: Vec::new(),
         is_separate: false,
         would_repeat: None,
         would_be_seen_at: None,
+        has_news: false,
+        origin: None,
     }
 }
 

@@ -32,6 +32,12 @@ pub struct Account {
     pub salt: Digest,
     pub stopped: bool,
     pub created_at: Time,
+    /// Its events are being read, so its open objects need no watching.
+    #[serde(default)]
+    pub is_followed: bool,
+    /// Those with which the vendor signs its webhooks.
+    #[serde(default)]
+    pub event_secrets: Vec<Secret>,
 }
 
 /// Text that `Debug` does not print, and that is wiped from memory when it is dropped.

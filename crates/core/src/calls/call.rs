@@ -139,6 +139,12 @@ pub struct Movement {
     /// It only lets a customer pay, in a browser.
     #[serde(default)]
     pub waits_for_payer: bool,
+    /// What that customer would pay. It is compared only so that a paid order gets no second chance.
+    #[serde(default)]
+    pub offer: Option<Content>,
+    /// The payment will be another object, as a Checkout Session's is.
+    #[serde(default)]
+    pub pays_by_another: bool,
 }
 
 /// What a success means for earlier payments.

@@ -16,6 +16,7 @@ const WATCH_FOR: Span = Span::days(32);
 const OWNER_CHECK: Span = Span::seconds(3);
 const SOONEST_SEARCH: Span = Span::seconds(2);
 const SOONEST_REFRESH: Span = Span::minutes(1);
+const PAID_WITHIN: Span = Span::minutes(10);
 /// A bank debit takes days to clear, so reading it sooner would tell nothing.
 const SOONEST_FOR_A_DEBIT: Span = Span::hours(1);
 
@@ -53,7 +54,7 @@ pub fn attend(tx: &mut dyn Tx, account: AccountId, now: Time) -> TxResult<Chores
             read_alone +=
                 usize::from(claim.movement.target.is_some() || !account.vendor_idempotency);
             unknown.push(claim);
-        } else if is_watched(tx, &claim)? {
+        } else if claim.has_news || is_watched(tx, &claim)? {
             open.push(Arc::new(claim));
         }
         if read_alone == MOST_READ_ALONE || open.len() == MOST_OPEN {
@@ -98,6 +99,12 @@ pub(super) fn store(tx: &mut dyn Tx, claim: &mut Claim, now: Time) -> TxResult<(
             Some(OWNER_CHECK)
         }
         State::Unknown => backing_off(SOONEST_SEARCH),
+        State::Executed { .. } if claim.has_news => backing_off(SOONEST_REFRESH),
+        // A quiet account's events are read seldom, and most customers pay in the first minutes.
+        State::Executed { standing, .. } if is_told_by_events(tx, claim)? => {
+            let is_soon = age < PAID_WITHIN && standing != Standing::Processing;
+            (is_soon && is_watched(tx, claim)?).then(|| Span(age.0 * 3).max(SOONEST_REFRESH))
+        }
         State::Executed { standing: Standing::Processing, .. } => backing_off(SOONEST_FOR_A_DEBIT),
         State::Executed { .. } if is_watched(tx, claim)? => backing_off(SOONEST_REFRESH),
         State::WrittenOff => {
@@ -109,12 +116,20 @@ pub(super) fn store(tx: &mut dyn Tx, claim: &mut Claim, now: Time) -> TxResult<(
     tx.put_claim(claim)
 }
 
+/// A connected account's events are not in its platform's list, and no event gives a late price.
+fn is_told_by_events(tx: &mut dyn Tx, claim: &Claim) -> TxResult<bool> {
+    Ok(claim.standing().is_some_and(|own| own.is_open() && own != Standing::AwaitingPrice)
+        && claim.history().is_empty()
+        && tx.account(claim.account)?.is_followed)
+}
+
 /// Whether to keep reading its object: that can be paid, cancelled or priced outside the proxy, and
 /// a cap or a report has to know.
 fn is_watched(tx: &mut dyn Tx, claim: &Claim) -> TxResult<bool> {
     Ok(claim.standing().is_some_and(|standing| standing.is_open())
         && claim.movement.cost.is_some()
         && claim.object.is_some()
+        && claim.origin.is_none()
         // A resend may have reserved under another key.
         && (claim.sends > 1 || claim.standing() == Some(Standing::Processing) || is_counted(&Lineage::of(tx, claim.key)?)))
 }

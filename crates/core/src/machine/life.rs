@@ -102,7 +102,10 @@ impl Life {
                 self.progress
                     .refreshed
                     .insert(claim.id, reading.as_ref().map(drop).map_err(|miss| *miss));
-                self.learn(reading.ok().map(|reading| Work::Update(claim, Arc::new(reading))))
+                let flows = self.progress.flows.clone();
+                self.learn(
+                    reading.ok().map(|reading| Work::Update(claim, Arc::new(reading), flows)),
+                )
             }
             (Phase::Searching(claims), Input::Searched(found)) => {
                 self.learn(Work::concluding(&claims, found))

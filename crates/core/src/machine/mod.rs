@@ -12,6 +12,8 @@ mod deliver;
 mod excuses;
 mod life;
 mod operator;
+mod outside;
+mod pairs;
 mod protocol;
 mod recovery;
 mod review;
@@ -26,6 +28,7 @@ pub use admission::{Progress, Step, Ticket, admit, check_keys, finish, may_look_
 pub use attend::{Chores, attend};
 pub use deliver::deliver;
 pub use operator::{Resolution, resolve, sent, vouch, write_off};
+pub use outside::take_in;
 pub use protocol::{Command, Dispatch, Input, Miss, Moment, Reply, Sent, Urgency};
 pub use settle::{Conclusion, Outcome, Success, conclude, settle};
 pub use timing::*;
@@ -35,6 +38,9 @@ pub use work::{Done, Failure, Work};
 use self::{life::Life, recovery::Recovery};
 
 use crate::{calls::Call, rule::flow::Flows, values::AccountId};
+
+/// Starts each idempotency key that the proxy makes.
+pub const MADE_KEY_PREFIX: &str = "onceward-";
 
 pub struct Machine(Role);
 
@@ -49,8 +55,8 @@ impl Machine {
     }
 
     /// One round of background work on an account's claims that are due.
-    pub fn for_recovery(account: AccountId) -> Self {
-        Self(Role::Recovery(Recovery::new(account)))
+    pub fn for_recovery(account: AccountId, flows: Arc<Flows>) -> Self {
+        Self(Role::Recovery(Recovery::new(account, flows)))
     }
 
     /// The first input is [`Input::Start`], and each later one is the result of the last command.

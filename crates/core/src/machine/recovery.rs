@@ -4,17 +4,18 @@
 use std::sync::Arc;
 
 use super::{Chores, Command, Done, Input, Urgency, Work};
-use crate::{records::Claim, values::AccountId};
+use crate::{records::Claim, rule::flow::Flows, values::AccountId};
 
 pub(super) struct Recovery {
     account: AccountId,
+    flows: Arc<Flows>,
     /// What this round has yet to read. `open` is read from its end.
     chores: Option<Chores>,
 }
 
 impl Recovery {
-    pub(super) fn new(account: AccountId) -> Self {
-        Self { account, chores: None }
+    pub(super) fn new(account: AccountId, flows: Arc<Flows>) -> Self {
+        Self { account, flows, chores: None }
     }
 
     /// Whatever fails is simply due again later.
@@ -31,7 +32,9 @@ impl Recovery {
             }
             (Input::Refreshed(reading), Some(chores)) => {
                 let read = chores.open.pop().zip(reading.ok());
-                read.map(|(claim, reading)| Work::Update(claim, Arc::new(reading)))
+                read.map(|(claim, reading)| {
+                    Work::Update(claim, Arc::new(reading), self.flows.clone())
+                })
             }
             _ => return Command::End,
         };

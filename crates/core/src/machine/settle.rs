@@ -4,6 +4,7 @@ use super::{
     KEY_LIFETIME, Ticket,
     attend::{lose_track, store},
     deliver::raise_unseen,
+    outside::own_up,
     update::{cancel, claims_on, count_anyway, touch},
 };
 use crate::{
@@ -207,8 +208,11 @@ pub(super) fn is_anothers(tx: &mut dyn Tx, claim: &Claim, object: Option<&str>) 
     if let Some(target) = &claim.movement.target {
         return Ok(target != object);
     }
-    let made_it =
-        |other: &Claim| other.movement.target.is_none() && other.upstream_key != claim.upstream_key;
+    let made_it = |other: &Claim| {
+        other.origin.is_none()
+            && other.movement.target.is_none()
+            && other.upstream_key != claim.upstream_key
+    };
     let account = tx.account(claim.account)?;
     Ok(claims_on(tx, &account, object)?.iter().any(made_it))
 }
@@ -239,6 +243,10 @@ fn succeed(
         tx.put_answer(claim.id, Slot::First, answer)?;
     }
     if let (None, Some(object)) = (&claim.object, &success.object) {
+        // A first answer comes before any event, so it need not look.
+        if success.was_replayed || !claim.is_under_way() {
+            own_up(tx, account, &claim, object)?;
+        }
         tx.file(&[object_tag(account, object)], claim.sent_at, claim.id)?;
         claim.object = Some(object.clone());
     }

@@ -38,6 +38,15 @@ pub fn update(tx: &mut dyn Tx, before: &Claim, seen: &Reading, now: Time) -> TxR
         (_, new) => new,
     };
     (*standing, *checked_at) = (new, now);
+    claim.has_news &= !before.has_news;
+    if new != old {
+        tx.note_change(claim.subject)?;
+    }
+    if claim.origin.is_some() {
+        // It has no room and no answer. An intent that can be paid again will have another charge.
+        *standing = if new.was_paid() { new } else { Standing::Cancelled };
+        return tx.put_claim(&claim);
+    }
     let has_bounced = old == Standing::Processing && !new.was_paid();
     // The first answer may now be untrue: it asks for 3-D Secure on what is paid, or says
     // "processing" of what failed. Replays get this one instead.

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::{
     Chores, Conclusion, Outcome, Progress, Reading, Step, Ticket, admission::decide, attend,
-    conclude, deliver, finish, settle, update,
+    conclude, deliver, finish, pairs::note_paid_offer, settle, update,
 };
 use crate::{
     access::Account,
     calls::Call,
     records::{AuditRow, Claim, Completion},
+    rule::flow::Flows,
     storage::{StoreError, Tx, TxResult},
     values::{AccountId, ClaimId, Time},
 };
@@ -23,7 +24,7 @@ pub enum Work {
     /// The time is when the caller took the claim's answer. It is absent if the caller had gone.
     Deliver(ClaimId, Option<Time>),
     /// With the claim as it was when the read began.
-    Update(Arc<Claim>, Arc<Reading>),
+    Update(Arc<Claim>, Arc<Reading>, Arc<Flows>),
     Conclude(Arc<[(Claim, Conclusion)]>),
     Attend(AccountId),
 }
@@ -59,7 +60,10 @@ impl Work {
                 settle(tx, ticket, outcome, completion, now)?
             }
             Self::Deliver(claim, taken_at) => deliver(tx, *claim, *taken_at, now)?,
-            Self::Update(before, reading) => update(tx, before, reading, now)?,
+            Self::Update(before, reading, flows) => {
+                update(tx, before, reading, now)?;
+                note_paid_offer(tx, before, flows, now)?;
+            }
             Self::Conclude(found) => {
                 for (unknown, conclusion) in &**found {
                     conclude(tx, unknown, conclusion, now)?;

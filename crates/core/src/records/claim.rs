@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     calls::{ClientKey, Movement, Verdict},
-    records::{Paid, Reservation},
+    records::{Origin, Paid, Reservation},
     values::{AccountId, CallId, ClaimId, Digest, ItemId, KeyId, NodeId, Time, named_enum},
 };
 
@@ -52,9 +52,9 @@ pub struct Claim {
     /// The requests that were held against it.
     #[serde(default)]
     pub holds: Vec<Hold>,
-    /// Those of the references that its flow had learned when it was sent.
+    /// Tags that its content does not give, such as those of the references that its flow had learned.
     #[serde(default)]
-    pub learned_tags: Vec<Digest>,
+    pub further_tags: Vec<Digest>,
     /// It passed on a reference or a person's word, where the cold rule would have stopped it.
     #[serde(default)]
     pub is_separate: bool,
@@ -64,6 +64,12 @@ pub struct Claim {
     /// In observe mode: when enforcing would have delivered its lost answer to a retry.
     #[serde(default)]
     pub would_be_seen_at: Option<Time>,
+    /// An event has shown its object to have changed, and it has not been read since.
+    #[serde(default)]
+    pub has_news: bool,
+    /// Present if it did not cross the proxy.
+    #[serde(default)]
+    pub origin: Option<Origin>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use super::{
     identity, learned_ruling, ruling, usage,
 };
 use crate::{
-    access::Mode,
+    access::{Mode, Windows},
     calls::Kind,
     records::{Claim, Hold, Pairing, Place, Standing, State, Word},
     values::{ClaimId, ItemId, Span, Time, redact},
@@ -16,6 +16,9 @@ use crate::{
 
 /// Not zero, since nodes' clocks can disagree about which of two requests came first.
 const WAITS_FOR_LATER_ARRIVALS: Span = Span::seconds(2);
+
+/// A little less, so that a clock that is off cannot let a repeat reach a vendor that has forgotten.
+const VENDOR_KEEPS_A_KEY: Span = Span::hours(23);
 
 /// An earlier claim that bears on the request.
 pub(crate) struct Finding {
@@ -114,7 +117,7 @@ pub(super) fn judge(claim: Claim, inquiry: &Inquiry<'_>) -> Option<Finding> {
     let by_identity = inquiry.shares_identity(&claim)?;
     let (first, later) = (Profile::of(&claim)?, index.profile);
     let pair = compare(&first, later, policy.trust_client_keys);
-    let object = object_of(&claim, &first, later);
+    let object = object_of(&claim, &first, later)?;
     let words = inquiry.words_on(&claim, &pair);
     let has_held = words.iter().any(|word| *word != Word::Released);
     let is_confirmed = pair.is_for_the_same
@@ -136,6 +139,9 @@ pub(super) fn judge(claim: Claim, inquiry: &Inquiry<'_>) -> Option<Finding> {
         let (found, basis) = match object {
             _ if !by_identity && pair.kind == Kind::Usage => {
                 (usage::ruling(&claim, (&first, later), &pair, earlier, &policy.windows), None)
+            }
+            _ if first.is_an_offer || later.is_an_offer => {
+                (offer_ruling(&pair, later, since_sent, &policy.windows), None)
             }
             _ if !by_identity => learned_ruling(&pair, earlier, &policy.windows, &bearing),
             Object::Another => (Ruling::Hold, None),
@@ -164,30 +170,50 @@ pub(super) fn judge(claim: Claim, inquiry: &Inquiry<'_>) -> Option<Finding> {
         rule(seen_at.map(|at| now.since(at)))
     };
     (ruling > Ruling::Forward || basis.is_some()).then_some(())?;
-    let pairing =
-        sketch.filter(|_| pair.one_payer).zip(Sketch::of(&first)).map(|(later, first)| {
-            let redacted = |place: Place| Place { field: redact(&place.field), ..place };
-            Pairing {
-                first: claim.id,
-                gap: now.since(seen_at.unwrap_or(claim.sent_at)),
-                was_seen: seen_at.is_some() || claim.is_under_way(),
-                is_for_the_same_sum: pair.is_one_sum,
-                is_changed: bearing.is_changed(&pair),
-                shares_a_reference: bearing.shares_a_reference(&pair),
-                crosses_flows: bearing.crosses_flows,
-                changes: first.changes_in(later).into_iter().map(redacted).collect(),
-            }
-        });
+    let both = sketch.filter(|_| pair.one_payer).zip(Sketch::of(&first));
+    let pairing = both.map(|(later, first)| Pairing {
+        first: claim.id,
+        gap: now.since(seen_at.unwrap_or(claim.sent_at)),
+        was_seen: seen_at.is_some() || claim.is_under_way(),
+        is_for_the_same_sum: pair.is_one_sum,
+        is_changed: bearing.is_changed(&pair),
+        shares_a_reference: bearing.shares_a_reference(&pair),
+        crosses_flows: bearing.crosses_flows,
+        changes: first.changes_in(later).into_iter().map(redacted).collect(),
+    });
     let ruling_once_seen = once_seen.0;
     Some(Finding { claim, pair, ruling, ruling_once_seen, ground, object, bearing, basis, pairing })
 }
 
-fn object_of(claim: &Claim, first: &Profile<'_>, later: &Profile<'_>) -> Object {
-    match (&first.content.confirms, &later.content.confirms) {
-        (None, None) => Object::Made,
-        (_, Some(named)) if Some(named) == claim.object.as_ref() => Object::Named,
-        _ => Object::Another,
+fn redacted(place: Place) -> Place {
+    Place { field: redact(&place.field), ..place }
+}
+
+/// Nothing where the vendor itself keeps the request from repeating the claim, or nothing was paid.
+fn object_of(claim: &Claim, first: &Profile<'_>, later: &Profile<'_>) -> Option<Object> {
+    let is_named = later.content.confirms.is_some() && later.content.confirms == claim.object;
+    if first.is_partial || later.is_an_offer {
+        let has_its_key = claim.origin.is_some()
+            && later.client_key.is_some_and(|own| Some(own) == claim.client_key.as_ref())
+            && later.arrived_at.since(claim.sent_at) < VENDOR_KEEPS_A_KEY;
+        // The proxy has no answer that would fit.
+        return (claim.standing().is_some() && !is_named && !has_its_key)
+            .then_some(Object::Another);
     }
+    Some(match (&first.content.confirms, &later.content.confirms) {
+        (None, None) => Object::Made,
+        _ if is_named => Object::Named,
+        _ => Object::Another,
+    })
+}
+
+/// An order may be offered any number of times, until its payer has paid it.
+fn offer_ruling(pair: &Comparison, later: &Profile<'_>, age: Span, within: &Windows) -> Ruling {
+    // Without an amount, only equal lines show that the sum is the same.
+    let closest = if later.content.amount.is_some() { Relation::Other } else { Relation::Doubtful };
+    let is_one_sale =
+        pair.one_payer && pair.one_order && pair.is_one_sum && pair.relation <= closest;
+    if is_one_sale && age < within.hold_same_order { Ruling::Hold } else { Ruling::Forward }
 }
 
 /// A request is no retry of one that arrived after it. Waiting for those too would starve it for as

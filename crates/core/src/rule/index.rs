@@ -28,7 +28,7 @@ use crate::{
 pub(super) const LATE: Span = Span::minutes(2);
 
 pub struct Index<'a> {
-    pub(super) profile: &'a Profile<'a>,
+    pub(crate) profile: &'a Profile<'a>,
     root: Digest,
     pub(super) party: Digest,
     /// The parties of its payer's other names.
@@ -65,7 +65,8 @@ pub fn tags_of(account: &Account, claim: &Claim) -> Vec<(Digest, Time)> {
 
 /// A failed claim matches nothing, and is filed only for its flow to learn from.
 pub(crate) fn failure_tags(account: &Account, claim: &Claim) -> Vec<Digest> {
-    parties_of(account, claim).into_iter().map(|party| party.beside(&["failed"])).collect()
+    let parties = claim.movement.content.iter().flat_map(|_| parties_of(account, claim));
+    parties.map(|party| party.beside(&["failed"])).collect()
 }
 
 /// Where all of its payer's attempts are filed, failed or not.
@@ -107,7 +108,7 @@ impl Claim {
             .into_iter()
             .flatten()
             .chain(of_holds)
-            .chain(self.learned_tags.iter().copied())
+            .chain(self.further_tags.iter().copied())
     }
 
     pub(crate) fn late_tag(&self) -> Option<(Digest, Time)> {
@@ -155,6 +156,9 @@ impl<'a> Index<'a> {
     }
 
     pub fn tags(&self) -> Vec<Digest> {
+        if self.profile.is_an_offer {
+            return self.order_tags().collect();
+        }
         let referent = self.key_referent();
         let mut tags =
             vec![self.party, self.group, self.twin_tag(), self.key_referent_tag(referent)];

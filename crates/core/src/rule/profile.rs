@@ -6,8 +6,8 @@ use super::{
     text::{Shape, Timed, Token, split_number, tokens},
 };
 use crate::{
-    calls::{ClientKey, Content, Field, Kind, Role},
-    records::Claim,
+    calls::{ClientKey, Content, Field, Kind, Movement, Role},
+    records::{Claim, Standing},
     values::{Digest, KeyId, Time},
 };
 
@@ -24,6 +24,10 @@ pub struct Profile<'a> {
     /// Sorted, so the first is the most particular.
     pub(super) references: Vec<Reference<'a>>,
     key_tokens: Vec<Token<'a>>,
+    /// Nobody has paid it, and a customer still may.
+    pub(crate) is_an_offer: bool,
+    /// It is not the request that paid, and so shows only some of that one's parameters.
+    pub(super) is_partial: bool,
 }
 
 impl<'a> Profile<'a> {
@@ -50,13 +54,33 @@ impl<'a> Profile<'a> {
         references.sort();
         references.dedup();
         references.truncate(MOST_REFERENCES);
-        Self { content, client_key, scoped_key, arrived_at, classes, references, key_tokens }
+        Self {
+            content,
+            client_key,
+            scoped_key,
+            arrived_at,
+            classes,
+            references,
+            key_tokens,
+            is_an_offer: false,
+            is_partial: false,
+        }
     }
 
     /// Absent for a payment that is not matched by content.
     pub fn of(claim: &'a Claim) -> Option<Self> {
-        let content = claim.movement.content.as_ref()?;
-        Some(Self::new(content, claim.client_key.as_ref(), claim.key, claim.arrived_at))
+        let Movement { content, offer, .. } = &*claim.movement;
+        let own = Self::new(
+            content.as_ref().or(offer.as_ref())?,
+            claim.client_key.as_ref(),
+            claim.key,
+            claim.arrived_at,
+        );
+        Some(Self {
+            is_an_offer: offer.is_some() && !claim.standing().is_some_and(Standing::is_paid),
+            is_partial: offer.is_some() || claim.origin.is_some(),
+            ..own
+        })
     }
 
     /// Whether the vendor's object will show which order or period it is for.

@@ -152,7 +152,9 @@ type Side<'a> = Option<(&'a Field, Class)>;
 
 fn field_differences(first: &Profile<'_>, later: &Profile<'_>) -> Vec<Difference> {
     // An intent that is read back does not show every setting that it was created with.
-    let is_one_shape = first.content.confirms.is_some() == later.content.confirms.is_some();
+    let is_partial = first.is_partial || later.is_partial;
+    let is_one_shape =
+        !is_partial && first.content.confirms.is_some() == later.content.confirms.is_some();
     let only_in_first = first.fields().filter(|(field, _)| later.field(&field.name).is_none());
     let pairs = later.fields().map(|new| (first.field(&new.0.name), Some(new)));
     let pairs = pairs.chain(only_in_first.map(|old| (Some(old), None)));
@@ -161,7 +163,8 @@ fn field_differences(first: &Profile<'_>, later: &Profile<'_>) -> Vec<Difference
         let (field, class) = new.or(old)?;
         let class = old.map(|(_, own)| own).filter(|own| own.is_id()).unwrap_or(class);
         let [old, new] = [old, new].map(|side| side.map(|(field, _)| field.value.as_str()));
-        let may_be_hidden = !is_one_shape && field.role == Role::Setting && !class.is_id();
+        let may_be_hidden = (!is_one_shape && field.role == Role::Setting && !class.is_id())
+            || (is_partial && field.role == Role::Instrument);
         // Which customer it is has been compared already, and schema 1 kept no invoice's lines.
         let is_the_customer = [(old, first), (new, later)].iter().any(|(value, own)| {
             matches!(&own.content.counterparty, Counterparty::Customer(id) if Some(id.as_str()) == *value)

@@ -24,6 +24,8 @@ const GROWTH: usize = 8;
 const MOST_OF_AN_ORDER: usize = 64;
 /// How far a crowd that no cover thins is read from its newest. Beyond that, only twins are found.
 const MOST_OF_A_CROWD: usize = 64;
+/// An order may have been offered a hundred times, and each would cost a read. The newest are likeliest.
+const MOST_OFFERS_READ: usize = 3;
 /// A payer with this many payments inside their flow's cadence has a pace of their own.
 const OWN_PACE: usize = 4;
 
@@ -47,9 +49,14 @@ pub(crate) fn findings(tx: &mut dyn Tx, inquiry: &Inquiry<'_>) -> TxResult<Vec<F
     if let Some(identity) = inquiry.identity {
         search.until_decided(tx, identity.digest, Time::EPOCH, usize::MAX)?;
     }
-    // Under a policy's identity, claims that declared none still have to be compared.
-    if !inquiry.identity.is_some_and(|identity| identity.from_header) && !search.has(Ruling::Hold) {
+    if inquiry.index.profile.is_an_offer {
+        search.by_order(tx)?;
+    } else if !inquiry.identity.is_some_and(|identity| identity.from_header)
+        && !search.has(Ruling::Hold)
+    {
+        // Under a policy's identity, claims that declared none still have to be compared.
         search.by_content(tx)?;
+        search.by_order(tx)?;
     }
     let by_cadence = |own: &Finding| own.basis == Some(Basis::Cadence);
     if search.found.iter().filter(|own| by_cadence(own) && own.in_force() > Ruling::Forward).count()
@@ -66,6 +73,10 @@ pub(crate) fn findings(tx: &mut dyn Tx, inquiry: &Inquiry<'_>) -> TxResult<Vec<F
         search.found.retain(|own| own.ruling < Ruling::Replay || own.ground != Ground::Likeness);
     }
     search.found.sort_by_key(Finding::rank);
+    let mut offers = 0..;
+    let is_open =
+        |own: &Finding| own.claim.movement.offer.is_some() && own.in_force() == Ruling::Forward;
+    search.found.retain(|own| !is_open(own) || offers.next() < Some(MOST_OFFERS_READ));
     Ok(search.found)
 }
 
@@ -102,8 +113,18 @@ impl Search<'_> {
             self.examine(tx, late.into_iter().map(|(_, id)| id).chain(unseen).chain(same_key))?;
             self.in_crowded_group(tx, now - self.reach_once_seen())?;
         }
-        let since = now
-            - windows.other_same_order.max(windows.changed_same_order).max(windows.changed_same_id);
+        Ok(())
+    }
+
+    fn by_order(&mut self, tx: &mut dyn Tx) -> TxResult<()> {
+        let Inquiry { index, policy: Duplicates { windows, .. }, now, .. } = *self.inquiry;
+        let reaches = [
+            windows.other_same_order,
+            windows.changed_same_order,
+            windows.changed_same_id,
+            windows.hold_same_order,
+        ];
+        let since = now - reaches.into_iter().fold(Span::ZERO, Span::max);
         index.order_tags().try_for_each(|tag| self.until_decided(tx, tag, since, MOST_OF_AN_ORDER))
     }
 

@@ -226,6 +226,10 @@ impl Tx for MemoryTx {
         Ok(())
     }
 
+    fn note_change(&mut self, _: ClaimId) -> TxResult<()> {
+        Ok(())
+    }
+
     fn review(&mut self, item: ItemId, kind: ReviewKind) -> TxResult<Option<Review>> {
         Ok(self.reviews.get(&(item, kind)).cloned())
     }

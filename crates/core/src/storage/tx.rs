@@ -95,6 +95,9 @@ pub trait Tx {
     /// For a call that was forwarded, and that the vendor answered from memory.
     fn mark_replayed(&mut self, call: CallId) -> TxResult<()>;
 
+    /// For the reports, of a subject that has changed with no call.
+    fn note_change(&mut self, subject: ClaimId) -> TxResult<()>;
+
     fn review(&mut self, item: ItemId, kind: ReviewKind) -> TxResult<Option<Review>>;
     fn put_review(&mut self, review: &Review) -> TxResult<()>;
     /// Closes the item if there is one and it is open.

@@ -146,6 +146,8 @@ impl Written {
             is_immediate: !["draft", "cancel"].contains(&kind),
             aftermath,
             waits_for_payer: kind == "draft",
+            offer: (kind == "draft").then(|| self.content.clone()),
+            pays_by_another: false,
             part_of: self.get("invoice").map(str::to_owned),
             parts: (kind == "invoice_payment")
                 .then(|| self.get("parts").map(str::to_owned).into_iter().collect()),

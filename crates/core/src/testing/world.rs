@@ -52,6 +52,8 @@ impl World {
             vendor_idempotency: true,
             salt: Digest([7; 16]),
             stopped: false,
+            is_followed: false,
+            event_secrets: Vec::new(),
             created_at: START,
         };
         tx.accounts.insert(account.id, Arc::new(account));

@@ -6,7 +6,7 @@ use onceward_core::redact;
 use onceward_server::api::{AccountChange, AccountView, List, NewAccount, NewSecret};
 use onceward_vendors::Vendor;
 
-use super::cap_flags::CapFlags;
+use super::{cap_flags::CapFlags, events};
 use crate::{
     admin_client::AdminClient,
     output::{joined, or_dash, table},
@@ -52,6 +52,17 @@ pub(crate) enum Accounts {
         #[command(flatten)]
         caps: CapFlags,
     },
+    /// Read what is new at the vendor now, and wait for a new account's past to be imported
+    Sync { name: Option<String> },
+    /// Set the secrets with which Stripe signs this account's webhooks, separated by commas or spaces
+    SetEventSecrets {
+        name: String,
+        /// Take no more webhooks
+        #[arg(long)]
+        none: bool,
+        #[command(flatten)]
+        secret: SecretSource,
+    },
     /// Replace an account's secret. Its keys and its history stay
     SetSecret {
         name: String,
@@ -92,6 +103,10 @@ impl Accounts {
                 settings.show(&admin.post("/accounts", &new).await?, added)
             }
             Self::List => settings.show(&admin.get("/accounts", &()).await?, listed),
+            Self::Sync { name } => events::sync(settings, admin, name.as_deref()).await,
+            Self::SetEventSecrets { name, none, secret } => {
+                events::set_secrets(settings, admin, &name, (!none).then_some(secret)).await
+            }
             Self::SetCaps { name, caps } => {
                 let (account, vendor) = find(admin, Some(&name)).await?;
                 let change = AccountChange { caps: caps.required(vendor)? };

@@ -41,6 +41,9 @@ pub(crate) struct Serve {
     /// A further, TLS listener that answers under the vendors' own host names (see `onceward ca`)
     #[arg(long, env = "ONCEWARD_TLS_LISTEN", value_name = "ADDRESS")]
     tls_listen: Option<SocketAddr>,
+    /// A listener for Stripe's signed webhooks, at /events/ACCOUNT. With --tls-cert it speaks TLS
+    #[arg(long, env = "ONCEWARD_EVENTS_LISTEN", value_name = "ADDRESS")]
+    events_listen: Option<SocketAddr>,
     /// A certificate chain in PEM for the admin listener, which needs TLS unless it is on loopback
     #[arg(long, env = "ONCEWARD_ADMIN_TLS_CERT", requires = "admin_tls_key", value_name = "FILE")]
     admin_tls_cert: Option<PathBuf>,
@@ -88,6 +91,7 @@ impl Serve {
         let config = Config {
             listen: self.listen,
             tls_listen: self.tls_listen,
+            events_listen: self.events_listen,
             tls: tls_files(self.tls_cert, self.tls_key),
             admin: AdminConfig {
                 listen: self.admin_listen,

@@ -15,6 +15,7 @@ use onceward_vendors::{Identification, stripe::organisation::CONTEXT_SETTING};
 use super::{
     Admin, check_name,
     error::{ApiError, ApiResult, Created, Filter, Input},
+    events,
     paging::part_of,
     recount::{self, Attempt},
 };
@@ -77,6 +78,8 @@ pub(crate) async fn add_account(node: &Node, new: NewAccount) -> ApiResult<Accou
         vendor_idempotency: vendor.has_idempotency() && new.vendor_idempotency != Some(false),
         salt: Digest(rand::random()),
         stopped: false,
+        is_followed: false,
+        event_secrets: Vec::new(),
         created_at: now(),
     };
     checks::caps(&account.caps, vendor)?;
@@ -100,7 +103,9 @@ pub(crate) async fn add_account(node: &Node, new: NewAccount) -> ApiResult<Accou
         tx.put_account(&account)?;
         Ok(view(&account))
     };
-    node.change(Lock::Registry, add).await
+    let added = node.change(Lock::Registry, add).await?;
+    events::begin(node, added.id).await;
+    Ok(added)
 }
 
 pub(super) async fn change(
@@ -141,6 +146,10 @@ pub(super) async fn set_secret(
             vendor_id: vendor_id.clone(),
             ..old.clone()
         };
+        // The new secret may read what the old one could not.
+        let mut following = tx.following(old.id)?;
+        following.due_at = None;
+        tx.put_following(old.id, &following)?;
         match (&old.vendor_id, &account.vendor_id) {
             // The old secret never showed whose account this is, so there is nothing to compare.
             // Refusing would leave a dead secret in place for good.

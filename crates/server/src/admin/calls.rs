@@ -75,7 +75,10 @@ fn payment_view(tx: &mut Session<'_>, claim: &Claim, flows: &Flows) -> TxResult<
     Ok(PaymentView {
         id: claim.id,
         account: tx.account(claim.account)?.name.clone(),
-        key_name: tx.key(claim.key)?.name.clone(),
+        key_name: match claim.origin {
+            Some(_) => "outside the proxy".to_owned(),
+            None => tx.key(claim.key)?.name.clone(),
+        },
         operation: claim.operation.clone(),
         amount: claim.movement.money().cloned(),
         counterparty: tx.call(CallId(claim.id.0))?.and_then(|call| call.counterparty),

@@ -6,6 +6,7 @@ mod alerts;
 mod auth;
 mod calls;
 mod error;
+pub(crate) mod events;
 mod explain;
 mod export;
 mod flows;

@@ -24,7 +24,7 @@ const ROLL_UP_EVERY: Duration = Duration::from_secs(5);
 const CATCH_UP_WITHIN: Duration = Duration::from_millis(50);
 
 /// Returns whether the tallies are now current.
-async fn roll_up(node: &Node) -> TxResult<bool> {
+pub(super) async fn roll_up(node: &Node) -> TxResult<bool> {
     let Some(round) = node.store.read(|tx| tx.plan_round(now())).await? else { return Ok(true) };
     let is_whole = !round.is_partial;
     Ok(node.store.write(Lock::Nothing, move |tx| tx.apply_round(&round)).await? && is_whole)

@@ -18,8 +18,8 @@ use schemars::{generate::SchemaSettings, json_schema};
 use super::{
     Admin, accounts, actions, alerts, auth, authority, calls,
     error::{ApiError, Created},
-    explain, export, flows, keys, remember, reports, reviews, sessions, spend, status, stops,
-    suggestion, tokens,
+    events, explain, export, flows, keys, remember, reports, reviews, sessions, spend, status,
+    stops, suggestion, tokens,
 };
 use crate::api::SessionView;
 
@@ -36,6 +36,8 @@ fn guarded() -> ApiRouter<Admin> {
         ("/accounts",                  post(accounts::create, named("Add an account"))),
         ("/accounts/{account}",        patch(accounts::change, named("Change the caps of an account"))),
         ("/accounts/{account}/secret", post(accounts::set_secret, named("Replace a secret"))),
+        ("/accounts/{account}/sync",   post(events::sync, named("Read what is new at the vendor"))),
+        ("/accounts/{account}/event-secrets", post(events::set_secrets, named("Set the secrets that sign its webhooks"))),
         ("/keys",                      get(keys::list, named("List keys"))),
         ("/keys",                      post(keys::create, named("Create a key"))),
         ("/keys/{key}",                get(keys::show, named("Show a key"))),

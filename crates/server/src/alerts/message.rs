@@ -135,7 +135,7 @@ mod tests {
             at: Time(0),
             text: text.into(),
             review,
-            is_of_refusal: false,
+            topic: Default::default(),
         };
         let mut message = Message::default();
         (0..500).for_each(|_| message.add(&alert("held", Some((ItemId(1), ReviewKind::Held)))));

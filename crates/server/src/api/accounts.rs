@@ -71,3 +71,30 @@ pub struct AccountView {
     pub stopped: bool,
     pub created_at: Time,
 }
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EventSecrets {
+    /// They replace the old ones. With none, the account takes no webhooks.
+    pub secrets: Vec<Secret>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct SyncView {
+    /// Otherwise it goes on in the background, and another sync waits for more of it.
+    pub is_done: bool,
+    /// Absent for a vendor that has no events.
+    pub events: Option<EventsView>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct EventsView {
+    /// What happened before this is known.
+    pub read_until: Option<Time>,
+    pub is_importing: bool,
+    /// How many payments of the account's past have been read.
+    pub imported: u64,
+    /// Of events and of the past, since the account was added.
+    pub reads: u64,
+    pub problem: Option<String>,
+}

@@ -23,6 +23,8 @@ pub(super) fn account() -> Account {
         secret: Secret::new("sk_test_of_the_contract"),
         settings: [].into(),
         vendor_id: None,
+        is_followed: false,
+        event_secrets: Vec::new(),
         vendor_idempotency: true,
         salt: Digest([7; 16]),
         caps: Vec::new(),

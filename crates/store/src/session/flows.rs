@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, btree_map::Entry};
 
 use onceward_core::{
-    AccountId, Claim, ClaimId, Digest, StoreError, Time, Tx, TxResult, rule::flow::Flows,
+    AccountId, Claim, ClaimId, Digest, StoreError, Time, TxResult, rule::flow::Flows,
 };
 
 use super::{

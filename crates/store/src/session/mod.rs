@@ -9,6 +9,7 @@ mod codec;
 mod filing;
 mod flows;
 mod follow;
+mod following;
 mod ledger;
 mod lists;
 mod prune;

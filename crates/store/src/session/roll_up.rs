@@ -72,7 +72,7 @@ impl Session<'_> {
 
     /// Has the next round look at a subject that changed with no call.
     pub fn retally(&mut self, subject: ClaimId) -> TxResult<()> {
-        self.run("UPDATE tallied SET due_at = 0 WHERE subject = ?1", values![subject])
+        self.run("INSERT INTO tallied (subject, due_at) VALUES (?1, 0) ON CONFLICT (subject) DO UPDATE SET due_at = 0", values![subject])
     }
 
     /// Adds how a subject's share has changed, and returns its new row if that differs.

@@ -154,6 +154,10 @@ impl Tx for Session<'_> {
         self.save_replayed(call)
     }
 
+    fn note_change(&mut self, subject: ClaimId) -> TxResult<()> {
+        self.retally(subject)
+    }
+
     fn review(&mut self, item: ItemId, kind: ReviewKind) -> TxResult<Option<Review>> {
         self.look_up(&ReviewOf(item, kind))
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use onceward_core::{Alias, Counterparty, Digest, Field, Role};
+use onceward_core::{Alias, Counterparty, Digest, Field, Kind, Role};
 use serde_json::Value;
 
 use super::params::{Params, root};
@@ -77,6 +77,40 @@ impl Fields {
 
     pub(super) fn of_object(object: &Value) -> Self {
         Self::shown_by(object, SHOWN_BY_AN_INTENT)
+    }
+
+    /// What a charge, a refund or their like shows of the request that made it.
+    pub(super) fn of_made(object: &Value, kind: Kind) -> Self {
+        let mut fields = Self::of_object(object);
+        let others: &[&str] = match kind {
+            Kind::Refund => &["charge", "payment_intent"],
+            Kind::Transfer => &["destination", "source_transaction"],
+            _ => &[],
+        };
+        fields.0.extend(Self::shown_by(object, others).0);
+        // Stripe fills this in where the request gave none.
+        fields.0.retain(|name, value| name != "transfer_group" || !value.starts_with("group_"));
+        let email = object.pointer("/billing_details/email").and_then(Value::as_str);
+        let email = email.filter(|_| !fields.0.contains_key("receipt_email"));
+        fields.with("billing_details[email]", email)
+    }
+
+    /// Who pays a Checkout Session and for what, under the names that an intent would give them.
+    pub(super) fn of_session(params: &Params) -> Self {
+        let mut fields = Self(BTreeMap::new());
+        for (name, value) in params.iter() {
+            let of_intent =
+                name.strip_prefix("payment_intent_data[").map(|own| own.replacen(']', "", 1));
+            match of_intent.as_deref().unwrap_or(name) {
+                "customer_email" => fields.add("receipt_email", value),
+                "client_reference_id" => fields.add("metadata[client_reference_id]", value),
+                name if SHOWN_BY_AN_INTENT.contains(&root(name)) || root(name) == "line_items" => {
+                    fields.add(name, value)
+                }
+                _ => {}
+            }
+        }
+        fields
     }
 
     /// A confirm is judged by its intent's parameters, as the confirm leaves them.

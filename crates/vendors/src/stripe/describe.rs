@@ -219,10 +219,14 @@ fn client_key(request: &Request) -> Result<Option<ClientKey>, Refusal> {
             format!("An Idempotency-Key may have {MOST_KEY_CHARS} characters. Shorten or hash it.");
         return Err(Refusal::new(Code::IdempotencyError, message));
     }
+    Ok(Some(key_from(text)))
+}
+
+pub(super) fn key_from(text: &str) -> ClientKey {
     let is_gos = |(nanos, random): (&str, &str)| {
         nanos.len() == 19 && nanos.bytes().all(|byte| byte.is_ascii_digit()) && random.len() == 6
     };
     let generated =
         text.starts_with("stripe-node-retry-") || text.split_once('_').is_some_and(is_gos);
-    Ok(Some(ClientKey { text: text.to_owned(), generated }))
+    ClientKey { text: text.to_owned(), generated }
 }

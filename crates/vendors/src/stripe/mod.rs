@@ -3,6 +3,7 @@
 mod content;
 mod currency;
 mod describe;
+mod follow;
 mod objects;
 mod operations;
 pub mod organisation;
@@ -17,15 +18,15 @@ mod standing;
 mod upload;
 
 use onceward_core::{
-    Account, Answer, Claim, Code, Currency, Description, Headers, Invalid, PartyKind, Pattern,
-    Refusal, Request, Secret, Span,
+    Account, Answer, Blindness, Claim, Code, Currency, Description, Headers, Invalid, Look,
+    PartyKind, Pattern, Refusal, Request, Secret, Sighting, Span, Time,
     machine::{Miss, Outcome, Reading, Success, Ticket},
 };
 use serde_json::{Map, json};
 
 use self::organisation::CONTEXT_SETTING;
 use crate::{
-    Context, Draft, Found, Identification, Listing, Pending, Presentation, Reader, Vendor,
+    Context, Draft, Found, Identification, Listing, Page, Pending, Presentation, Reader, Vendor,
     compose::Encoding, form::malformed,
 };
 
@@ -238,6 +239,36 @@ impl Vendor for Stripe {
 
     fn search<'a>(&self, claims: &'a [Claim], from: &'a dyn Reader) -> Pending<'a, Vec<Found>> {
         Box::pin(search::search(claims, from))
+    }
+
+    fn look<'a>(
+        &self,
+        look: &'a Look,
+        from: &'a dyn Reader,
+    ) -> Pending<'a, Result<Page, Blindness>> {
+        Box::pin(follow::look(look, from))
+    }
+
+    fn hear(
+        &self,
+        account: &Account,
+        headers: &Headers,
+        body: &[u8],
+        now: Time,
+    ) -> Result<Vec<Sighting>, Invalid> {
+        follow::hear(account, self.mode(&account.secret) == "live", headers, body, now)
+    }
+
+    fn refund_of(&self, claim: &Claim) -> Option<Request> {
+        let name = match resource::name(claim) {
+            "charges" => "charge",
+            "payment_intents" => "payment_intent",
+            _ => return None,
+        };
+        let form = objects::encode([(name, claim.object.as_deref()?), ("reason", "duplicate")]);
+        let mut request = objects::get("/v1/refunds".into(), &claim.namespace, None);
+        request.headers.set("content-type", "application/x-www-form-urlencoded");
+        Some(Request { method: "POST".into(), body: form.into(), ..request })
     }
 
     fn fetch<'a>(

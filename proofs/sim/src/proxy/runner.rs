@@ -68,7 +68,8 @@ pub(super) async fn recover(host: Host) {
         host.cluster.store.prune(host.clock().min(Time(world.now())));
         let is_due = |due_at: Option<Time>| due_at.is_some_and(|at| at <= host.clock());
         if host.cluster.store.view().claims.values().any(|claim| is_due(claim.due_at)) {
-            Runner::new(host.clone()).run(Machine::for_recovery(ACCOUNT)).await;
+            let flows = host.cluster.flows.borrow().clone();
+            Runner::new(host.clone()).run(Machine::for_recovery(ACCOUNT, flows)).await;
         }
     }
 }

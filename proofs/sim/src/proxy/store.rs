@@ -107,6 +107,8 @@ fn registry(plan: &Plan) -> MemoryTx {
         vendor_idempotency: plan.vendor_idempotency,
         salt: Digest([7; 16]),
         stopped: false,
+        is_followed: false,
+        event_secrets: Vec::new(),
         created_at: Time::EPOCH,
     };
     let mut tx = MemoryTx::default();

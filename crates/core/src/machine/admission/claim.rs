@@ -7,7 +7,7 @@ use crate::{
     access::Party,
     calls::{Movement, Refusal, Verdict},
     ledger::{self, Book},
-    machine::attend::store,
+    machine::{MADE_KEY_PREFIX, attend::store},
     records::{Action, Claim, Identity, State},
     rule::{Index, flow::Reach, object_tag},
     storage::TxResult,
@@ -51,7 +51,7 @@ impl Admission<'_> {
             counterparties: self.counterparties(),
             client_key: description.client_key.clone(),
             identity,
-            filing: findable.map(|own| own.index.filing()),
+            filing: findable.filter(|_| movement.offer.is_none()).map(|own| own.index.filing()),
             upstream_key: self.upstream_key(past),
             subject: self.subject_of(movement)?.unwrap_or(call.id.into()),
             object: movement.target.clone(),
@@ -65,10 +65,12 @@ impl Admission<'_> {
             replayable_until: identity.map_or(now + replayable_for, |_| Time::NEVER),
             history: Some(description.history.clone()),
             holds: Vec::new(),
-            learned_tags: findable.map(|own| own.index.learned_tags(own.reach)).unwrap_or_default(),
+            further_tags: findable.map(|own| own.index.learned_tags(own.reach)).unwrap_or_default(),
             is_separate: findable.is_some_and(|own| own.is_separate),
             would_repeat: findable.and_then(|own| own.would_repeat),
             would_be_seen_at: None,
+            has_news: false,
+            origin: None,
         };
         if let Err(refusal) = self.reserve(&claim)? {
             return Ok(Decision::refuse(refusal));
@@ -90,7 +92,7 @@ impl Admission<'_> {
             Some(own) if !past.is_spent => own.text.clone(),
             // The call's random bits keep a restored backup from making one key twice.
             _ => format!(
-                "onceward-{}",
+                "{MADE_KEY_PREFIX}{}",
                 salt.and(&[&call.description.digest.to_string(), &call.id.to_string()])
             ),
         }

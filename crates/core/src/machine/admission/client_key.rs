@@ -37,6 +37,16 @@ fn request_digest(account: &Account, description: &Description) -> Digest {
     account.salt.and(&[&description.digest.to_string()])
 }
 
+pub(crate) fn claim_under_key(
+    tx: &mut dyn Tx,
+    account: &Account,
+    history: &str,
+    key: &ClientKey,
+) -> TxResult<Option<Claim>> {
+    let claim = tx.binding(binding_name(account, history, key))?.and_then(|own| own.claim);
+    Ok(claim.map(|id| tx.claim(id)).transpose()?.flatten())
+}
+
 /// A write that moved no money has taken its key at the vendor, which replays it by itself.
 pub(super) fn bind_write(
     tx: &mut dyn Tx,

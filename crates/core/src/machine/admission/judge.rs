@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{Admission, Decision, Step, claim::Findable, client_key::KeyPast};
+use super::{Admission, Decision, Step, claim::Findable, client_key::KeyPast, with_known_email};
 use crate::{
     access::Mode,
-    calls::{Alias, Code, Content, Counterparty, Movement, Refusal},
+    calls::{Code, Movement, Refusal},
     machine::{Miss, Urgency, attend::catch_up, review::use_grant, update::claims_on},
     records::{Delivery, ReviewKind, State},
     rule::{
-        Basis, Finding, Index, Inquiry, Object, Profile, Relation, Ruling, customer_name,
-        declared_identity, findings, flow::Sketch, salted_email,
+        Basis, Finding, Index, Inquiry, Object, Profile, Relation, Ruling, declared_identity,
+        findings, flow::Sketch,
     },
     storage::TxResult,
 };
@@ -19,21 +19,23 @@ const MOST_PARTS_ASKED: usize = 8;
 
 impl Admission<'_> {
     pub(super) fn judge(&mut self, movement: &Arc<Movement>, past: KeyPast) -> TxResult<Decision> {
-        let movement = &self.with_known_email(movement)?;
-        let Some(content) = &movement.content else {
+        let movement = &with_known_email(self.tx, &self.lineage.account, movement)?;
+        let Some(content) = movement.content.as_ref().or(movement.offer.as_ref()) else {
             return self.make_claim(movement, None, past, "not matched by content".to_owned());
         };
         let (call, now, policy) = (self.call, self.now, self.lineage.duplicates());
         let (description, account, flows) =
             (&call.description, &self.lineage.account, &*self.progress.flows);
         let client_key = description.client_key.as_ref();
-        let profile = Profile::new(content, client_key, self.lineage.key.id, call.arrived_at);
-        let sketch = Sketch::of(&profile);
+        let mut profile = Profile::new(content, client_key, self.lineage.key.id, call.arrived_at);
+        profile.is_an_offer = movement.offer.is_some();
+        let sketch = Sketch::of(&profile).filter(|_| !profile.is_an_offer);
         let sketch = sketch.as_ref();
         let reach = &sketch.map(|own| flows.reach(own, policy)).unwrap_or_default();
         let within = |history: &str| {
             let (root, header) = (account.tag_root(history), call.declared_intent.as_deref());
-            (Index::within(root, &profile), declared_identity(root, content, header, policy, now))
+            let identity = declared_identity(root, content, header, policy, now);
+            (Index::within(root, &profile), identity.filter(|_| !profile.is_an_offer))
         };
         let (searches, same_key) =
             (Vec::from_iter(description.histories().map(within)), past.claim);
@@ -96,7 +98,9 @@ impl Admission<'_> {
         inquiries: &'i [Inquiry<'i>],
     ) -> TxResult<Vec<(Finding, &'i Inquiry<'i>)>> {
         let mut found = Vec::new();
-        for inquiry in inquiries {
+        // The application has said that it means this one.
+        let is_meant = movement.offer.is_some() && self.call.declared_intent.is_some();
+        for inquiry in inquiries.iter().filter(|_| !is_meant) {
             found.extend(findings(self.tx, inquiry)?.into_iter().map(|finding| (finding, inquiry)));
         }
         if found.iter().any(|(own, _)| is_of_another_invoice(own))
@@ -106,29 +110,6 @@ impl Admission<'_> {
         }
         found.sort_by_key(|(finding, _)| finding.rank());
         Ok(found)
-    }
-
-    /// Two customers who were created with one e-mail address are one payer.
-    fn with_known_email(&mut self, movement: &Arc<Movement>) -> TxResult<Arc<Movement>> {
-        let (Some(content), account) = (&movement.content, &self.lineage.account) else {
-            return Ok(movement.clone());
-        };
-        let salted = |alias: &Alias| match alias {
-            Alias::Email(email) => Alias::Email(salted_email(account, *email)),
-            Alias::Card(_) => alias.clone(),
-        };
-        let mut known_by: Vec<Alias> = content.known_by.iter().map(salted).collect();
-        if let Counterparty::Customer(id) = &content.counterparty {
-            let email = self.tx.email(customer_name(account, id))?.map(Alias::Email);
-            known_by.extend(email.filter(|own| !known_by.contains(own)));
-        }
-        Ok(match known_by == content.known_by {
-            true => movement.clone(),
-            false => Arc::new(Movement {
-                content: Some(Content { known_by, ..content.clone() }),
-                ..Movement::clone(movement)
-            }),
-        })
     }
 
     /// An invoice's items, its finalising and its paying are one payment, and one word frees them all.
@@ -226,6 +207,8 @@ impl Admission<'_> {
         let claim = &finding.claim;
         match (self.progress.refreshed.get(&claim.id), self.refresh(claim, Urgency::Required)) {
             (Some(Ok(())), _) => Ok(None),
+            // An offer moves no money, so doubt is no reason to keep a customer from paying.
+            (Some(Err(_)), _) | (None, None) if inquiry.index.profile.is_an_offer => Ok(None),
             (Some(Err(Miss::Unreadable)), _) => {
                 let message = "An earlier attempt at this payment may have been paid since, and the vendor \
                                could not be asked. Nothing was sent. It is safe to retry.";

@@ -8,10 +8,12 @@ mod hold;
 mod judge;
 mod observe;
 mod parts;
+mod payer;
 mod replay;
 mod resend;
 mod step;
 
+pub(super) use self::{client_key::claim_under_key, payer::with_known_email};
 use self::{
     client_key::{KeyUse, bind_write},
     gate::Trouble,

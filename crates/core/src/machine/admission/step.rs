@@ -73,7 +73,7 @@ impl Ticket {
 #[derive(Debug, Clone, Default)]
 pub struct Progress {
     /// Its account's, as its node knew them when it arrived.
-    pub(super) flows: Arc<Flows>,
+    pub(in crate::machine) flows: Arc<Flows>,
     /// It has been admitted before, and counted against rate limits then.
     pub(super) has_begun: bool,
     pub(super) descriptions: usize,

@@ -7,6 +7,7 @@ mod invoices;
 mod keys;
 mod observing;
 mod operator;
+mod outside;
 mod record;
 mod unknown;
 mod unpaid;

@@ -22,7 +22,7 @@ fn each_verdict_gives_its_reason() {
         [order]=1       |         |        | [order]=2       | a new payment
         key=            |         |        | amount=5        | resembles #1, sent 0.0 s earlier; the amount, payer or operation differs
         key=            |         |        | customer=b      | a new payment
-        key=            |         |        | kind=draft      | not matched by content
+        key=            |         |        | kind=capture    | not matched by content
         key=            |         |        | kind=read       | a read";
     check(table, |[first, fault, wait, later, _]| {
         let mut world = World::new("");

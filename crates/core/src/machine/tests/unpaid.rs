@@ -21,7 +21,8 @@ fn outside(world: &mut World, standing: Standing) {
 /// One round of background work, an hour later.
 fn recover(world: &mut World) {
     world.wait("1h");
-    let (mut machine, mut input) = (Machine::for_recovery(AccountId(1)), Input::Start);
+    let (mut machine, mut input) =
+        (Machine::for_recovery(AccountId(1), world.flows.clone()), Input::Start);
     loop {
         input = match machine.handle(input, Moment { now: world.now, uptime: Span::ZERO }) {
             Command::Commit(work) => {

@@ -51,6 +51,7 @@ fn claims_before(tx: &mut dyn Tx, claim: &Claim) -> TxResult<Vec<Claim>> {
 
 impl<'a> Attempt<'a> {
     fn of(claim: &'a Claim, at: Time) -> Option<Self> {
+        claim.movement.content.as_ref()?;
         Some(Self { claim: claim.id, sketch: Sketch::of_claim(claim)?, fate: Fate::of(claim, at) })
     }
 }

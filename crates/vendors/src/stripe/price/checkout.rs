@@ -35,8 +35,11 @@ impl Pricing<'_> {
         } else {
             self.most_payable().await?
         };
+        let amount = if let Price::Known(amount) = &price { Some(amount.clone()) } else { None };
         Ok(Movement {
             cost: cost_at(price, Direction::In),
+            offer: super::offer(amount, crate::stripe::content::Fields::of_session(self.params)),
+            pays_by_another: true,
             waits_for_payer: true,
             ..Movement::default()
         })

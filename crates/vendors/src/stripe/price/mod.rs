@@ -14,7 +14,7 @@ mod subscriptions;
 mod usage;
 
 use onceward_core::{
-    Content, Cost, Counterparty,
+    Content, Cost, Counterparty, Digest,
     Direction::{self, In, Out},
     Effect, Kind, Leniency, Money, Movement, Needs, Price, Refusal,
 };
@@ -64,7 +64,7 @@ fn cost(money: Option<Money>, direction: Direction) -> Option<Cost> {
     cost_at(money.map_or_else(unreadable, Price::Known), direction)
 }
 
-fn content(
+pub(super) fn content(
     kind: Kind,
     counterparty: Counterparty,
     amount: Option<Money>,
@@ -73,6 +73,15 @@ fn content(
     let is_paid_in = kind.collects() || kind == Kind::Subscription;
     let known_by = if is_paid_in { fields.aliases(&counterparty) } else { Vec::new() };
     Content { kind, counterparty, amount, fields: fields.sorted(), confirms: None, known_by }
+}
+
+/// Nothing for a guest who is not named, since equal baskets say nothing of who fills them.
+fn offer(amount: Option<Money>, fields: Fields) -> Option<Content> {
+    let mut offer = content(Kind::Intent, fields.payer(), amount, fields);
+    if offer.counterparty == Counterparty::Default {
+        offer.counterparty = Counterparty::Details(Digest::of([offer.known_by.first()?.token()]));
+    }
+    Some(offer)
 }
 
 /// Money that moves at once, and is matched by content.
@@ -169,7 +178,8 @@ impl<'a> Pricing<'a> {
         let amount = self.stated_amount()?;
         let cost = cost(Some(amount.clone()), direction);
         if kind == Kind::Intent && self.params.flag("confirm")? != Some(true) {
-            return Ok(Movement { cost, waits_for_payer: true, ..Movement::default() });
+            let offer = offer(Some(amount), Fields::of(self.params));
+            return Ok(Movement { cost, waits_for_payer: true, offer, ..Movement::default() });
         }
         let fields = Fields::of(self.params);
         let is_paid_out = matches!(kind, Kind::Transfer | Kind::Payout);

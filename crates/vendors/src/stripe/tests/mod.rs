@@ -77,6 +77,8 @@ fn account() -> Account {
         vendor_idempotency: true,
         salt: Digest([1; 16]),
         stopped: false,
+        is_followed: false,
+        event_secrets: Vec::new(),
         created_at: Time::EPOCH,
     }
 }
@@ -161,9 +163,11 @@ fn claim(line: &str) -> Claim {
         replayable_until: at,
         history: None,
         holds: Vec::new(),
-        learned_tags: Vec::new(),
+        further_tags: Vec::new(),
         is_separate: false,
         would_repeat: None,
         would_be_seen_at: None,
+        has_news: false,
+        origin: None,
     }
 }

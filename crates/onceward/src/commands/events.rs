@@ -1,0 +1,51 @@
+//! `onceward accounts sync` and `set-event-secrets`.
+
+use anyhow::Result;
+use onceward_core::Secret;
+use onceward_server::api::{AccountView, EventSecrets, SyncView};
+use serde_json::json;
+
+use super::accounts::find;
+use crate::{admin_client::AdminClient, output::note, secrets::SecretSource, settings::Settings};
+
+pub(super) async fn sync(
+    settings: &Settings,
+    admin: &AdminClient,
+    name: Option<&str>,
+) -> Result<()> {
+    let (AccountView { id, name, vendor, .. }, _) = find(admin, name).await?;
+    loop {
+        let view: SyncView = admin.post(&format!("/accounts/{id}/sync"), &json!({})).await?;
+        if view.is_done {
+            return settings.show(&view, |view| match &view.events {
+                Some(_) => format!("Account `{name}` is up to date."),
+                None => format!("Account `{name}` is up to date. Onceward sees only what crosses it to {vendor}."),
+            });
+        }
+        let imported = view.events.map_or(0, |own| own.imported);
+        note(format!("Still reading. So far {imported} payments of its past are known."));
+    }
+}
+
+pub(super) async fn set_secrets(
+    settings: &Settings,
+    admin: &AdminClient,
+    name: &str,
+    source: Option<SecretSource>,
+) -> Result<()> {
+    let (account, _) = find(admin, Some(name)).await?;
+    let given = source.map(|own| own.read_or("STRIPE_WEBHOOK_SECRET")).transpose()?;
+    let each =
+        given.iter().flat_map(|own| own.expose().split(|c: char| c == ',' || c.is_whitespace()));
+    let secrets =
+        EventSecrets { secrets: each.filter(|own| !own.is_empty()).map(Secret::new).collect() };
+    let account: AccountView =
+        admin.post(&format!("/accounts/{}/event-secrets", account.id), &secrets).await?;
+    settings.show(&account, |account| match secrets.secrets.len() {
+        0 => format!("Account `{}` takes no webhooks.", account.name),
+        _ => format!(
+            "Account `{}` takes webhooks at /events/{} on the listener of `serve --events-listen`.",
+            account.name, account.id
+        ),
+    })
+}

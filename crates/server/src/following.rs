@@ -1,0 +1,135 @@
+//! Follows each account's events, a page at a time. A node takes a page by putting off its due time,
+//! and its result counts only if no other node has moved on meanwhile.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+use futures_util::future::join_all;
+use onceward_core::{
+    Account, AccountId, Blindness, Following, Look, Sighting, Span, Time, Tx, TxResult,
+    machine::{self, Urgency},
+};
+use onceward_host::now;
+use onceward_store::{Lock, Session};
+use tokio::{task::JoinHandle, time::sleep};
+
+use crate::{
+    node::{Node, vendor_of},
+    reads::AccountReader,
+    worker,
+};
+
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+/// Longer than a read can take.
+const TAKEN_FOR: Span = Span::minutes(1);
+/// A node that starts with its accounts further behind than this catches up first.
+const SERVES_WITHIN: Span = Span::minutes(5);
+
+/// Each account has a task of its own, so that a slow vendor holds up no other.
+pub(crate) async fn run(node: Arc<Node>) {
+    let mut busy: HashMap<AccountId, JoinHandle<Option<()>>> = HashMap::new();
+    loop {
+        sleep(LOOK_EVERY).await;
+        busy.retain(|_, task| !task.is_finished());
+        // While the store is away, calls and the health check say so.
+        for account in node.store.read(|tx| tx.accounts_to_follow(now())).await.unwrap_or_default()
+        {
+            let own = node.clone();
+            let pages = async move {
+                while let Ok(Some(following)) = read_page(&own, account, None).await
+                    && following.due_at <= Some(now())
+                {}
+            };
+            busy.entry(account).or_insert_with(|| worker::spawn(&node, pages));
+        }
+    }
+}
+
+/// Reads what is new, and with `past` what is left to import. It ends early if the vendor fails.
+pub(crate) async fn catch_up(node: &Node, account: AccountId, past: bool) -> TxResult<Following> {
+    let wanted = now();
+    loop {
+        let Some(following) = read_page(node, account, Some(wanted)).await? else { continue };
+        let is_done = following.has_reached(wanted) && !(past && following.is_importing());
+        if is_done || following.trouble.is_some() {
+            return Ok(following);
+        }
+    }
+}
+
+/// A restored store has forgotten what came after its backup, and nothing shows that it was restored.
+pub(crate) async fn catch_up_before_serving(node: &Node) -> TxResult<()> {
+    let mut behind = node.store.read(|tx| tx.all_following()).await?;
+    behind.retain(|(_, own)| {
+        own.lag(now()) > Some(SERVES_WITHIN) && own.trouble != Some(Blindness::Refused)
+    });
+    for result in join_all(behind.iter().map(|(account, _)| catch_up(node, *account, false))).await
+    {
+        if result.is_ok_and(|own| own.trouble.is_none()) {
+            continue;
+        }
+        tracing::warn!(
+            "an account's events could not be read, so the rule may not know its latest payments"
+        );
+    }
+    Ok(())
+}
+
+/// Nothing if another node has the page. With `wanted`, it is read whether or not it is due.
+async fn read_page(
+    node: &Node,
+    id: AccountId,
+    wanted: Option<Time>,
+) -> TxResult<Option<Following>> {
+    let take = move |tx: &mut Session<'_>| {
+        let mut following = tx.following(id)?;
+        let is_put_off = |at: Time| at > now() && at <= now() + Following::LONGEST_WAIT;
+        if wanted.is_none() && following.due_at.is_some_and(is_put_off) {
+            return Ok(None);
+        }
+        let look = following.next_look(wanted, now());
+        following.due_at = Some(now() + TAKEN_FOR);
+        tx.put_following(id, &following)?;
+        Ok(Some((tx.account(id)?, look, following.reads)))
+    };
+    let Some((account, look, reads)) = node.store.write(Lock::Account(id), take).await? else {
+        return Ok(None);
+    };
+    let vendor = vendor_of(&account)?;
+    let reader = AccountReader::new(node, vendor, &account, Urgency::Background.into());
+    let (page, flows) = (vendor.look(&look, &reader).await, node.flows_of(Some(id)));
+    let record = move |tx: &mut Session<'_>| {
+        let (mut following, account) = (tx.following(id)?, tx.account(id)?);
+        if following.reads != reads {
+            return Ok(None);
+        }
+        match &page {
+            Ok(page) => {
+                machine::take_in(tx, &account, &flows, &page.sightings, now())?;
+                let payments = new_payments(&page.sightings, &look, following.read_until);
+                following.note_page(&look, page.next.clone(), payments, now());
+            }
+            Err(why) => following.note_failure(*why, now()),
+        }
+        let is_followed = following
+            .trouble
+            .is_none_or(|why| why == Blindness::Unreachable && account.is_followed);
+        if is_followed != account.is_followed {
+            tx.put_account(&Account { is_followed, ..Account::clone(&account) })?;
+        }
+        tx.put_following(id, &following)?;
+        Ok(Some(following))
+    };
+    Ok(node.store.write(Lock::Account(id), record).await?)
+}
+
+/// Each once, though it has several events and the passes overlap.
+fn new_payments(sightings: &[Sighting], look: &Look, read_until: Option<Time>) -> usize {
+    let since = read_until.filter(|own| *own < look.until).unwrap_or(look.since);
+    let moved = sightings.iter().filter(|own| own.standing.was_paid()).flat_map(|own| &own.money);
+    let ids = moved.filter(|own| own.at >= since - Span::seconds(1)).map(|own| &own.id);
+    BTreeSet::from_iter(ids).len()
+}

@@ -1,0 +1,155 @@
+//! Reads an object of any API version as a sighting. The event's type is not needed for that.
+
+use onceward_core::{
+    Cause, Cost, Counterparty, Direction, Kind, Moved, Movement, Price, Sighting, Span, Standing,
+    Time,
+};
+use serde_json::Value;
+
+use crate::stripe::{
+    content::Fields,
+    describe::key_from,
+    objects::{amount_of, id_of, money_in, number, text},
+    price::content,
+    standing::standing,
+};
+
+/// How Stripe describes a charge that it made for an invoice. Since 2025-03-31 nothing else shows that.
+const FOR_AN_INVOICE: &[&str] =
+    &["Subscription creation", "Subscription update", "Payment for Invoice"];
+
+pub(super) fn in_event(event: &Value) -> Vec<Sighting> {
+    let key = event.pointer("/request/idempotency_key").and_then(Value::as_str);
+    // Before 2017-05-25, `request` was the id alone.
+    let cause = match (event.get("request").and_then(id_of), key) {
+        (None, None) => Cause::NoRequest,
+        _ => Cause::Request(key.map(key_from)),
+    };
+    let history = text(event, "account").unwrap_or_default();
+    let object = event.pointer("/data/object").unwrap_or(&Value::Null);
+    let mut all = in_list(object);
+    for seen in &mut all {
+        // An object's later events are caused by other requests than the one that made it.
+        let is_its_making =
+            seen.money.as_ref().is_none_or(|own| time_of(event).since(own.at) < Span::minutes(1))
+                && (seen.standing != Standing::Undone || seen.money.is_none());
+        history.clone_into(&mut seen.history);
+        seen.cause = if is_its_making { cause.clone() } else { Cause::NoRequest };
+    }
+    all
+}
+
+pub(super) fn in_list(object: &Value) -> Vec<Sighting> {
+    let reversals =
+        object.pointer("/reversals/data").and_then(Value::as_array).into_iter().flatten();
+    [object].into_iter().chain(reversals).filter_map(sighting).collect()
+}
+
+fn time_of(object: &Value) -> Time {
+    Time::EPOCH + Span::seconds(u32::try_from(number(object, "created")).unwrap_or(0).into())
+}
+
+fn named<'a>(object: &'a Value, pointer: &str) -> Option<&'a str> {
+    object.pointer(pointer).and_then(id_of)
+}
+
+fn sighting(object: &Value) -> Option<Sighting> {
+    let (id, intent) = (text(object, "id")?, named(object, "/payment_intent"));
+    let seen = |id: &str, standing, ties: &[Option<&str>], money| Sighting {
+        object: id.to_owned(),
+        ties: ties.iter().flatten().map(|&own| own.to_owned()).collect(),
+        history: String::new(),
+        standing,
+        cause: Cause::NoRequest,
+        money,
+    };
+    let sent = |kind, operation, direction, to: &str| {
+        let money = moved(object, (kind, operation, direction), named(object, to));
+        Some(seen(
+            id,
+            standing(object),
+            &[named(object, "/source_transaction")].map(|own| own.filter(|_| is_automatic(object))),
+            money,
+        ))
+    };
+    match text(object, "object")? {
+        "charge" => {
+            let (kind, operation) = match intent {
+                Some(_) => (Kind::Intent, "payment_intents.create"),
+                None => (Kind::Charge, "charges.create"),
+            };
+            let money = moved(object, (kind, operation, Direction::In), None);
+            Some(seen(intent.unwrap_or(id), of_charge(object), &[named(object, "/invoice")], money))
+        }
+        "refund" => sent(Kind::Refund, "refunds.create", Direction::Out, "/charge"),
+        "transfer" => sent(Kind::Transfer, "transfers.create", Direction::Out, "/destination"),
+        "transfer_reversal" => {
+            sent(Kind::Reversal, "transfers.reversals.create", Direction::In, "/transfer")
+        }
+        "payout" => sent(Kind::Payout, "payouts.create", Direction::Out, "/destination"),
+        "payment_intent" | "subscription" => Some(seen(id, standing(object), &[], None)),
+        "invoice" | "checkout.session" => {
+            Some(seen(id, standing(object), &[intent, named(object, "/charge")], None))
+        }
+        "invoice_payment" => {
+            let ties = ["/payment/payment_intent", "/payment/charge"].map(|own| named(object, own));
+            // It says which intent pays the invoice, and nothing of how the invoice stands.
+            Some(seen(named(object, "/invoice")?, Standing::Idle, &ties, None))
+        }
+        _ => None,
+    }
+}
+
+fn of_charge(charge: &Value) -> Standing {
+    let is_uncaptured = charge.get("captured") == Some(&Value::Bool(false));
+    match standing(charge) {
+        // Its intent can still be paid.
+        Standing::Cancelled => Standing::Declined,
+        Standing::Undone if is_uncaptured => Standing::Cancelled,
+        Standing::Done if is_uncaptured => Standing::Authorised,
+        other => other,
+    }
+}
+
+/// Stripe made it as part of something else, so it repeats no request.
+fn is_automatic(object: &Value) -> bool {
+    let is_a_destination_charges = named(object, "/source_transaction").is_some()
+        && text(object, "transfer_group").is_some_and(|own| own.starts_with("group_"));
+    is_a_destination_charges
+        || object.get("automatic") == Some(&Value::Bool(true))
+        || named(object, "/invoice").is_some()
+        || text(object, "description").is_some_and(|own| FOR_AN_INVOICE.contains(&own))
+}
+
+fn moved(
+    object: &Value,
+    (kind, operation, direction): (Kind, &'static str, Direction),
+    to: Option<&str>,
+) -> Option<Moved> {
+    let asked = amount_of(object)?;
+    let captured = money_in(object, "amount_captured").filter(|own| own.minor > 0);
+    let fields = Fields::of_made(object, kind);
+    let counterparty = match (kind, to) {
+        // A request for a payout seldom names the account's own bank.
+        (Kind::Payout, _) => Counterparty::Default,
+        (_, Some(id)) => Counterparty::Object(id.to_owned()),
+        (_, None) => fields.payer(),
+    };
+    let is_compared =
+        !is_automatic(object) && (counterparty != Counterparty::Default || kind == Kind::Payout);
+    let price = Price::Known(captured.unwrap_or(asked.clone()));
+    let movement = Movement {
+        cost: Some(Cost { price, count: Some(1), direction }),
+        content: is_compared.then(|| content(kind, counterparty, Some(asked), fields)),
+        is_immediate: true,
+        ..Movement::default()
+    };
+    let counterparty = named(object, "/customer").or(to).map(str::to_owned);
+    Some(Moved {
+        id: text(object, "id")?.to_owned(),
+        at: time_of(object),
+        operation,
+        movement,
+        counterparty,
+    })
+}
