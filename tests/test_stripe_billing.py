@@ -43,8 +43,10 @@ def test_an_invoice_is_paid_and_credited_once(api, sandbox: Sandbox):
     item = {"customer": customer, "invoice": invoice, "amount": 900, "currency": "usd"}
     line = {"type": "invoice_line_item", "invoice_line_item": "il_1", "amount": 400}
     note = {"invoice": invoice, "lines": [line], "refund_amount": 400}
+    api.invoice_items.create(item)
+    with pytest.raises(stripe.PermissionError, match="possible duplicate"):
+        api.invoice_items.create(item)
     for call in (
-        lambda: api.invoice_items.create(item),
         lambda: api.invoices.finalize_invoice(invoice),
         lambda: api.invoices.pay(invoice),
         lambda: api.credit_notes.create(note),

@@ -27,7 +27,9 @@ fn a_module_uses_only_those_before_it() {
         for path in sources(folder.clone()) {
             let source = fs::read_to_string(&path).unwrap();
             for found in import.captures_iter(&source) {
-                let modules = inner.replace_all(&found[1], "");
+                // Each pass strips the innermost braces.
+                let modules = (0..3)
+                    .fold(found[1].to_owned(), |text, _| inner.replace_all(&text, "").into_owned());
                 for module in modules.split(|c: char| !c.is_alphanumeric()) {
                     let is_earlier = module.is_empty() || LAYERS[..=place].contains(&module);
                     assert!(is_earlier, "{} uses `{module}`", path.display());

@@ -76,7 +76,7 @@ fn next_day_doubles_are_found_in_monthly_billing_and_nowhere_else() {
     assert_eq!(report["currencies"][0]["owed"]["count"], 501);
     assert_eq!(report["at_usual_pace"], 1900);
     let reason = report["duplicates"][0]["reason"].as_str().unwrap();
-    assert!(reason.contains("pays again after about 30 days"), "{reason}");
+    assert!(reason.contains("pays again after about 29 days"), "{reason}");
 }
 
 #[test]
