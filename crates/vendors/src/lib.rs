@@ -33,6 +33,16 @@ pub struct Page {
     pub next: Option<String>,
 }
 
+/// What the answer to an operator's refund says.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Refunded {
+    /// With the refund's id.
+    As(String),
+    /// With the vendor's reason.
+    No(String),
+    Unknown,
+}
+
 /// Reads from one vendor account.
 pub trait Reader: Sync {
     /// Nothing if the vendor could not be reached, was busy, or the account's budget is spent.
@@ -186,6 +196,9 @@ pub trait Vendor: Sync {
     /// The request that gives back all that is left of a payment, as a duplicate.
     fn refund_of(&self, _claim: &Claim) -> Option<Request> {
         None
+    }
+    fn refunded(&self, _answer: &Answer) -> Refunded {
+        Refunded::Unknown
     }
     /// Reads an object that an operator says the payment made, and checks that it could be.
     fn fetch<'a>(

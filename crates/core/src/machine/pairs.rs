@@ -63,7 +63,29 @@ fn list_if_repeat(
     claim: &Claim,
     now: Time,
 ) -> TxResult<Vec<Claim>> {
-    let Some(profile) = Profile::of(claim).filter(|_| has_moved_money(claim)) else {
+    let (earlier, later): (Vec<_>, Vec<_>) = likenesses(tx, account, flows, claim)?
+        .into_iter()
+        .filter(|own| own.in_force() >= Ruling::Hold && has_moved_money(claim))
+        .partition(|own| (own.claim.sent_at, own.claim.id) < (claim.sent_at, claim.id));
+    if let Some(first) = earlier.first().filter(|_| !claim.is_separate)
+        && tx.review(claim.id.into(), ReviewKind::Suspected)?.is_none()
+    {
+        let reason =
+            format!("{} was paid too: {}", claim.name(), first.reason(Ruling::Hold, claim.sent_at));
+        let concern = Concern::about(claim, ReviewKind::Suspected, &reason, now);
+        Concern { pairing: first.pairing.clone(), ..concern }.raise(tx)?;
+    }
+    Ok(later.into_iter().map(|own| own.claim).collect())
+}
+
+/// The other paid payments, before or after it, that the rule does not tell from this one.
+pub(super) fn likenesses(
+    tx: &mut dyn Tx,
+    account: &Account,
+    flows: &Flows,
+    claim: &Claim,
+) -> TxResult<Vec<Finding>> {
+    let Some(profile) = Profile::of(claim) else {
         return Ok(Vec::new());
     };
     let (index, sketch) = (Index::new(account, claim.history(), &profile), Sketch::of(&profile));
@@ -81,24 +103,13 @@ fn list_if_repeat(
         sketch: sketch.as_ref(),
         reach: &sketch.as_ref().map(|own| flows.reach(own, policy)).unwrap_or_default(),
     };
-    let is_its_pair = |own: &Finding| {
-        own.in_force() >= Ruling::Hold
+    let mut all = findings(tx, &inquiry)?;
+    all.retain(|own| {
+        own.in_force() > Ruling::Forward
             && has_moved_money(&own.claim)
             && own.claim.object != claim.object
-    };
-    let (earlier, later): (Vec<_>, Vec<_>) = findings(tx, &inquiry)?
-        .into_iter()
-        .filter(is_its_pair)
-        .partition(|own| (own.claim.sent_at, own.claim.id) < (claim.sent_at, claim.id));
-    if let Some(first) = earlier.first().filter(|_| !claim.is_separate)
-        && tx.review(claim.id.into(), ReviewKind::Suspected)?.is_none()
-    {
-        let reason =
-            format!("{} was paid too: {}", claim.name(), first.reason(Ruling::Hold, claim.sent_at));
-        let concern = Concern::about(claim, ReviewKind::Suspected, &reason, now);
-        Concern { pairing: first.pairing.clone(), ..concern }.raise(tx)?;
-    }
-    Ok(later.into_iter().map(|own| own.claim).collect())
+    });
+    Ok(all)
 }
 
 /// A session does not: its charge is a claim of its own.

@@ -16,6 +16,8 @@ use crate::{
 
 /// Items in one request. Acting on each may wait on a vendor, and many would make it time out.
 const AT_ONCE: usize = 20;
+const SEND: &str = "Send the oldest request of each now, as a payment of its own?";
+const REFUND: &str = "Refund each of these in full? That cannot be undone.";
 
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -56,6 +58,8 @@ enum Action {
     ///
     /// The item stays open if it has more requests, or if no money moved.
     Send(Judged),
+    /// Refund a suspected payment in full, once, as a duplicate. This moves money
+    Refund(Items),
     /// The application knows of an unseen payment
     MarkSeen(Items),
     /// Let a request that waits for approval through, once
@@ -120,6 +124,7 @@ impl Review {
                 (items, ReviewAction::Release { remember })
             }
             Action::Send(Judged { items, remember }) => (items, ReviewAction::Send { remember }),
+            Action::Refund(items) => (items, ReviewAction::Refund {}),
             Action::MarkSeen(items) => (items, ReviewAction::MarkSeen {}),
             Action::Approve(items) => (items, ReviewAction::Approve {}),
             Action::Deny(items) => (items, ReviewAction::Deny {}),
@@ -130,7 +135,7 @@ impl Review {
         let is_bulk = items.numbers.len() != 1;
         let numbers = match action.to_remember() {
             Some(action) => items.agreed_to_remember(admin, action).await?,
-            None => items.agreed(admin, matches!(action, ReviewAction::Send { .. })).await?,
+            None => items.agreed(admin, &action).await?,
         };
         match numbers.as_slice() {
             [item] if !is_bulk => {
@@ -168,16 +173,16 @@ impl Items {
     }
 
     /// Asks before money is sent, and before items that were not named are touched.
-    async fn agreed(self, admin: &AdminClient, sends_money: bool) -> Result<Vec<i64>> {
-        if self.every.is_none() && (self.yes || !sends_money) {
-            return Ok(self.numbers);
-        }
-        let question = if sends_money {
-            "Send the oldest request of each now, as a payment of its own?"
-        } else {
-            "Go ahead with all of these?"
+    async fn agreed(self, admin: &AdminClient, action: &ReviewAction) -> Result<Vec<i64>> {
+        let (kind, question) = match (action, self.every) {
+            (ReviewAction::Send { .. }, None) if !self.yes => (ReviewKind::Replayed, SEND),
+            (ReviewAction::Refund {}, None) if !self.yes => (ReviewKind::Suspected, REFUND),
+            (_, None) => return Ok(self.numbers),
+            (ReviewAction::Send { .. }, Some(kind)) => (kind, SEND),
+            (ReviewAction::Refund {}, Some(kind)) => (kind, REFUND),
+            (_, Some(kind)) => (kind, "Go ahead with all of these?"),
         };
-        let mut open = open_items(admin, self.every.unwrap_or(ReviewKind::Replayed)).await?;
+        let mut open = open_items(admin, kind).await?;
         if let Some(name) = &self.key {
             let key: KeyView = admin.get(&format!("/keys/{}", segment(name)), &()).await?;
             open.retain(|review| review.item.latest.key == key.id);
@@ -185,8 +190,9 @@ impl Items {
         open.retain(|review| self.every.is_some() || self.numbers.contains(&review.cursor));
         let chosen: Vec<i64> = open.iter().map(|review| review.cursor).collect();
         if let Some(number) = self.numbers.iter().find(|number| !chosen.contains(number)) {
+            let noun = if kind == ReviewKind::Replayed { "replay" } else { "suspected payment" };
             bail!(
-                "item {number} is not an open replay; `onceward review --kind replayed` lists them"
+                "item {number} is not an open {noun}; `onceward review --kind {kind}` lists them"
             );
         }
         if !self.yes && !chosen.is_empty() {

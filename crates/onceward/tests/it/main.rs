@@ -14,6 +14,7 @@ mod cluster;
 mod database;
 mod database_strain;
 mod database_tls;
+mod events;
 mod flows;
 mod http;
 mod keys;

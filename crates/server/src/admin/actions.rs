@@ -25,7 +25,7 @@ use crate::{
 };
 
 /// A webhook's URL is its secret.
-const SECRET_FIELDS: [&str; 2] = ["secret", "url"];
+const SECRET_FIELDS: [&str; 3] = ["secret", "secrets", "url"];
 
 fn without_secrets(value: Value) -> Value {
     match value {

@@ -26,7 +26,7 @@ use crate::{
 
 /// A larger account goes on in the background, and its answer says so.
 const SYNCS_WITHIN: Duration = Duration::from_secs(20);
-const FIRST_SYNC_WITHIN: Duration = Duration::from_secs(3);
+const BRIEFLY: Duration = Duration::from_secs(3);
 /// One for the account's own endpoint and one for its connected accounts', and each can be rolled.
 const MOST_SECRETS: usize = 4;
 /// Each round reads some of the objects that the events showed to have changed.
@@ -55,7 +55,14 @@ pub(crate) fn view(following: &Following) -> Option<EventsView> {
 
 /// A small account's past is known before its first key is made.
 pub(super) async fn begin(node: &Node, account: AccountId) {
-    if timeout(FIRST_SYNC_WITHIN, following::catch_up(node, account, true)).await.is_err() {
+    if timeout(BRIEFLY, following::catch_up(node, account, true)).await.is_err() {
+        hand_over(node, account).await;
+    }
+}
+
+/// Brings the books up to date after an operator's own change. What is left follows in the background.
+pub(super) async fn sync_briefly(node: &Arc<Node>, account: AccountId) {
+    if timeout(BRIEFLY, catch_up(node, account)).await.is_err() {
         hand_over(node, account).await;
     }
 }

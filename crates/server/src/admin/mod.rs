@@ -14,6 +14,7 @@ mod keys;
 mod paging;
 mod policy;
 mod recount;
+mod refund;
 mod remember;
 mod reports;
 mod reviews;

@@ -17,7 +17,7 @@ use super::{
     Admin,
     error::{ApiError, ApiResult, Filter, Input},
     paging::by_arrival,
-    remember,
+    refund, remember,
 };
 use crate::{
     api::{
@@ -111,9 +111,14 @@ async fn act_once(node: &Arc<Node>, concern: Concern, action: ReviewAction) -> A
             let sent = send(node, concern).await?;
             return node.change(Lock::Account(account), move |tx| sent.record(tx)).await;
         }
+        (ReviewKind::Suspected, ReviewAction::Refund {}) => {
+            let (account, claim) = claim_of(node, concern).await?;
+            return refund::refund(node, account, claim).await;
+        }
         (
             _,
             ReviewAction::Happened { .. }
+            | ReviewAction::Refund {}
             | ReviewAction::DidNotHappen {}
             | ReviewAction::Send { .. },
         ) => {

@@ -59,6 +59,9 @@ pub enum ReviewAction {
         #[serde(default)]
         remember: bool,
     },
+    /// For a suspected payment: all that is left of it is refunded, once, as a duplicate. This moves
+    /// money. No cap or allow-list applies, and a stop does.
+    Refund {},
     /// For an unseen payment: the application knows of it.
     MarkSeen {},
     /// Any other item has been dealt with. An unseen payment then counts as seen.

@@ -26,8 +26,8 @@ use serde_json::{Map, json};
 
 use self::organisation::CONTEXT_SETTING;
 use crate::{
-    Context, Draft, Found, Identification, Listing, Page, Pending, Presentation, Reader, Vendor,
-    compose::Encoding, form::malformed,
+    Context, Draft, Found, Identification, Listing, Page, Pending, Presentation, Reader, Refunded,
+    Vendor, compose::Encoding, form::malformed,
 };
 
 pub struct Stripe;
@@ -269,6 +269,22 @@ impl Vendor for Stripe {
         let mut request = objects::get("/v1/refunds".into(), &claim.namespace, None);
         request.headers.set("content-type", "application/x-www-form-urlencoded");
         Some(Request { method: "POST".into(), body: form.into(), ..request })
+    }
+
+    fn refunded(&self, answer: &Answer) -> Refunded {
+        let body = objects::json(answer);
+        let said = |pointer| body.pointer(pointer).and_then(|own| own.as_str()).map(str::to_owned);
+        match (answer.status, said("/id"), said("/status").as_deref()) {
+            (200, _, Some(status @ ("failed" | "canceled"))) => {
+                Refunded::No(said("/failure_reason").unwrap_or(status.to_owned()))
+            }
+            (200, Some(id), _) => Refunded::As(id),
+            // A 409 says that another attempt under the same key is under way.
+            (400..=404 | 429, ..) => {
+                Refunded::No(said("/error/message").unwrap_or(format!("status {}", answer.status)))
+            }
+            _ => Refunded::Unknown,
+        }
     }
 
     fn fetch<'a>(

@@ -1,7 +1,7 @@
 //! Who may call at all, what, about whom and how often.
 
 use crate::{
-    access::{Cap, Counted, Endpoint, Key, Party, Rate},
+    access::{Account, Cap, Counted, Endpoint, Key, Party, Rate},
     calls::{Call, Code, Description, Refusal},
     records::{Alert, Concern, ReviewKind},
     storage::{Lineage, Tx, TxResult},
@@ -45,16 +45,22 @@ pub fn check_keys(lineage: &Lineage, retires_at: Option<Time>, now: Time) -> Res
 }
 
 pub(super) fn check_stops(everything: bool, lineage: &Lineage) -> Result<(), Refusal> {
-    let account = &lineage.account;
-    let (what, flag) = if everything {
-        ("All traffic".to_owned(), "--all".to_owned())
+    check_account_stops(everything, &lineage.account)?;
+    let key = lineage.keys().find(|key| key.stopped);
+    key.map_or(Ok(()), |key| stopped(&format!("Key `{}`", key.name), &format!("--key {}", key.id)))
+}
+
+pub(crate) fn check_account_stops(everything: bool, account: &Account) -> Result<(), Refusal> {
+    if everything {
+        stopped("All traffic", "--all")
     } else if account.stopped {
-        (format!("Account `{}`", account.name), format!("--account {}", account.id))
-    } else if let Some(key) = lineage.keys().find(|key| key.stopped) {
-        (format!("Key `{}`", key.name), format!("--key {}", key.id))
+        stopped(&format!("Account `{}`", account.name), &format!("--account {}", account.id))
     } else {
-        return Ok(());
-    };
+        Ok(())
+    }
+}
+
+fn stopped(what: &str, flag: &str) -> Result<(), Refusal> {
     let message = format!("{what} is stopped. An operator can run `onceward resume {flag}`.");
     Err(Refusal::new(Code::Stopped, message))
 }

@@ -13,7 +13,9 @@ mod replay;
 mod resend;
 mod step;
 
-pub(super) use self::{client_key::claim_under_key, payer::with_known_email};
+pub(super) use self::{
+    client_key::claim_under_key, gate::check_account_stops, payer::with_known_email,
+};
 use self::{
     client_key::{KeyUse, bind_write},
     gate::Trouble,
