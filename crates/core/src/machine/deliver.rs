@@ -36,6 +36,8 @@ fn see(tx: &mut dyn Tx, mut claim: Claim, at: Time, how: &str, now: Time) -> TxR
     else {
         return Ok(());
     };
+    // A clock that was set back meanwhile must not close the replay window early.
+    let at = at.max(claim.sent_at);
     *delivery = Delivery::Seen { at };
     pass_on(tx, &claim, |old| old.or(Some(at)))?;
     if let Some((tag, at)) = claim.late_tag() {

@@ -2,6 +2,7 @@
 
 use super::{Judgement, Property};
 use crate::{
+    fault::Fault,
     history::{Call, ClaimState, Decision, Event, History, Object, Reply},
     plan::{Action, DAY, Job, MOST_SKEW, Millis, Reference},
 };
@@ -62,13 +63,23 @@ fn check_success(
         }
         _ => None,
     });
-    let claim = done.clearance.as_ref().map(|own| own.claim);
-    let is_its_resend = |event: &Event| matches!(event, Event::Cleared(leave) if Some(leave.claim) == claim && leave.by.job == own);
+    let key = done.clearance.as_ref().map(|own| &own.upstream_key);
+    let is_its_resend = |event: &Event| matches!(event, Event::Cleared(leave) if Some(&leave.upstream_key) == key && leave.by.job == own);
     let was_lost = history.events().any(is_its_resend)
         || first_told != Some(other)
         || has_flag("unseen")
         || has_flag("unknown");
-    let is_from_the_future = done.clearance.as_ref().is_some_and(|first| first.clock - clock > 7 * DAY)
+    let first_sent = history.events().find_map(|event| match event {
+        Event::Cleared(first) if Some(&first.upstream_key) == key => Some(first.clock),
+        _ => None,
+    });
+    // The clock that decided may have leapt as far, and back before it answered.
+    let leapt_meanwhile = history
+        .events
+        .iter()
+        .any(|(at, event)| *at >= call.made_at && *event == Event::Fault(Fault::ClockLeaps));
+    let is_from_the_future = first_sent.is_some_and(|first| first - clock > 7 * DAY)
+        && !leapt_meanwhile
         && !history.events().any(|event| matches!(event, Event::Told(earlier, _, at) if earlier.job == own && at - clock > 7 * DAY));
     let is_timely = own.reference == Reference::None && is_alike && !is_from_the_future;
     if is_timely && is_listed {

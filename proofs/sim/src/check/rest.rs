@@ -36,6 +36,15 @@ fn check_journal(history: &History, judgement: &mut Judgement) {
         let is_flagged = |kind| claims().any(|claim| claim.flags.contains(&kind));
         let is_settled =
             claims().any(|own| (own.state, own.object) == (ClaimState::Succeeded, Some(object)));
+        // Without events, an equal payment that was wrongly written off can be taken for this one.
+        let is_a_twins = |own: &Booked| {
+            history
+                .journal()
+                .any(|twin| Some(twin.1.object) == own.object && history.was_written_off(twin))
+        };
+        if !history.plan.has_events && claims().any(is_a_twins) {
+            continue;
+        }
         // Whoever pays in a browser knows of it.
         let is_told = movement.by_browser_after.is_some()
             || history.deliveries(request.action, object).next().is_some();
