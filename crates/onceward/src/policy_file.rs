@@ -5,12 +5,12 @@ use std::{collections::BTreeMap, ops::Range};
 use anyhow::{Result, ensure};
 use onceward_core::{Cap, Duplicates, Policy};
 use onceward_server::{
-    api::{AccountView, KeyStatus, KeyView},
+    api::{AccountView, Difference, KeyStatus, KeyView},
     checks,
 };
 use onceward_vendors::Vendor;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use toml::Spanned;
 
 use crate::policy_text::{Section, Text};
@@ -44,13 +44,6 @@ pub(crate) struct Wanted {
     pub account: String,
     pub parent: Option<String>,
     pub policy: Policy,
-}
-
-#[derive(Serialize)]
-pub(crate) struct Difference {
-    pub field: String,
-    pub from: Value,
-    pub to: Value,
 }
 
 struct Planner<'a> {
@@ -117,7 +110,7 @@ impl<'a> Planner<'a> {
     fn account(&self, section: &Section<'a>) -> Result<Change> {
         let (old, vendor) = self.account_named(section.name.get_ref(), section.name.span())?;
         let caps = self.text.caps(section, |policy| checks::policy(policy, vendor))?;
-        let differences = differences("", &json!({"caps": old.caps}), &json!({"caps": caps}));
+        let differences = Difference::between(&json!({"caps": old.caps}), &json!({"caps": caps}));
         Ok(Change { name: old.name.clone(), action: Action::SetAccountCaps { caps }, differences })
     }
 
@@ -135,12 +128,12 @@ impl<'a> Planner<'a> {
                 ));
             }
             Some(old) => {
-                (differences("", &shown(&old), &shown(&wanted)), Action::ChangeKey(wanted))
+                (Difference::between(&shown(&old), &shown(&wanted)), Action::ChangeKey(wanted))
             }
             None => {
                 let owners = json!({"account": wanted.account, "parent": wanted.parent});
-                let owners = differences("", &json!({}), &owners);
-                let rest = differences("", &json!(Policy::default()), &shown(&wanted));
+                let owners = Difference::between(&json!({}), &owners);
+                let rest = Difference::between(&json!(Policy::default()), &shown(&wanted));
                 (owners.into_iter().chain(rest).collect(), Action::CreateKey(wanted))
             }
         };
@@ -198,20 +191,5 @@ impl<'a> Planner<'a> {
             parent: parent.map(|(name, _)| name.clone()),
             policy,
         })
-    }
-}
-
-fn differences(path: &str, old: &Value, new: &Value) -> Vec<Difference> {
-    match (old, new) {
-        _ if old == new => Vec::new(),
-        (Value::Object(from), Value::Object(to)) => {
-            let names = to.keys().chain(from.keys().filter(|name| !to.contains_key(*name)));
-            let within = |name: &String| {
-                let [old, new] = [from, to].map(|side| side.get(name).unwrap_or(&Value::Null));
-                differences(format!("{path}.{name}").trim_start_matches('.'), old, new)
-            };
-            names.flat_map(within).collect()
-        }
-        _ => vec![Difference { field: path.to_owned(), from: old.clone(), to: new.clone() }],
     }
 }

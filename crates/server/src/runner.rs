@@ -114,7 +114,10 @@ impl Runner {
                 tracing::warn!(account = account.name, %error, "the vendor gave no answer");
                 match error {
                     SendError::NeverSent(_) => Sent::Never,
-                    SendError::Lost(why) => Sent::Lost(why),
+                    // The log has the library's own words. An operator gets plain ones.
+                    SendError::Lost(_) => Sent::Lost(
+                        "the request was sent, and the vendor's answer never arrived".into(),
+                    ),
                 }
             }
         }

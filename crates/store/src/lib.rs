@@ -26,9 +26,9 @@ pub use health::Unwell;
 pub use lane::{Failed, Lock, Turn};
 pub use relocate::move_to_postgres;
 pub use session::{
-    AdminAction, Alike, CallFilter, Drift, Grouping, Lessons, Letter, NewCaps, Page, Paged, Peak,
-    Pruned, Recount, ReviewFilter, Role, Round, Session, SignIn, Tally, TallyFilter, Token, Topic,
-    Voucher, Webhook,
+    AdminAction, Alike, CallFilter, Difference, Drift, Grouping, ItemCounts, KeyFilter, Lessons,
+    Letter, NewCaps, Page, Paged, Peak, Pruned, Recount, ReviewFilter, Role, Round, Session,
+    SignIn, Tally, TallyFilter, Token, Topic, Voucher, Webhook,
 };
 pub use store::{Location, Store};
 pub use vault::MasterKey;

@@ -2,7 +2,7 @@
 
 use std::{fs::File, sync::Arc};
 
-use onceward_core::{NodeId, Secret, StoreError, Tx, TxResult};
+use onceward_core::{AccountId, NodeId, Secret, StoreError, Tx, TxResult};
 use onceward_host::now;
 
 use crate::{
@@ -201,6 +201,18 @@ impl Store {
         let (job, answer) = Job::new(lock, turn, work);
         self.writer_for(lock).submit(job);
         answer
+    }
+
+    /// An operator's change to the registry and to these accounts, in one transaction.
+    pub async fn write_across<T, F>(&self, accounts: &[AccountId], work: F) -> TxResult<T>
+    where
+        T: Send + 'static,
+        F: Fn(&mut Session<'_>) -> TxResult<T> + Send + 'static,
+    {
+        let (mut job, answer) = Job::new(Lock::Registry, Turn::Operator, work);
+        job.more_locks = accounts.iter().copied().map(Lock::Account).collect();
+        self.first_writer.submit(job);
+        answer.await.map_err(|failed| failed.error)
     }
 
     /// As `write_as`, in fewer round trips. `work` may also be run on rows that are only guessed at,

@@ -29,6 +29,15 @@ pub(super) fn mark_seen(tx: &mut dyn Tx, claim: Claim, now: Time) -> TxResult<()
     see(tx, claim, at, "an operator marked it as seen", now)
 }
 
+/// The operator takes that back.
+pub(super) fn unmark_seen(tx: &mut dyn Tx, mut claim: Claim, now: Time) -> TxResult<()> {
+    if let State::Executed { delivery, .. } = &mut claim.state {
+        *delivery = Delivery::Unseen;
+    }
+    pass_on(tx, &claim, |old| old.filter(|at| *at != claim.sent_at))?;
+    store(tx, &mut claim, now)
+}
+
 fn see(tx: &mut dyn Tx, mut claim: Claim, at: Time, how: &str, now: Time) -> TxResult<()> {
     let State::Executed {
         delivery: delivery @ (Delivery::Pending { .. } | Delivery::Unseen), ..

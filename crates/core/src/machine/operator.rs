@@ -2,11 +2,11 @@
 
 use super::{
     Conclusion, Miss, OPERATORS_WORD_LASTS, Success, conclude,
-    deliver::mark_seen,
+    deliver::{mark_seen, unmark_seen},
     settle::{as_it_stands, is_anothers, put_aside},
 };
 use crate::{
-    records::{Claim, ReviewKind, Standing, Word},
+    records::{Claim, Hold, Review, ReviewKind, Standing, Word},
     rule::{Index, Profile},
     storage::{Tx, TxResult},
     values::{CallId, ClaimId, Invalid, ItemId, Span, Time, redact},
@@ -28,6 +28,34 @@ pub enum Resolution {
     Close,
 }
 
+impl Resolution {
+    /// Nothing if an item of that kind does not take it.
+    fn in_words(self, kind: ReviewKind) -> Option<&'static str> {
+        use {Resolution::*, ReviewKind::*};
+
+        Some(match (kind, self) {
+            (Unknown, _) => return None,
+            (Held, Release) => "the next attempt may pass",
+            (Approval, Approve) => "approved",
+            (Approval, Deny | Close) => "denied",
+            (Held | Replayed | Suspected, Confirm) => "confirmed as a duplicate",
+            (Unseen, MarkSeen) => "an operator marked it as seen",
+            (_, Close) => "an operator closed it",
+            _ => return None,
+        })
+    }
+
+    /// The one that closed this item, if an operator's word alone did.
+    pub fn of(review: &Review) -> Option<Self> {
+        use Resolution::*;
+
+        let how = review.resolution.as_ref()?;
+        let said =
+            |own: &Self| own.in_words(review.latest.kind).is_some_and(|w| how.starts_with(w));
+        [Release, Confirm, Approve, Deny, MarkSeen, Close].into_iter().find(said)
+    }
+}
+
 /// An error says why that cannot be done with the item.
 pub fn resolve(
     tx: &mut dyn Tx,
@@ -43,24 +71,19 @@ pub fn resolve(
         return Ok(Ok(()));
     };
     let refuse = |why: String| Ok(Err(Invalid(why)));
-    let how = match (kind, resolution) {
-        (Unknown, _) => {
+    let how = match (kind, resolution, resolution.in_words(kind)) {
+        (Unknown, ..) => {
             return refuse(
                 "this payment's money is still reserved; say whether it happened or did not".into(),
             );
         }
-        (Held, Release) if !review.latest.can_be_released => {
+        (Held, Release, _) if !review.latest.can_be_released => {
             return refuse(
                 "no next attempt could be told from the first payment; have the application send it \
                  with a new Idempotency-Key, and release the item that this opens".into(),
             );
         }
-        (Held, Release) => "the next attempt may pass",
-        (Approval, Approve) => "approved",
-        (Approval, Deny | Close) => "denied",
-        (Held | Replayed | Suspected, Confirm) => "confirmed as a duplicate",
-        (Unseen, MarkSeen) => "an operator marked it as seen",
-        (_, Close) => "an operator closed it",
+        (_, _, Some(how)) => how,
         _ => return refuse(format!("that cannot be done with an item of the kind `{kind}`")),
     };
     let until = now + OPERATORS_WORD_LASTS;
@@ -74,11 +97,44 @@ pub fn resolve(
         (Some(claim), Held, Confirm) if !pays_daily(tx, &claim)? => {
             note_word(tx, claim, item, Word::Confirmed { until })?
         }
-        (Some(claim), Replayed, _) => tx.forget_swallowed(claim.id, None)?,
         (Some(claim), Unseen, _) => mark_seen(tx, claim, now)?,
         _ => {}
     }
     Ok(Ok(()))
+}
+
+/// Takes back a [`Resolution`] that the application has not acted on, and opens its item again.
+pub fn undo(
+    tx: &mut dyn Tx,
+    item: ItemId,
+    kind: ReviewKind,
+    now: Time,
+) -> TxResult<Result<(), Invalid>> {
+    use {Resolution::*, ReviewKind::*};
+
+    let refuse = |why: &str| Ok(Err(Invalid(why.into())));
+    let Some(review) = tx.review(item, kind)?.filter(|own| own.resolution.is_some()) else {
+        return refuse("the item is open, so there is nothing to undo");
+    };
+    let Some(resolution) = Resolution::of(&review) else {
+        return refuse("only a decision that moved no money and settled no outcome can be undone");
+    };
+    if matches!(resolution, Release | Approve) && review.granted_until.is_none() {
+        return refuse("the request has since been let through");
+    }
+    match (review.latest.claim.map(|id| tx.claim(id)).transpose()?.flatten(), kind) {
+        (Some(claim), Held) => {
+            let is_used = |hold: &Hold| hold.item == item && hold.word == Word::Nothing;
+            if resolution == Confirm && claim.holds.iter().any(is_used) && !pays_daily(tx, &claim)?
+            {
+                return refuse("the application has since been given the first payment's answer");
+            }
+            note_word(tx, claim, item, Word::Nothing)?;
+        }
+        (Some(claim), Unseen) => unmark_seen(tx, claim, now)?,
+        _ => {}
+    }
+    tx.put_review(&Review { resolution: None, granted_until: None, ..review }).map(Ok)
 }
 
 fn note_word(tx: &mut dyn Tx, mut claim: Claim, item: ItemId, word: Word) -> TxResult<()> {

@@ -51,6 +51,9 @@ pub struct Concern {
     /// Present if a word on this item can be remembered for its flow.
     #[serde(default)]
     pub pairing: Option<Pairing>,
+    /// The call that was held, replayed or kept waiting for approval.
+    #[serde(default)]
+    pub call: Option<CallId>,
 }
 
 /// An item: all concerns of one kind about one thing, shown by the latest.
@@ -90,6 +93,7 @@ impl Concern {
             at,
             can_be_released: false,
             pairing: None,
+            call: None,
         }
     }
 
@@ -106,6 +110,7 @@ impl Concern {
             at,
             can_be_released: false,
             pairing: None,
+            call: None,
         }
     }
 }

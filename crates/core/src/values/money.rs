@@ -55,6 +55,15 @@ impl Money {
         Decimal::from_minor(self.minor, self.decimals)
     }
 
+    /// Adds an amount to the total in its own currency.
+    pub fn add_to(totals: &mut Vec<Self>, amount: &Self) {
+        let unit = (&amount.currency, amount.decimals);
+        match totals.iter_mut().find(|own| (&own.currency, own.decimals) == unit) {
+            Some(total) => total.minor = total.minor.saturating_add(amount.minor),
+            None => totals.push(amount.clone()),
+        }
+    }
+
     /// Another amount of the same currency.
     pub fn with_minor(&self, minor: u64) -> Self {
         Self { minor, ..self.clone() }

@@ -109,7 +109,8 @@ impl Accounts {
             }
             Self::SetCaps { name, caps } => {
                 let (account, vendor) = find(admin, Some(&name)).await?;
-                let change = AccountChange { caps: caps.required(vendor)? };
+                let change =
+                    AccountChange { caps: caps.required(vendor)?, seen: Some(account.seen()) };
                 let account: AccountView =
                     admin.patch(&format!("/accounts/{}", account.id), &change).await?;
                 settings.show(&account, |account| {

@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use onceward_core::{PolicyPatch, Secret};
-use onceward_server::api::{AccountChange, AccountView, KeyChange, KeyView, List, NewKey};
-use serde_json::{Value, json};
+use onceward_server::api::{
+    AccountChange, AccountView, Applied, KeyChange, KeyView, List, NewKey, Plan, Step,
+};
+use serde_json::json;
 
 use crate::{
-    admin_client::{AdminClient, segment},
+    admin_client::AdminClient,
     output::{is_confirmed, say},
     policy_file::{self, Action, Change, Wanted},
     secrets::read_text,
@@ -46,41 +48,20 @@ impl Apply {
             "nothing was changed; add --yes to make these changes"
         );
 
-        let (mut secrets, mut outcome) = (serde_json::Map::new(), Ok(()));
-        for change in changes.iter().filter(|_| is_wanted) {
-            match make(admin, change).await {
-                Ok(secret) => {
-                    secrets.extend(secret.map(|secret| (change.name.clone(), json!(secret))))
-                }
-                Err(error) => {
-                    outcome = Err(error.context(format!(
-                        "the changes before `{}` were made, and the rest were not",
-                        change.name
-                    )));
-                    break;
-                }
-            }
-        }
-        // Secrets are printed even after a failure, since a new key's secret is never shown again.
+        let steps = changes.iter().map(|change| step(change, &accounts.data, &keys.data)).collect();
+        let Applied { secrets } = match is_wanted {
+            true => admin.post("/apply", &Plan { steps }).await?,
+            false => Applied::default(),
+        };
         if settings.json {
-            say!(
-                "{:#}",
-                json!({"changes": changes, "applied": is_wanted && outcome.is_ok(), "secrets": secrets})
-            )?;
+            say!("{:#}", json!({"changes": changes, "applied": is_wanted, "secrets": secrets}))?;
         } else if is_wanted {
-            let shown = |(name, secret): (&String, &Value)| {
-                format!(
-                    "\nThe secret of `{name}`, shown only now: {}",
-                    secret.as_str().unwrap_or_default()
-                )
+            let shown = |(name, secret): (&String, &Secret)| {
+                format!("\nThe secret of `{name}`, shown only now: {}", secret.expose())
             };
-            say!(
-                "{}{}",
-                if outcome.is_ok() { "Applied." } else { "" },
-                secrets.iter().map(shown).collect::<String>()
-            )?;
+            say!("Applied.{}", secrets.iter().map(shown).collect::<String>())?;
         }
-        outcome
+        Ok(())
     }
 }
 
@@ -110,26 +91,22 @@ fn described(changes: &[Change]) -> String {
     }
 }
 
-/// Returns a new key's secret.
-async fn make(admin: &AdminClient, Change { name, action, .. }: &Change) -> Result<Option<Secret>> {
+/// It carries what the change was worked out from, so that the server refuses it if that is stale.
+fn step(Change { name, action, .. }: &Change, accounts: &[AccountView], keys: &[KeyView]) -> Step {
     let Wanted { account, parent, policy } = match action {
         Action::CreateKey(wanted) | Action::ChangeKey(wanted) => wanted.clone(),
         Action::SetAccountCaps { caps } => {
-            let change = AccountChange { caps: caps.clone() };
-            return admin
-                .patch::<AccountView>(&format!("/accounts/{}", segment(name)), &change)
-                .await
-                .map(|_| None);
+            let seen = accounts.iter().find(|own| own.name == *name).map(AccountView::seen);
+            let change = AccountChange { caps: caps.clone(), seen };
+            return Step::ChangeAccount { account: name.clone(), change };
         }
     };
-    let mut policy = PolicyPatch::from(policy);
+    let (name, mut policy) = (name.clone(), PolicyPatch::from(policy));
     policy.duplicates.take_if(|_| parent.is_some());
-    let key: KeyView = if matches!(action, Action::CreateKey(_)) {
-        let (name, account) = (name.clone(), Some(account));
-        admin.post("/keys", &NewKey { name, account, parent, expires_in: None, policy }).await?
+    if matches!(action, Action::CreateKey(_)) {
+        Step::CreateKey(NewKey { name, account: Some(account), parent, expires_in: None, policy })
     } else {
-        let change = KeyChange { policy, ..KeyChange::default() };
-        admin.patch(&format!("/keys/{}", segment(name)), &change).await?
-    };
-    Ok(key.secret)
+        let seen = keys.iter().rfind(|own| own.name == name).map(KeyView::seen);
+        Step::ChangeKey { key: name, change: KeyChange { policy, seen, ..KeyChange::default() } }
+    }
 }

@@ -6,7 +6,7 @@ use http::Uri;
 use onceward_core::{
     Cap, Duplicates, Mode, Pattern, Policy, PolicyPatch, Secret, Span, WrittenGuidance, redact,
 };
-use onceward_server::api::{KeyChange, KeyView, List, NewKey, Rotation, Status};
+use onceward_server::api::{KeyChange, KeyQuery, KeyView, List, NewKey, Rotation, Status};
 use serde_json::{Value, json};
 
 use super::{
@@ -31,8 +31,12 @@ pub(crate) enum Keys {
         #[command(flatten)]
         policy: PolicyFlags,
     },
-    /// List the keys
-    List,
+    /// List the keys, newest first
+    List {
+        /// A part of the name, or the whole id
+        #[arg(long, value_name = "TEXT")]
+        search: Option<String>,
+    },
     /// Show one key's policy
     Show { key: String },
     /// Change a key's policy. Caps that are given replace all of its caps; its spend stays
@@ -79,7 +83,12 @@ impl Keys {
                     )
                 })
             }
-            Self::List => settings.show(&admin.get("/keys", &()).await?, listed),
+            Self::List { search } => {
+                // Programs that read the JSON keep the API's own order.
+                let query =
+                    KeyQuery { search, newest_first: Some(!settings.json), ..KeyQuery::default() };
+                settings.show(&admin.get("/keys", &query).await?, listed)
+            }
             Self::Show { key } => settings.show(&admin.get(&path(&key, ""), &()).await?, described),
             Self::Update { key, add_allow, remove_allow, keep_caps, policy } => {
                 let old: KeyView = admin.get(&path(&key, ""), &()).await?;
@@ -91,7 +100,8 @@ impl Keys {
                     policy.expires.map(Some),
                     PolicyPatch { caps, ..policy.change_to(&old.policy)? },
                 );
-                let change = KeyChange { expires_in, add_allow, remove_allow, policy };
+                let seen = Some(old.seen());
+                let change = KeyChange { expires_in, add_allow, remove_allow, seen, policy };
                 settings.show(&admin.patch(&path(&key, ""), &change).await?, described)
             }
             Self::Suggest(suggest) => suggest.run(settings, admin).await,
@@ -99,7 +109,8 @@ impl Keys {
                 .show(&admin.post(&path(&key, "/rotate"), &Rotation { grace }).await?, with_secret),
             Self::Revoke { key } => {
                 let key: KeyView = admin.post(&path(&key, "/revoke"), &json!({})).await?;
-                settings.show(&key, |key| format!("Key `{}` is revoked.", key.name))
+                settings
+                    .show(&key, |key| format!("Key `{}` is revoked, with any children.", key.name))
             }
         }
     }
@@ -169,6 +180,12 @@ fn described(key: &KeyView) -> String {
         ("account", key.account.clone()),
         ("parent", or_dash(key.parent.as_ref())),
         ("status", status(key)),
+        ("stopped with", joined(&key.stopped_by)),
+        ("revoked", or_dash(key.revoked_at.map(to_the_second))),
+        (
+            "old secret works until",
+            joined(&Vec::from_iter(key.old_secrets_until.iter().copied().map(to_the_second))),
+        ),
         ("allows", allowed(&key.policy)),
         ("caps", joined(&key.policy.caps)),
         ("duplicates", format!("{mode}{trust}")),

@@ -1,16 +1,19 @@
 //! `onceward review`.
 
-use anyhow::{Result, bail, ensure};
+mod shown;
+
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand};
-use onceward_core::ReviewKind;
+use onceward_core::{FlowId, ReviewKind};
 use onceward_server::api::{
-    BulkAction, BulkResults, KeyView, List, PreviewQuery, Rememberable, Remembered, ReviewAction,
-    ReviewQuery, ReviewView, Reviewed,
+    BulkAction, BulkResults, ItemView, List, PreviewQuery, Rememberable, Remembered, ReviewAction,
+    ReviewQuery, Reviewed,
 };
 
+use self::shown::{batches, described, listed};
 use crate::{
-    admin_client::{AdminClient, segment},
-    output::{is_confirmed, note, or_dash, table, to_the_second},
+    admin_client::AdminClient,
+    output::{is_confirmed, note},
     settings::Settings,
 };
 
@@ -33,6 +36,8 @@ struct Filter {
     /// held, replayed, suspected, unseen, unknown, reopened, approval or breaker
     #[arg(long)]
     kind: Option<ReviewKind>,
+    #[command(flatten)]
+    among: Among,
     /// Resolved items too
     #[arg(long)]
     all: bool,
@@ -43,14 +48,44 @@ struct Filter {
     limit: usize,
 }
 
+#[derive(Args, Default, PartialEq)]
+struct Among {
+    /// Only this key's items
+    #[arg(long)]
+    key: Option<String>,
+    /// Only this flow's, by its id
+    #[arg(long)]
+    flow: Option<FlowId>,
+    /// Only those whose request had this X-Agent-Run-Id
+    #[arg(long)]
+    run: Option<String>,
+    /// Only this batch's, as `onceward review batches` names it
+    #[arg(long)]
+    batch: Option<String>,
+    /// Only those with this in a customer, an id, an amount, a description or metadata
+    #[arg(long, value_name = "TEXT")]
+    search: Option<String>,
+}
+
+impl Among {
+    fn query(self, kind: Option<ReviewKind>) -> ReviewQuery {
+        let Self { key, flow, run, batch, search } = self;
+        ReviewQuery { kind, key, flow, run, batch, search, ..ReviewQuery::default() }
+    }
+}
+
 #[derive(Subcommand)]
 enum Action {
     /// List the open items [default]
     List(Filter),
+    /// Show one item's two requests side by side
+    Show { item: i64 },
+    /// List the items that came together, as from a job that ran twice, with their totals
+    Batches(Among),
     /// A hold, a replay or a suspected payment was a duplicate
     ///
     /// A held request's next attempt, within 26 hours, gets the first payment's answer, unless its
-    /// payer has paid that amount on consecutive days. A replay's requests can no longer be sent.
+    /// payer has paid that amount on consecutive days. A replay's requests are not sent.
     Confirm(Judged),
     /// Let the next attempt at a held request through, once
     Release(Judged),
@@ -78,18 +113,22 @@ enum Action {
     DidNotHappen(Items),
     /// Any other item has been dealt with. An unseen payment then counts as seen
     Close(Items),
+    /// Take back a decision that moved no money, and open its item again
+    Undo {
+        #[arg(value_name = "ITEM", required = true)]
+        numbers: Vec<i64>,
+    },
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 struct Items {
     #[arg(value_name = "ITEM", required_unless_present = "every", conflicts_with = "every")]
     numbers: Vec<i64>,
     /// Every open item of this kind, as after a batch that ran twice
     #[arg(long, value_name = "KIND")]
     every: Option<ReviewKind>,
-    /// With --every, only this key's items
-    #[arg(long, requires = "every", conflicts_with = "numbers")]
-    key: Option<String>,
+    #[command(flatten)]
+    among: Among,
     /// Do not ask first
     #[arg(long, short)]
     yes: bool,
@@ -107,15 +146,25 @@ struct Judged {
 impl Review {
     pub(crate) async fn run(self, settings: &Settings, admin: &AdminClient) -> Result<()> {
         let (items, action) = match self.action.unwrap_or(Action::List(self.filter)) {
-            Action::List(Filter { kind, all, before, limit }) => {
+            Action::List(Filter { kind, among, all, before, limit }) => {
                 let query = ReviewQuery {
-                    kind,
                     with_resolved: Some(all),
                     before,
                     limit: Some(limit),
-                    ..ReviewQuery::default()
+                    ..among.query(kind)
                 };
                 return settings.show(&admin.get("/reviews", &query).await?, listed);
+            }
+            Action::Show { item } => {
+                return settings
+                    .show(&admin.get(&format!("/reviews/{item}"), &()).await?, described);
+            }
+            Action::Batches(among) => {
+                return settings
+                    .show(&admin.get("/reviews/batches", &among.query(None)).await?, batches);
+            }
+            Action::Undo { numbers } => {
+                (Items { numbers, ..Items::default() }, ReviewAction::Undo {})
             }
             Action::Confirm(Judged { items, remember }) => {
                 (items, ReviewAction::Confirm { remember })
@@ -123,7 +172,9 @@ impl Review {
             Action::Release(Judged { items, remember }) => {
                 (items, ReviewAction::Release { remember })
             }
-            Action::Send(Judged { items, remember }) => (items, ReviewAction::Send { remember }),
+            Action::Send(Judged { items, remember }) => {
+                (items, ReviewAction::Send { remember, count: None })
+            }
             Action::Refund(items) => (items, ReviewAction::Refund {}),
             Action::MarkSeen(items) => (items, ReviewAction::MarkSeen {}),
             Action::Approve(items) => (items, ReviewAction::Approve {}),
@@ -132,23 +183,44 @@ impl Review {
             Action::DidNotHappen(items) => (items, ReviewAction::DidNotHappen {}),
             Action::Close(items) => (items, ReviewAction::Close {}),
         };
+        ensure!(
+            items.every.is_some() || items.among == Among::default(),
+            "--key, --flow, --run, --batch and --search narrow --every; give that, or items' numbers alone"
+        );
         let is_bulk = items.numbers.len() != 1;
-        let numbers = match action.to_remember() {
-            Some(action) => items.agreed_to_remember(admin, action).await?,
+        let chosen = match action.to_remember() {
+            Some(word) => items.agreed_to_remember(admin, word, &action).await?,
             None => items.agreed(admin, &action).await?,
         };
-        match numbers.as_slice() {
-            [item] if !is_bulk => {
-                let done = admin.post(&format!("/reviews/{item}"), &action).await?;
+        match chosen.as_slice() {
+            [(item, count)] if !is_bulk => {
+                let done =
+                    admin.post(&format!("/reviews/{item}"), &counted(&action, *count)).await?;
                 settings.show(&done, |Reviewed { review, remembered }| {
                     let summary = remembered.iter().flat_map(|own| &own.summary);
-                    let outcome = resolved(*item, review.item.resolution.as_ref());
+                    let outcome = resolved(*item, review.item.resolution.as_ref(), &action);
                     summary.fold(outcome, |all, line| format!("{all}\n{line}"))
                 })
             }
-            numbers => act_on_many(settings, admin, numbers, &action).await,
+            chosen => act_on_many(settings, admin, chosen, &action).await,
         }
     }
+}
+
+/// An item's number. For a send, also how many requests it had when it was shown.
+type Chosen = (i64, Option<u64>);
+
+fn counted(action: &ReviewAction, count: Option<u64>) -> ReviewAction {
+    match *action {
+        ReviewAction::Send { remember, .. } => ReviewAction::Send { remember, count },
+        _ => action.clone(),
+    }
+}
+
+fn chosen(item: &ItemView, action: &ReviewAction) -> Chosen {
+    let is_open = item.review.item.resolution.is_none();
+    let sends = is_open && matches!(action, ReviewAction::Send { .. });
+    (item.review.cursor, sends.then_some(item.review.item.count))
 }
 
 impl Items {
@@ -156,64 +228,64 @@ impl Items {
     async fn agreed_to_remember(
         self,
         admin: &AdminClient,
-        action: Rememberable,
-    ) -> Result<Vec<i64>> {
-        let [item] = self.numbers.as_slice() else {
+        word: Rememberable,
+        action: &ReviewAction,
+    ) -> Result<Vec<Chosen>> {
+        let [number] = self.numbers.as_slice() else {
             bail!("--remember takes one item, and settles the others that its answer covers");
         };
+        let item: ItemView = admin.get(&format!("/reviews/{number}"), &()).await?;
         if !self.yes {
+            let query = PreviewQuery { action: word };
             let preview: Remembered =
-                admin.get(&format!("/reviews/{item}/preview"), &PreviewQuery { action }).await?;
-            if preview.settled > 0 || action == Rememberable::Send {
+                admin.get(&format!("/reviews/{number}/preview"), &query).await?;
+            if preview.settled > 0 || word == Rememberable::Send {
                 note(preview.summary.join("\n"));
                 ensure!(is_confirmed("Go ahead?")?, "nothing was done; give --yes to go ahead");
             }
         }
-        Ok(self.numbers)
+        Ok(vec![chosen(&item, action)])
     }
 
     /// Asks before money is sent, and before items that were not named are touched.
-    async fn agreed(self, admin: &AdminClient, action: &ReviewAction) -> Result<Vec<i64>> {
+    async fn agreed(self, admin: &AdminClient, action: &ReviewAction) -> Result<Vec<Chosen>> {
         let (kind, question) = match (action, self.every) {
             (ReviewAction::Send { .. }, None) if !self.yes => (ReviewKind::Replayed, SEND),
             (ReviewAction::Refund {}, None) if !self.yes => (ReviewKind::Suspected, REFUND),
-            (_, None) => return Ok(self.numbers),
+            (_, None) => {
+                return Ok(self.numbers.into_iter().map(|number| (number, None)).collect());
+            }
             (ReviewAction::Send { .. }, Some(kind)) => (kind, SEND),
             (ReviewAction::Refund {}, Some(kind)) => (kind, REFUND),
             (_, Some(kind)) => (kind, "Go ahead with all of these?"),
         };
-        let mut open = open_items(admin, kind).await?;
-        if let Some(name) = &self.key {
-            let key: KeyView = admin.get(&format!("/keys/{}", segment(name)), &()).await?;
-            open.retain(|review| review.item.latest.key == key.id);
-        }
-        open.retain(|review| self.every.is_some() || self.numbers.contains(&review.cursor));
-        let chosen: Vec<i64> = open.iter().map(|review| review.cursor).collect();
-        if let Some(number) = self.numbers.iter().find(|number| !chosen.contains(number)) {
+        let mut open = open_items(admin, self.among.query(Some(kind))).await?;
+        open.retain(|item| self.every.is_some() || self.numbers.contains(&item.review.cursor));
+        let all: Vec<Chosen> = open.iter().map(|item| chosen(item, action)).collect();
+        if let Some(number) =
+            self.numbers.iter().find(|number| all.iter().all(|own| own.0 != **number))
+        {
             let noun = if kind == ReviewKind::Replayed { "replay" } else { "suspected payment" };
             bail!(
                 "item {number} is not an open {noun}; `onceward review --kind {kind}` lists them"
             );
         }
-        if !self.yes && !chosen.is_empty() {
+        if !self.yes && !all.is_empty() {
+            let total = shown::total(&open);
             note(listed(&List { data: open, has_more: false, next_cursor: None }));
+            note(total);
             ensure!(is_confirmed(question)?, "nothing was done; give --yes to go ahead");
         }
-        Ok(chosen)
+        Ok(all)
     }
 }
 
 /// Oldest first.
-async fn open_items(admin: &AdminClient, kind: ReviewKind) -> Result<Vec<ReviewView>> {
-    let mut query = ReviewQuery {
-        kind: Some(kind),
-        after: Some(0),
-        limit: Some(1_000),
-        ..ReviewQuery::default()
-    };
+async fn open_items(admin: &AdminClient, query: ReviewQuery) -> Result<Vec<ItemView>> {
+    let mut query = ReviewQuery { after: Some(0), limit: Some(1_000), ..query };
     let mut all = Vec::new();
     while query.after.is_some() {
-        let page: List<ReviewView> = admin.get("/reviews", &query).await?;
+        let page: List<ItemView> = admin.get("/reviews", &query).await?;
         query.after = page.next_cursor;
         all.extend(page.data);
     }
@@ -223,60 +295,47 @@ async fn open_items(admin: &AdminClient, kind: ReviewKind) -> Result<Vec<ReviewV
 async fn act_on_many(
     settings: &Settings,
     admin: &AdminClient,
-    numbers: &[i64],
+    chosen: &[Chosen],
     action: &ReviewAction,
 ) -> Result<()> {
-    let mut all = BulkResults::default();
-    for some in numbers.chunks(AT_ONCE) {
-        let bulk = BulkAction { items: some.to_vec(), action: action.clone() };
-        all.results.extend(admin.post::<BulkResults>("/reviews", &bulk).await?.results);
+    let (mut all, mut outcome) = (BulkResults::default(), Ok(()));
+    for some in chosen.chunk_by(|one, next| one.1 == next.1).flat_map(|run| run.chunks(AT_ONCE)) {
+        let (items, count) =
+            (some.iter().map(|own| own.0).collect(), some.first().and_then(|own| own.1));
+        let bulk = BulkAction { items, action: counted(action, count) };
+        outcome = admin
+            .post("/reviews", &bulk)
+            .await
+            .map(|own: BulkResults| all.results.extend(own.results));
+        if outcome.is_err() {
+            break;
+        }
     }
+    // Also when it was cut short, since what was done stays done.
     settings.show(&all, |all| {
         let lines = all.results.iter().map(|result| match &result.error {
             Some(error) => format!("Item {} failed: {}.", result.item, error.message),
-            None => resolved(result.item, result.resolution.as_ref()),
+            None => resolved(result.item, result.resolution.as_ref(), action),
         });
-        lines.reduce(|all, line| format!("{all}\n{line}")).unwrap_or("No such item is open.".into())
+        let none = if chosen.is_empty() { "No such item is open." } else { "" };
+        lines.reduce(|all, line| format!("{all}\n{line}")).unwrap_or(none.into())
     })?;
-    let failures = all.results.iter().filter(|result| result.error.is_some()).count();
-    ensure!(failures == 0, "{failures} of {} items failed", numbers.len());
+    let (asked, failures) =
+        (chosen.len(), all.results.iter().filter(|own| own.error.is_some()).count());
+    let succeeded = all.results.len() - failures;
+    outcome.with_context(|| {
+        format!("it was cut short after {succeeded} of {asked} items succeeded; `onceward review` shows what is still open")
+    })?;
+    ensure!(failures == 0, "{failures} of {asked} items failed, and {succeeded} succeeded");
     Ok(())
 }
 
-fn resolved(item: i64, how: Option<&String>) -> String {
-    match how {
-        Some(how) => format!("Item {item} is resolved: {how}."),
-        None => format!("Item {item} stays open: one of its requests was sent, and it has more."),
+fn resolved(item: i64, how: Option<&String>, action: &ReviewAction) -> String {
+    match (how, action) {
+        (Some(how), _) => format!("Item {item} is resolved: {how}."),
+        (None, ReviewAction::Send { .. }) => {
+            format!("Item {item} stays open: one of its requests was sent, and it has more.")
+        }
+        (None, _) => format!("Item {item} is open again."),
     }
-}
-
-fn listed(reviews: &List<ReviewView>) -> String {
-    let rows = reviews.data.iter().map(|ReviewView { cursor, item }| {
-        let concern = &item.latest;
-        let mark = match &item.resolution {
-            Some(how) => format!(" [resolved: {how}]"),
-            None if concern.kind == ReviewKind::Held && !concern.can_be_released => {
-                " [cannot be released: it needs a new Idempotency-Key]".into()
-            }
-            None => String::new(),
-        };
-        [
-            cursor.to_string(),
-            concern.kind.to_string(),
-            to_the_second(concern.at),
-            item.count.to_string(),
-            or_dash(concern.amount.as_ref()),
-            concern.object.clone().unwrap_or_else(|| or_dash(concern.claim)),
-            format!("{}{mark}", concern.reason),
-        ]
-    });
-    let more = reviews
-        .next_cursor
-        .map(|next| format!("\nThere are more: --before {next}"))
-        .unwrap_or_default();
-    table(
-        ["ITEM", "KIND", "LATEST", "TIMES", "AMOUNT", "PAYMENT", "REASON"],
-        rows,
-        "Nothing to review.",
-    ) + &more
 }

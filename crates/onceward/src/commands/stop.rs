@@ -2,9 +2,13 @@
 
 use anyhow::Result;
 use clap::Args;
-use onceward_server::api::StopTarget;
+use onceward_server::api::{KeyView, Overview, StopTarget};
 
-use crate::{admin_client::AdminClient, settings::Settings};
+use crate::{
+    admin_client::{AdminClient, segment},
+    output::joined,
+    settings::Settings,
+};
 
 #[derive(Args)]
 #[group(multiple = false)]
@@ -24,14 +28,21 @@ impl Target {
     pub(crate) async fn stop(self, settings: &Settings, admin: &AdminClient) -> Result<()> {
         let target = self.send(admin, "/stop").await?;
         settings.show(&target, |target| {
-            format!("Stopped {}. Calls that have already left will finish.", named(target))
+            format!("Stopped {target}. Calls that have already left will finish.")
         })
     }
 
     pub(crate) async fn resume(self, settings: &Settings, admin: &AdminClient) -> Result<()> {
         let target = self.send(admin, "/resume").await?;
-        settings.show(&target, |target| {
-            format!("Lifted the stop on {}. Any other stop still holds.", named(target))
+        let remaining: Vec<StopTarget> = match &target.key {
+            Some(key) => {
+                admin.get::<KeyView>(&format!("/keys/{}", segment(key)), &()).await?.stopped_by
+            }
+            None => every_stop(admin.get("/overview", &()).await?),
+        };
+        settings.show(&target, |target| match remaining.is_empty() {
+            true => format!("Lifted the stop on {target}."),
+            false => format!("Lifted the stop on {target}. Still stopped: {}.", joined(&remaining)),
         })
     }
 
@@ -41,10 +52,13 @@ impl Target {
     }
 }
 
-fn named(target: &StopTarget) -> String {
-    match (&target.key, &target.account) {
-        (Some(key), _) => format!("key `{key}`"),
-        (None, Some(account)) => format!("account `{account}`"),
-        (None, None) => "all traffic".to_owned(),
-    }
+fn every_stop(overview: Overview) -> Vec<StopTarget> {
+    let none = StopTarget::default;
+    let all = overview.everything_is_stopped.then(|| StopTarget { all: true, ..none() });
+    let accounts = overview
+        .stopped_accounts
+        .into_iter()
+        .map(|own| StopTarget { account: Some(own), ..none() });
+    let keys = overview.stopped_keys.into_iter().map(|own| StopTarget { key: Some(own), ..none() });
+    all.into_iter().chain(accounts).chain(keys).collect()
 }

@@ -47,8 +47,9 @@ impl Suggest {
                 duplicates,
                 ..Default::default()
             };
-            let key: KeyView =
-                admin.patch(&path, &KeyChange { policy, ..Default::default() }).await?;
+            let key: KeyView = admin
+                .patch(&path, &KeyChange { policy, seen: Some(key.seen()), ..Default::default() })
+                .await?;
             format!(
                 "Key `{}` now has this policy, in {} mode.",
                 key.name, key.policy.duplicates.mode

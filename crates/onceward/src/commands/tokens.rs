@@ -86,14 +86,39 @@ fn listed(tokens: &List<TokenView>) -> String {
 
 fn recorded(actions: &List<Paged<AdminAction>>) -> String {
     let rows = actions.data.iter().map(|Paged { cursor, item }| {
-        let AdminAction { at, who, method, path, status, details } = item.clone();
+        let AdminAction {
+            at,
+            who,
+            method,
+            path,
+            status,
+            details,
+            subject,
+            changes,
+            items,
+            refusal,
+        } = item.clone();
+        // The subject stands in for the name in the path, which is an id or is percent-encoded.
+        let mut parts: Vec<&str> = path.split('/').collect();
+        let subject = match (parts.get_mut(2), &subject) {
+            (Some(part), Some(name)) => {
+                *part = name;
+                None
+            }
+            _ => subject.clone(),
+        };
+        let items = items.map(|own| format!("{} of {} succeeded", own.succeeded, own.asked));
+        let details = details.filter(|_| changes.is_empty()).map(|own| own.to_string());
+        let changes = changes.iter().map(ToString::to_string);
+        let said: Vec<String> =
+            [subject, items, refusal, details].into_iter().flatten().chain(changes).collect();
         [
             cursor.to_string(),
             to_the_second(at),
             who,
-            format!("{method} {path}"),
+            format!("{method} {}", parts.join("/")),
             or_dash(status),
-            or_dash(details),
+            said.join("\n"),
         ]
     });
     let more = actions.next_cursor.map(|next| format!("\nThere are more: --before {next}"));

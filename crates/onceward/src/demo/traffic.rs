@@ -28,6 +28,8 @@ const SUBSCRIBERS: [&str; 8] = [
     "cus_X4tFj7",
     "cus_Y6nDq5",
 ];
+/// As many as a flow needs before it asks a question.
+const TEAMS: u32 = 10;
 const INTENTS: &str = "/v1/payment_intents";
 /// The demo's shop stops after this order, which takes it about an hour.
 const LAST_ORDER: u32 = 900;
@@ -40,6 +42,7 @@ pub(crate) struct Business {
     renewals: Shop,
     payouts: Shop,
     legacy: Shop,
+    seats: Shop,
     orders: u32,
 }
 
@@ -79,12 +82,19 @@ impl Business {
                 ("duplicates", json!({"mode": "observe"})),
             )
             .await?,
+            seats: shop(
+                "team-seats",
+                ("2000", "month"),
+                ("duplicates", json!({"windows": {"replay_bare": "0s"}})),
+            )
+            .await?,
             sandbox,
             orders: 0,
         };
         for _ in 0..24 {
             business.take_an_order().await?;
         }
+        business.sell_seats().await?;
         business.have_a_bad_day().await.map(|()| business)
     }
 
@@ -119,6 +129,16 @@ impl Business {
             self.payouts
                 .post("/v1/transfers", &form, &fresh_key("transfer"), Some("payouts-daily"))
                 .await?;
+        }
+        Ok(())
+    }
+
+    /// Each team buys two seats, and nothing tells the payments apart. So their flow asks.
+    async fn sell_seats(&self) -> Result<()> {
+        for team in (1..=TEAMS).flat_map(|team| [team; 2]) {
+            let form =
+                format!("amount=1200&currency=usd&customer=cus_Team{team}&description=Team+seat");
+            self.seats.post("/v1/charges", &form, &fresh_key("seat"), None).await?;
         }
         Ok(())
     }

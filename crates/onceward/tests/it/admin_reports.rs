@@ -204,12 +204,13 @@ fn every_list_in_the_openapi_document_can_be_paged() {
         node.admin_post("/tokens", json!({"name": name, "role": "admin"})).ok();
         node.admin_post("/webhooks", json!({"name": name, "url": vendor.url})).ok();
         let key = node.new_key(&name, cap("50"));
-        for _ in 0..2 {
-            let form = format!("amount=500&currency=usd&customer=cus_{name}&metadata[{name}]=x");
-            node.charge(&key, &form).send().ok();
+        for payer in ["a", "a", "b", "b"] {
+            let form =
+                format!("amount=500&currency=usd&customer=cus_{name}{payer}&metadata[{name}]=x");
+            node.charge(&key, &form).header("x-agent-run-id", &name).send().ok();
         }
     }
-    crate::flows::flows_after(node, 3, 3);
+    crate::flows::flows_after(node, 3, 6);
     report(node, "spend");
     let document = node.admin(Method::GET, "/openapi.json", &Value::Null).ok();
     let mut lists = 0;
@@ -243,7 +244,7 @@ fn every_list_in_the_openapi_document_can_be_paged() {
             assert!(count > 2, "{path} had one page");
         }
     }
-    assert_eq!(lists, 11);
+    assert_eq!(lists, 12);
     for (path, item) in document["paths"].as_object().unwrap() {
         assert_eq!(item["parameters"][0]["name"].as_str(), path.split(['{', '}']).nth(1));
         for operation in item.as_object().unwrap().values().filter(|own| own.is_object()) {

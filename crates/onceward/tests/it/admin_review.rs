@@ -122,3 +122,94 @@ fn four_seats_in_a_loop_can_all_be_paid() {
     }
     assert_eq!(world.vendor.moved(), [500; 4]);
 }
+
+#[test]
+fn a_failed_send_says_whether_the_customer_was_charged() {
+    for (cents, fault, said) in [
+        (6_000, None, "the customer was not charged, since Onceward did not send it"),
+        (500, Some(FaultKind::Decline), "the customer was not charged, since the vendor declined"),
+        (500, Some(FaultKind::LoseRequest), "nobody knows yet whether the customer was charged"),
+    ] {
+        let world = World::start();
+        world.pay(1, cents).send().made("forwarded");
+        world.pay(1, cents).send().made("replayed");
+        fault.into_iter().for_each(|kind| world.vendor.fail_next(kind));
+        assert_has(&world.home.fail("review send 1 --yes"), said);
+        assert_eq!(world.vendor.moved().len(), 1);
+    }
+}
+
+#[test]
+fn two_who_saw_the_same_item_send_one_of_its_requests() {
+    let world = World::start();
+    for verdict in ["forwarded", "replayed", "replayed"] {
+        world.pay(1, 500).send().made(verdict);
+    }
+    let send = || world.node.admin_post("/reviews/1", json!({"action": "send", "count": 2})).status;
+    assert_eq!(([send(), send()], world.vendor.moved().len()), ([200, 409], 2));
+}
+
+#[test]
+fn a_decision_is_undone_until_the_application_has_acted_on_it() {
+    let world = World::start();
+    world.pay(1, 500).send().made("forwarded");
+    let held = || changed(&world, 1).send().assert_error(403, "possible_duplicate");
+    held();
+    for (action, verdict, why) in [
+        ("confirm", "replayed", "the first payment's answer"),
+        ("release", "forwarded", "let through"),
+    ] {
+        world.home.run(&format!("review {action} 1"));
+        assert_has(&world.home.run("review undo 1"), "open again");
+        held();
+        world.home.run(&format!("review {action} 1"));
+        changed(&world, 1).send().made(verdict);
+        assert_has(&world.home.fail("review undo 1"), why);
+        if action == "confirm" {
+            held();
+        }
+    }
+
+    world.pay(2, 700).send().made("forwarded");
+    world.pay(2, 700).send().made("replayed");
+    let item = &world.node.await_review("replayed")["cursor"];
+    for action in ["confirm", "undo", "send --yes"] {
+        world.home.run(&format!("review {action} {item}"));
+    }
+    assert_has(&world.home.fail(&format!("review undo {item}")), "moved no money");
+    assert_eq!(world.vendor.moved(), [500, 500, 700, 700]);
+}
+
+#[test]
+fn a_run_is_one_batch_and_acting_on_it_leaves_the_rest() {
+    let world = World::start();
+    for number in 1..=3 {
+        world.pay(number, 500).send().made("forwarded");
+        let run = if number < 3 { "nightly" } else { "by-hand" };
+        changed(&world, number).header("x-agent-run-id", run).send();
+    }
+    let batches = world.node.list("/reviews/batches");
+    assert_eq!(
+        json!([batches.len(), batches[0]["count"], batches[0]["totals"][0]["minor"]]),
+        json!([1, 2, 1_000])
+    );
+    let found = |query: &str| world.node.list(&format!("/reviews?{query}")).len();
+    let batch = batches[0]["id"].as_str().unwrap();
+    assert_eq!(
+        [found(&format!("batch={batch}")), found(&format!("except_batches={batch}"))],
+        [2, 1]
+    );
+    assert_eq!(
+        [found("search=ORDER-2"), found("search=nobody"), found("run=nightly&limit=1")],
+        [1, 0, 1]
+    );
+    for part in ["cus_ada", "by-hand", "order-3", "description"] {
+        assert_has(&world.home.run("review show 3"), part);
+    }
+    assert_has(
+        &world.home.fail("review confirm --every held --run nightly"),
+        "Items: 2. Total: 10.00 USD",
+    );
+    world.home.run("review confirm --every held --run nightly --yes");
+    assert_eq!(world.node.await_review("held")["request"]["run_id"], "by-hand");
+}

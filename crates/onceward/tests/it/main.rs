@@ -4,6 +4,7 @@
 
 mod accounts;
 mod admin_access;
+mod admin_edits;
 mod admin_reports;
 mod admin_review;
 mod agents;

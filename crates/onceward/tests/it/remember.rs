@@ -96,7 +96,7 @@ fn an_action_that_fails_leaves_no_answer() {
     let form = seat(1).replace("500", "6000");
     assert_eq!(repeat(&world.node, &world.key, &form), "replayed");
     let item = world.node.await_review("replayed");
-    assert_has(&remember(&world.node, &item, "send").body, "refused with the status 403");
+    assert_has(&remember(&world.node, &item, "send").body, "the customer was not charged");
     assert_has(&remember(&world.node, &item, "release").body, "cannot be done");
     assert_eq!(flows_after(&world.node, 1, 1)[0]["answer"], Value::Null);
     assert_eq!(world.node.reviews("replayed").len(), 1);

@@ -1,22 +1,24 @@
 //! Vendor accounts. Each is registered once, since a second would have a history of its own.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use axum::{
     Json,
     extract::{Path, State},
 };
 use http::StatusCode;
-use onceward_core::{Account, AccountId, Digest, Holder, Secret, Tx};
+use onceward_core::{Account, AccountId, Cap, Digest, Holder, Policy, Secret, Tx};
 use onceward_host::now;
 use onceward_store::{Lock, NewCaps, Recount, Session};
 use onceward_vendors::{Identification, stripe::organisation::CONTEXT_SETTING};
+use serde_json::{Value, json};
 
 use super::{
-    Admin, check_name,
-    error::{ApiError, ApiResult, Created, Filter, Input},
+    Admin, actions, check_name,
+    error::{ApiError, ApiResult, Created, Filter, Input, check_seen},
     events,
     paging::part_of,
+    policy::check_policy,
     recount::{self, Attempt},
 };
 use crate::{
@@ -70,7 +72,8 @@ pub(crate) async fn add_account(node: &Node, new: NewAccount) -> ApiResult<Accou
         id: AccountId::new(now(), rand::random()),
         name: new.name,
         vendor: vendor.name().to_owned(),
-        base_url: checks::base_url(new.base_url.as_deref().unwrap_or(vendor.default_base_url()))?,
+        base_url: checks::base_url(new.base_url.as_deref().unwrap_or(vendor.default_base_url()))
+            .map_err(|why| ApiError::from(why).at("base_url"))?,
         secret: Secret::new(new.secret.expose().trim()),
         vendor_id: None,
         settings: settings([new.account_sid, new.api_key_sid, new.stripe_context]),
@@ -82,7 +85,7 @@ pub(crate) async fn add_account(node: &Node, new: NewAccount) -> ApiResult<Accou
         event_secrets: Vec::new(),
         created_at: now(),
     };
-    checks::caps(&account.caps, vendor)?;
+    check_caps(&account.caps, &account)?;
     let others = node.store.read(|tx| tx.accounts()).await?;
     let others: Vec<_> =
         others.into_iter().filter(|other| other.vendor == account.vendor).collect();
@@ -111,13 +114,27 @@ pub(crate) async fn add_account(node: &Node, new: NewAccount) -> ApiResult<Accou
 pub(super) async fn change(
     State(Admin { node, .. }): State<Admin>,
     Path(name): Path<String>,
-    Input(AccountChange { caps }): Input<AccountChange>,
+    Input(change): Input<AccountChange>,
 ) -> ApiResult<Json<AccountView>> {
-    let old = node.account_named(name).await?;
-    checks::caps(&caps, vendor_of(&old)?)?;
-    update(&node, old.id, move |_, account| Ok(Account { caps: caps.clone(), ..account }))
-        .await
-        .map(Json)
+    let id = node.account_named(name).await?.id;
+    update(&node, id, move |_, account| changed(account, &change)).await.map(Json)
+}
+
+pub(super) fn changed(
+    old: Account,
+    AccountChange { caps, seen }: &AccountChange,
+) -> ApiResult<Account> {
+    check_seen(&format!("account `{}`", old.name), seen.as_ref(), &view(&old))?;
+    check_caps(caps, &old)?;
+    Ok(Account { caps: caps.clone(), ..old })
+}
+
+fn check_caps(caps: &[Cap], account: &Account) -> ApiResult<()> {
+    check_policy(&Policy { caps: caps.to_vec(), ..Policy::default() }, vendor_of(account)?)
+}
+
+pub(super) fn on_record(account: &Account) -> Value {
+    json!(view(account))
 }
 
 pub(super) async fn set_secret(
@@ -165,11 +182,24 @@ pub(super) async fn set_secret(
     update(&node, old.id, replace).await.map(Json)
 }
 
+/// Makes the admin action's own change, and puts it on record.
 pub(super) async fn update(
     node: &Node,
     id: AccountId,
     change: impl Fn(&mut Session<'_>, Account) -> ApiResult<Account> + Send + Sync + 'static,
 ) -> ApiResult<AccountView> {
+    actions::note_subject(&node.account_named(id.to_string()).await?.name);
+    let (old, new) = rewrite(node, id, change).await?;
+    actions::note_change(&on_record(&old), &on_record(&new));
+    Ok(view(&new))
+}
+
+/// Returns the account as it was, and as it is.
+async fn rewrite(
+    node: &Node,
+    id: AccountId,
+    change: impl Fn(&mut Session<'_>, Account) -> ApiResult<Account> + Send + Sync + 'static,
+) -> ApiResult<(Arc<Account>, Account)> {
     let write = move |tx: &mut Session<'_>, recount: Option<&Recount>| {
         let old = tx.account(id)?;
         let account = change(tx, (*old).clone())?;
@@ -178,7 +208,7 @@ pub(super) async fn update(
             return Ok(Attempt::NeedsRecount(new));
         }
         tx.put_account(&account)?;
-        Ok(Attempt::Done(view(&account)))
+        Ok(Attempt::Done((old, account)))
     };
     recount::change(node, id, write).await
 }
@@ -196,7 +226,7 @@ async fn identify_the_unknown(node: &Node, like: &Account) -> ApiResult<()> {
                     other.vendor_id.get_or_insert_with(|| vendor_id.clone());
                     Ok(other)
                 };
-                update(node, other.id, learn).await?;
+                rewrite(node, other.id, learn).await?;
             }
             Ok(Identification::Unreachable) => return Err(unreachable(other)),
             Ok(Identification::Withheld | Identification::Rejected) | Err(_) => {}
@@ -218,7 +248,8 @@ async fn identify(node: &Node, account: &Account) -> ApiResult<Identification> {
     if is_key_secret(account.secret.expose()) {
         return Err(ApiError::invalid(
             "that is a scoped key of Onceward's; use the vendor's own secret",
-        ));
+        )
+        .at("secret"));
     }
     vendor.check_account(account)?;
     let reader = AccountReader::new(node, vendor, account, Pace::Unmetered);
@@ -231,7 +262,8 @@ async fn identify(node: &Node, account: &Account) -> ApiResult<Identification> {
                 .get(CONTEXT_SETTING)
                 .map(|id| format!(", and reaches {id}"))
                 .unwrap_or_default()
-        ))),
+        ))
+        .at("secret")),
         other => Ok(other),
     }
 }
@@ -254,7 +286,8 @@ fn check_is_new(tx: &mut Session<'_>, account: &Account) -> ApiResult<()> {
             return Err(ApiError::conflict(format!(
                 "there is already an account `{}`; choose another name",
                 other.name
-            )));
+            ))
+            .at("name"));
         } else if is_the_same && other.vendor == account.vendor {
             return Err(ApiError::conflict(format!(
                 "that vendor account is already registered as `{}`, and a second would not see its \

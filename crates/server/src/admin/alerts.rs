@@ -66,7 +66,8 @@ pub(super) async fn create(
     if !new.url.expose().parse().is_ok_and(|url| is_private(&url)) {
         return Err(ApiError::invalid(
             "a webhook's URL starts with https://, or with http:// for loopback",
-        ));
+        )
+        .at("url"));
     }
     let signing_secret =
         (new.format != Some(WebhookFormat::Slack)).then(alerts::new_signing_secret);
@@ -83,7 +84,8 @@ pub(super) async fn create(
             Err(ApiError::conflict(format!(
                 "there is already a webhook `{}`; choose another name",
                 webhook.name
-            )))
+            ))
+            .at("name"))
         }
     };
     admin.node.change(Lock::Registry, add).await.map(Created)

@@ -119,7 +119,8 @@ pub(super) async fn guard(
             && !matches!(path, "/session" | "/sign-in-links") =>
         {
             let message = format!("the token `{}` is read-only; use an admin token", operator.name);
-            Err(forbidden("read_only", message))
+            let error = forbidden("read_only", message);
+            Err(actions::refuse(&admin.node, operator.name, &request, error).await)
         }
         _ => actions::run_on_record(&admin.node, operator.name, request, next).await,
     }

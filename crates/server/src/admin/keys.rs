@@ -6,20 +6,23 @@ use axum::{
     Json,
     extract::{Path, State},
 };
-use onceward_core::{Credential, Holder, Key, KeyId, Lineage, Mode, Policy, Span, Tx, TxResult};
+use onceward_core::{
+    Credential, Holder, Key, KeyId, Lineage, Mode, Policy, Secret, Span, Time, Tx, TxResult,
+};
 use onceward_host::now;
-use onceward_store::{Lock, NewCaps, Recount, Session};
+use onceward_store::{KeyFilter, Lock, NewCaps, Recount, Session};
+use serde_json::{Value, json};
 
 use super::{
-    Admin, account_named, check_name,
-    error::{ApiError, ApiResult, Created, Filter, Input},
+    Admin, account_named, actions, check_name,
+    error::{ApiError, ApiResult, Created, Filter, Input, check_seen},
     key_named,
     paging::part_of,
     policy::check_key,
     recount::{self, Attempt},
 };
 use crate::{
-    api::{KeyChange, KeyStatus, KeyView, List, NewKey, PageQuery, Rotation},
+    api::{KeyChange, KeyQuery, KeyStatus, KeyView, List, NewKey, PageQuery, Rotation, StopTarget},
     checks::{edited, starting_policy},
     key_secret,
     node::{Node, vendor_of},
@@ -27,56 +30,147 @@ use crate::{
 
 const DEFAULT_GRACE: Span = Span::hours(1);
 
-pub(super) fn has_ended(key: &Key) -> bool {
-    key.revoked_at.is_some() || key.expires_at.is_some_and(|at| at <= now())
+/// Keys that are at hand, or not stored yet. They stand in for the store's.
+#[derive(Default)]
+pub(super) struct Known {
+    by_id: BTreeMap<KeyId, Arc<Key>>,
+    by_name: BTreeMap<String, Arc<Key>>,
+}
+
+impl Known {
+    pub(super) fn add(&mut self, key: Arc<Key>) {
+        self.by_name.insert(key.name.clone(), key.clone());
+        self.by_id.insert(key.id, key);
+    }
+
+    pub(super) fn named(&self, tx: &mut Session<'_>, name: &str) -> ApiResult<Arc<Key>> {
+        let key = self.by_name.get(name).cloned().map_or_else(|| key_named(tx, name), Ok)?;
+        Ok(self.by_id.get(&key.id).cloned().unwrap_or(key))
+    }
+
+    pub(super) fn lineage(&self, tx: &mut Session<'_>, key: Arc<Key>) -> TxResult<Lineage> {
+        let mut ancestors = Vec::new();
+        while let Some(parent) = ancestors.last().unwrap_or(&key).parent {
+            ancestors.push(self.by_id.get(&parent).cloned().map_or_else(|| tx.key(parent), Ok)?);
+        }
+        Ok(Lineage { account: tx.account(key.account)?, key, ancestors })
+    }
+}
+
+/// The key itself or the nearest ancestor that is revoked or has expired. Either ends the key.
+fn ended(lineage: &Lineage) -> Option<&Arc<Key>> {
+    lineage
+        .keys()
+        .find(|key| key.revoked_at.is_some() || key.expires_at.is_some_and(|at| at <= now()))
+}
+
+pub(super) fn has_ended(tx: &mut Session<'_>, key: &Key) -> TxResult<bool> {
+    Ok(ended(&Known::default().lineage(tx, Arc::new(key.clone()))?).is_some())
+}
+
+fn check_is_live(lineage: &Lineage) -> ApiResult<()> {
+    let Some(end) = ended(lineage) else { return Ok(()) };
+    let (name, how) = (&lineage.key.name, "is revoked or has expired");
+    Err(ApiError::conflict(match end.id == lineage.key.id {
+        true => format!("key `{name}` {how}; create a new one"),
+        false => format!("key `{name}` ended with `{}`, which {how}; create a new one", end.name),
+    }))
 }
 
 fn view(tx: &mut Session<'_>, key: &Key) -> TxResult<KeyView> {
+    let old_secrets = tx.old_secrets((key.id, key.id), now())?;
     let lineage = Lineage::of(tx, key.id)?;
-    view_of(tx, &lineage)
+    view_of(tx, &lineage, old_secrets.into_iter().map(|(_, until)| until).collect())
 }
 
-fn view_of(tx: &mut Session<'_>, lineage: &Lineage) -> TxResult<KeyView> {
-    let status = if lineage.keys().any(|key| key.revoked_at.is_some()) {
-        KeyStatus::Revoked
-    } else if lineage.keys().any(|key| has_ended(key)) {
-        KeyStatus::Expired
-    } else if lineage.keys().any(|key| key.stopped)
-        || lineage.account.stopped
-        || tx.everything_is_stopped()?
-    {
-        KeyStatus::Stopped
-    } else {
-        KeyStatus::Active
+fn view_of(tx: &mut Session<'_>, lineage: &Lineage, old_secrets: Vec<Time>) -> TxResult<KeyView> {
+    let (account, none) = (&lineage.account, StopTarget::default);
+    let keys = lineage.keys().filter(|key| key.stopped);
+    let stopped_by: Vec<StopTarget> = keys
+        .map(|key| StopTarget { key: Some(key.name.clone()), ..none() })
+        .chain(
+            account.stopped.then(|| StopTarget { account: Some(account.name.clone()), ..none() }),
+        )
+        .chain(tx.everything_is_stopped()?.then(|| StopTarget { all: true, ..none() }))
+        .collect();
+    let revoked_at = lineage.keys().filter_map(|key| key.revoked_at).min();
+    let status = match (revoked_at, ended(lineage)) {
+        (Some(_), _) => KeyStatus::Revoked,
+        (None, Some(_)) => KeyStatus::Expired,
+        (None, None) if stopped_by.is_empty() => KeyStatus::Active,
+        (None, None) => KeyStatus::Stopped,
     };
     let Key { id, name, policy, created_at, expires_at, .. } = Key::clone(&lineage.key);
-    let (account, parent) =
-        (lineage.account.name.clone(), lineage.ancestors.first().map(|parent| parent.name.clone()));
-    let policy = Policy { duplicates: lineage.duplicates().clone(), ..policy };
-    Ok(KeyView { id, name, account, parent, status, policy, created_at, expires_at, secret: None })
+    Ok(KeyView {
+        id,
+        name,
+        account: account.name.clone(),
+        parent: lineage.ancestors.first().map(|parent| parent.name.clone()),
+        parent_id: lineage.key.parent,
+        status,
+        policy: Policy { duplicates: lineage.duplicates().clone(), ..policy },
+        created_at,
+        expires_at,
+        revoked_at,
+        stopped_by,
+        old_secrets_until: if ended(lineage).is_none() { old_secrets } else { Vec::new() },
+        secret: None,
+    })
+}
+
+/// All of a key that can change, for the record.
+pub(super) fn on_record(key: &Key) -> Value {
+    let mut fields = json!(key.policy);
+    let more = [
+        ("expires_at", json!(key.expires_at)),
+        ("revoked_at", json!(key.revoked_at)),
+        ("stopped", json!(key.stopped)),
+    ];
+    if let Some(fields) = fields.as_object_mut() {
+        fields.extend(more.map(|(name, value)| (name.to_owned(), value)));
+    }
+    fields
+}
+
+/// What a new key is compared with, so that the record has all that it was given.
+pub(super) fn blank(key: &Key) -> Key {
+    Key { policy: Policy::default(), expires_at: None, ..key.clone() }
 }
 
 pub(super) async fn list(
     State(admin): State<Admin>,
-    Filter(page): Filter<PageQuery>,
+    Filter(query): Filter<KeyQuery>,
 ) -> ApiResult<Json<List<KeyView>>> {
-    admin.node.look(move |tx| part_of(page, |skip, most| views(tx, skip, most))).await.map(Json)
+    let KeyQuery { search, stopped, observing, newest_first, cursor, limit } = query;
+    let [is_stopped, is_observing, newest_first] =
+        [stopped, observing, newest_first].map(|flag| flag == Some(true));
+    let filter = KeyFilter { search, is_stopped, is_observing, newest_first };
+    let load = move |tx: &mut Session<'_>| {
+        part_of(PageQuery { cursor, limit }, |skip, most| views(tx, &filter, skip, most))
+    };
+    admin.node.look(load).await.map(Json)
 }
 
 /// Only an ancestor that is not among these keys takes a query of its own.
-fn views(tx: &mut Session<'_>, skip: usize, most: usize) -> TxResult<Vec<KeyView>> {
-    let keys = tx.some_keys(skip, most)?.into_iter();
-    let keys: BTreeMap<KeyId, Arc<Key>> = keys.map(|key| (key.id, Arc::new(key))).collect();
-    let mut views = Vec::new();
-    for key in keys.values() {
-        let mut ancestors = Vec::new();
-        while let Some(parent) = ancestors.last().unwrap_or(key).parent {
-            ancestors.push(keys.get(&parent).cloned().map_or_else(|| tx.key(parent), Ok)?);
+pub(super) fn views(
+    tx: &mut Session<'_>,
+    filter: &KeyFilter,
+    skip: usize,
+    most: usize,
+) -> TxResult<Vec<KeyView>> {
+    let keys = Vec::from_iter(tx.keys_like(filter, skip, most)?.into_iter().map(Arc::new));
+    let (mut known, mut old_secrets) = (Known::default(), BTreeMap::<KeyId, Vec<Time>>::new());
+    keys.iter().for_each(|key| known.add(key.clone()));
+    if let (Some(first), Some(last)) = (known.by_id.keys().next(), known.by_id.keys().next_back()) {
+        for (key, until) in tx.old_secrets((*first, *last), now())? {
+            old_secrets.entry(key).or_default().push(until);
         }
-        let lineage = Lineage { key: key.clone(), ancestors, account: tx.account(key.account)? };
-        views.push(view_of(tx, &lineage)?);
     }
-    Ok(views)
+    let view = |key: Arc<Key>| {
+        let (own, lineage) = (old_secrets.remove(&key.id), known.lineage(tx, key)?);
+        view_of(tx, &lineage, own.unwrap_or_default())
+    };
+    keys.into_iter().map(view).collect()
 }
 
 pub(super) async fn show(
@@ -90,51 +184,65 @@ pub(super) async fn create(
     State(admin): State<Admin>,
     Input(new): Input<NewKey>,
 ) -> ApiResult<Created<KeyView>> {
-    check_name(&new.name)?;
     let add = move |tx: &mut Session<'_>| {
-        let key = new_key(tx, new.clone())?;
-        check_key(tx, &key, new.policy.duplicates.as_ref())?;
-        if tx.find_key(&key.name)?.is_some_and(|other| !has_ended(&other)) {
-            let message = format!(
-                "there is already a key `{}`; choose another name, or rotate that one",
-                key.name
-            );
-            return Err(ApiError::conflict(message));
-        }
-        let account = tx.account(key.account)?;
-        let secret = key_secret::new(vendor_of(&account)?, &account);
-        tx.put_key(&key)?;
-        tx.add_credential(key.id, Credential::hash(secret.expose()), now())?;
-        Ok(KeyView { secret: Some(secret), ..view(tx, &key)? })
+        let (key, secret) = created(tx, &Known::default(), &new)?;
+        store_new(tx, &key, &secret)?;
+        Ok((KeyView { secret: Some(secret), ..view(tx, &key)? }, key))
     };
-    admin.node.change(Lock::Registry, add).await.map(Created)
+    let (view, key) = admin.node.change(Lock::Registry, add).await?;
+    actions::note_change(&on_record(&blank(&key)), &on_record(&key));
+    Ok(Created(view))
 }
 
-fn new_key(tx: &mut Session<'_>, new: NewKey) -> ApiResult<Key> {
-    let parent = new.parent.map(|name| key_named(tx, &name)).transpose()?;
-    let account = match (new.account, &parent) {
-        (Some(name), _) => account_named(tx, &name)?,
+pub(super) fn store_new(tx: &mut Session<'_>, key: &Key, secret: &Secret) -> TxResult<()> {
+    tx.put_key(key)?;
+    tx.add_credential(key.id, Credential::hash(secret.expose()), now())
+}
+
+/// Makes every check, and writes nothing.
+pub(super) fn created(
+    tx: &mut Session<'_>,
+    known: &Known,
+    new: &NewKey,
+) -> ApiResult<(Arc<Key>, Secret)> {
+    check_name(&new.name)?;
+    let parent = new.parent.as_ref().map(|name| known.named(tx, name)).transpose();
+    let parent = parent.map_err(|error| error.at("parent"))?;
+    let account = match (&new.account, &parent) {
+        (Some(name), _) => account_named(tx, name).map_err(|error| error.at("account"))?,
         (None, Some(parent)) => tx.account(parent.account)?,
         (None, None) => return Err(ApiError::invalid("a key needs an `account`, or a `parent`")),
     };
-    parent.iter().try_for_each(|parent| check_is_live(parent))?;
+    if let Some(parent) = &parent {
+        check_is_live(&known.lineage(tx, parent.clone())?).map_err(|error| error.at("parent"))?;
+    }
     let mode = new.policy.duplicates.as_ref().map(|own| own.mode).unwrap_or_default();
     if new.policy.caps.is_none() && (mode == Mode::Enforce || parent.is_some()) {
         return Err(ApiError::invalid("`caps` is required; give `[]` for a key with no cap"));
     }
-    let start =
-        starting_policy(vendor_of(&account)?, parent.as_ref().map(|own| &own.policy), mode)?;
-    Ok(Key {
+    let vendor = vendor_of(&account)?;
+    let start = starting_policy(vendor, parent.as_ref().map(|own| &own.policy), mode)?;
+    let key = Arc::new(Key {
         id: KeyId::new(now(), rand::random()),
-        name: new.name,
+        name: new.name.clone(),
         account: account.id,
         parent: parent.map(|parent| parent.id),
-        policy: new.policy.onto(start),
+        policy: new.policy.clone().onto(start),
         created_at: now(),
         expires_at: new.expires_in.map(|span| now() + span),
         revoked_at: None,
         stopped: false,
-    })
+    });
+    check_key(&known.lineage(tx, key.clone())?, new.policy.duplicates.as_ref())?;
+    let other = known.by_name.get(&key.name).cloned().or(tx.find_key(&key.name)?);
+    if other.map(|other| has_ended(tx, &other)).transpose()? == Some(false) {
+        let message = format!(
+            "there is already a key `{}`; choose another name, or rotate that one",
+            key.name
+        );
+        return Err(ApiError::conflict(message).at("name"));
+    }
+    Ok((key, key_secret::new(vendor, &account)))
 }
 
 pub(super) async fn change(
@@ -143,15 +251,31 @@ pub(super) async fn change(
     Input(change): Input<KeyChange>,
 ) -> ApiResult<Json<KeyView>> {
     let apply = move |tx: &mut Session<'_>, key: &mut Key| {
-        check_is_live(key)?;
-        key.expires_at =
-            change.expires_in.map_or(key.expires_at, |span| span.map(|span| now() + span));
-        key.policy = change.policy.clone().onto(key.policy.clone());
-        key.policy.allow =
-            edited(key.policy.allow.clone(), &change.add_allow, &change.remove_allow)?;
-        check_key(tx, key, change.policy.duplicates.as_ref())
+        let old = Lineage::of(tx, key.id)?;
+        check_is_fresh(tx, &old, &change)?;
+        *key = changed(old, &change)?;
+        Ok(())
     };
     update(&admin.node, name, apply).await.map(Json)
+}
+
+pub(super) fn check_is_fresh(
+    tx: &mut Session<'_>,
+    old: &Lineage,
+    change: &KeyChange,
+) -> ApiResult<()> {
+    check_is_live(old)?;
+    let current = view_of(tx, old, Vec::new())?;
+    check_seen(&format!("key `{}`", old.key.name), change.seen.as_ref(), &current)
+}
+
+pub(super) fn changed(old: Lineage, change: &KeyChange) -> ApiResult<Key> {
+    let mut key = Key::clone(&old.key);
+    key.expires_at = change.expires_in.map_or(key.expires_at, |span| span.map(|span| now() + span));
+    key.policy = change.policy.clone().onto(key.policy);
+    key.policy.allow = edited(key.policy.allow, &change.add_allow, &change.remove_allow)?;
+    check_key(&Lineage { key: Arc::new(key.clone()), ..old }, change.policy.duplicates.as_ref())?;
+    Ok(key)
 }
 
 pub(super) async fn revoke(
@@ -175,11 +299,14 @@ pub(super) async fn rotate(
     let account = admin.node.account_named(key.account.to_string()).await?;
     let secret = key_secret::new(vendor_of(&account)?, &account);
     let hash = Credential::hash(secret.expose());
+    let until = now() + rotation.grace.unwrap_or(DEFAULT_GRACE);
     let add_secret = move |tx: &mut Session<'_>, key: &mut Key| {
-        check_is_live(key)?;
-        Ok(tx.add_credential(key.id, hash, now() + rotation.grace.unwrap_or(DEFAULT_GRACE))?)
+        check_is_live(&Lineage::of(tx, key.id)?)?;
+        Ok(tx.add_credential(key.id, hash, until)?)
     };
-    Ok(Json(KeyView { secret: Some(secret), ..update(&admin.node, name, add_secret).await? }))
+    let view = update(&admin.node, name, add_secret).await?;
+    actions::note_change(&json!({}), &json!({"old_secret_until": until}));
+    Ok(Json(KeyView { secret: Some(secret), ..view }))
 }
 
 /// Under the account's lock, so that no call is admitted on the old key once this has returned.
@@ -188,7 +315,9 @@ pub(super) async fn update(
     name: String,
     change: impl Fn(&mut Session<'_>, &mut Key) -> ApiResult<()> + Send + Sync + 'static,
 ) -> ApiResult<KeyView> {
-    let Key { id, account, .. } = *node.key_named(name).await?;
+    let found = node.key_named(name).await?;
+    actions::note_subject(&found.name);
+    let Key { id, account, .. } = *found;
     let write = move |tx: &mut Session<'_>, recount: Option<&Recount>| {
         let old = tx.key(id)?;
         let mut key = (*old).clone();
@@ -198,17 +327,9 @@ pub(super) async fn update(
             return Ok(Attempt::NeedsRecount(new));
         }
         tx.put_key(&key)?;
-        Ok(Attempt::Done(view(tx, &key)?))
+        Ok(Attempt::Done((view(tx, &key)?, old, key)))
     };
-    recount::change(node, account, write).await
-}
-
-fn check_is_live(key: &Key) -> ApiResult<()> {
-    match has_ended(key) {
-        true => Err(ApiError::conflict(format!(
-            "key `{}` is revoked or has expired; create a new one",
-            key.name
-        ))),
-        false => Ok(()),
-    }
+    let (view, old, new) = recount::change(node, account, write).await?;
+    actions::note_change(&on_record(&old), &on_record(&new));
+    Ok(view)
 }

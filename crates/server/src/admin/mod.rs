@@ -3,6 +3,7 @@
 mod accounts;
 mod actions;
 mod alerts;
+mod apply;
 mod auth;
 mod calls;
 mod error;
@@ -10,6 +11,7 @@ pub(crate) mod events;
 mod explain;
 mod export;
 mod flows;
+mod items;
 mod keys;
 mod paging;
 mod policy;
@@ -19,6 +21,7 @@ mod remember;
 mod reports;
 mod reviews;
 mod routes;
+mod sending;
 mod sessions;
 mod spend;
 mod stops;
@@ -157,7 +160,8 @@ fn check_name(name: &str) -> ApiResult<()> {
     } else {
         Err(ApiError::invalid(
             "a name has 1 to 100 characters, on one line, with no space at either end",
-        ))
+        )
+        .at("name"))
     }
 }
 

@@ -6,7 +6,7 @@ use onceward_store::{Page, Paged};
 use super::error::{ApiError, ApiResult};
 use crate::api::{List, PageQuery};
 
-const DEFAULT_PAGE: usize = 50;
+pub(super) const DEFAULT_PAGE: usize = 50;
 pub(super) const LARGEST_PAGE: usize = 1_000;
 
 pub(super) fn checked(limit: Option<usize>) -> ApiResult<Option<usize>> {

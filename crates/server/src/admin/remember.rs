@@ -16,10 +16,11 @@ use onceward_host::now;
 use onceward_store::{Lock, Page, ReviewFilter, Session, Turn};
 
 use super::{
-    Admin,
+    Admin, actions,
     error::{ApiError, ApiResult, Filter},
     flows::{self, Policies, counted},
-    reviews::{self, not_for, numbered},
+    reviews::{not_for, numbered},
+    sending,
 };
 use crate::{
     api::{PreviewQuery, Rememberable, Remembered, ReviewView},
@@ -101,10 +102,10 @@ pub(super) async fn act(
     let word = node
         .look(move |tx| Word::on(tx, &own, action).and_then(|word| word.tried(tx).and(Ok(word))))
         .await?;
-    let ReviewView { cursor: number, item: Review { latest, resolution, .. } } = review;
+    let ReviewView { cursor: number, item: Review { latest, resolution, .. } } = review.clone();
     let Concern { item, kind, account, .. } = latest;
     let sends = action == Rememberable::Send && resolution.is_none();
-    let sent = if sends { Some(reviews::send(node, latest).await?) } else { None };
+    let sent = if sends { Some(sending::send(node, &review).await?) } else { None };
     let own = word.clone();
     let record = move |tx: &mut Session<'_>| {
         let answered = own.tried(tx)?;
@@ -141,6 +142,9 @@ pub(super) async fn act(
             break;
         }
     }
+    let answer = answered.scope.answer.in_words();
+    let reach = serde_json::json!({"its flow's answer": answer, "other items settled": settled});
+    actions::note_change(&serde_json::json!({}), &reach);
     let notes = [
         resolution
             .filter(|_| action == Rememberable::Send)

@@ -7,52 +7,44 @@ use axum::{
     extract::{Path, State},
 };
 use onceward_core::{
-    Account, CallId, Claim, ClaimId, Concern, Invalid, ReviewKind, Standing, Swallowed, Tx,
+    Account, Claim, Concern, Invalid, ReviewKind, Standing, Tx,
     machine::{self, Miss, Resolution, Success, Urgency},
 };
 use onceward_host::now;
-use onceward_store::{Lock, Page, ReviewFilter, Session};
+use onceward_store::{CallFilter, ItemCounts, KeyFilter, Lock, Page, ReviewFilter, Session};
+use serde_json::json;
 
 use super::{
-    Admin,
-    error::{ApiError, ApiResult, Filter, Input},
-    paging::by_arrival,
-    refund, remember,
+    Admin, actions,
+    error::{ApiError, ApiResult, Input},
+    keys, refund, remember,
+    sending::send,
 };
 use crate::{
     api::{
-        BulkAction, BulkResults, ItemResult, List, Overview, PageQuery, ReviewAction, ReviewQuery,
-        ReviewView, Reviewed,
+        BulkAction, BulkResults, ItemResult, KeyStatus, Overview, ReviewAction, ReviewView,
+        Reviewed,
     },
     node::{Node, vendor_of},
-    proxy::OperatorCall,
     reads::{self, AccountReader, Pace},
 };
 
 const MOST_AT_ONCE: usize = 100;
 
-pub(super) async fn list(
-    State(admin): State<Admin>,
-    Filter(query): Filter<ReviewQuery>,
-) -> ApiResult<Json<List<ReviewView>>> {
-    let ReviewQuery { kind, payment: claim, with_resolved, before, after, cursor, limit } = query;
-    let filter =
-        ReviewFilter { cursor: None, kind, claim, with_resolved: with_resolved == Some(true) };
-    admin
-        .node
-        .look(move |tx| {
-            by_arrival(PageQuery { cursor, limit }, (before, after), |page| {
-                Ok(tx.reviews(&filter, page)?)
-            })
-        })
-        .await
-        .map(Json)
-}
-
 pub(super) async fn overview(State(admin): State<Admin>) -> ApiResult<Json<Overview>> {
     let load = |tx: &mut Session<'_>| {
-        let open_reviews = tx.open_review_counts()?.into_iter().collect();
-        Ok(Overview { everything_is_stopped: tx.everything_is_stopped()?, open_reviews })
+        let stopped = KeyFilter { is_stopped: true, newest_first: true, ..KeyFilter::default() };
+        let keys = keys::views(tx, &stopped, 0, usize::MAX)?.into_iter();
+        let accounts = tx.some_accounts(0, usize::MAX)?.into_iter();
+        Ok(Overview {
+            everything_is_stopped: tx.everything_is_stopped()?,
+            stopped_accounts: accounts.filter(|own| own.stopped).map(|own| own.name).collect(),
+            stopped_keys: keys
+                .filter(|own| own.status == KeyStatus::Stopped)
+                .map(|own| own.name)
+                .collect(),
+            open_reviews: tx.open_review_counts()?.into_iter().collect(),
+        })
     };
     admin.node.look(load).await.map(Json)
 }
@@ -72,9 +64,14 @@ pub(super) async fn act_on_many(
     if items.len() > MOST_AT_ONCE {
         return Err(ApiError::invalid(format!("give at most {MOST_AT_ONCE} items at once")));
     }
-    let mut results = Vec::new();
+    let (mut results, mut counts) =
+        (Vec::new(), ItemCounts { asked: items.len(), ..Default::default() });
+    actions::note_items(&admin.node, counts, None).await;
     for item in items {
-        results.push(match act(&admin.node, item, action.clone()).await {
+        let outcome = act(&admin.node, item, action.clone()).await;
+        *(if outcome.is_ok() { &mut counts.succeeded } else { &mut counts.failed }) += 1;
+        actions::note_items(&admin.node, counts, outcome.as_ref().err()).await;
+        results.push(match outcome {
             Ok(Reviewed { review, remembered }) => {
                 ItemResult { item, resolution: review.item.resolution, error: None, remembered }
             }
@@ -87,20 +84,49 @@ pub(super) async fn act_on_many(
 }
 
 async fn act(node: &Arc<Node>, number: i64, action: ReviewAction) -> ApiResult<Reviewed> {
-    let review = node.look(move |tx| numbered(tx, number)).await?;
-    let remembered = match (action.to_remember(), review.item.resolution.as_ref()) {
-        (Some(action), _) => Some(remember::act(node, review, action).await?),
-        (None, Some(how)) => {
-            return Err(ApiError::conflict(format!("item {number} is already resolved: {how}")));
-        }
-        (None, None) => act_once(node, review.item.latest, action).await.map(|()| None)?,
+    let old = node.look(move |tx| numbered(tx, number)).await?;
+    if let ReviewAction::Send { count: Some(count), .. } = action {
+        check_is_open(&old)?;
+        check_count(&old, count)?;
+    }
+    let remembered = match action.to_remember() {
+        Some(action) => Some(remember::act(node, old.clone(), action).await?),
+        None => act_once(node, &old, action).await.map(|()| None)?,
     };
-    Ok(Reviewed { review: node.look(move |tx| numbered(tx, number)).await?, remembered })
+    let review = node.look(move |tx| numbered(tx, number)).await?;
+    let state = |ReviewView { item, .. }: &ReviewView| {
+        let open =
+            if item.count > 1 { format!("open, {} times", item.count) } else { "open".into() };
+        json!({format!("item {number}"): item.resolution.as_ref().unwrap_or(&open)})
+    };
+    actions::note_change(&state(&old), &state(&review));
+    Ok(Reviewed { review, remembered })
 }
 
-async fn act_once(node: &Arc<Node>, concern: Concern, action: ReviewAction) -> ApiResult<()> {
+pub(super) fn check_is_open(ReviewView { cursor, item }: &ReviewView) -> ApiResult<()> {
+    let refusal = |how| ApiError::conflict(format!("item {cursor} is already resolved: {how}"));
+    item.resolution.as_ref().map(refusal).map_or(Ok(()), Err)
+}
+
+/// Two people who each mean to send one request must not send two.
+pub(super) fn check_count(ReviewView { cursor, item }: &ReviewView, seen: u64) -> ApiResult<()> {
+    let message = format!(
+        "nothing was sent, since item {cursor} had {seen} requests when it was read and now has {}; look again",
+        item.count
+    );
+    if item.count == seen { Ok(()) } else { Err(ApiError::conflict(message)) }
+}
+
+async fn act_once(node: &Arc<Node>, review: &ReviewView, action: ReviewAction) -> ApiResult<()> {
+    let (number, concern) = (review.cursor, review.item.latest.clone());
     let Concern { item, kind, account, .. } = concern;
+    if !matches!(action, ReviewAction::Undo {}) {
+        check_is_open(review)?;
+    }
     let resolution = match (kind, action) {
+        (_, ReviewAction::Undo {}) => {
+            return node.change(Lock::Account(account), move |tx| undo(tx, &concern)).await;
+        }
         (ReviewKind::Unknown, ReviewAction::Happened { object }) => {
             return vouch(node, concern, object).await;
         }
@@ -108,7 +134,7 @@ async fn act_once(node: &Arc<Node>, concern: Concern, action: ReviewAction) -> A
             return write_off(node, concern).await;
         }
         (ReviewKind::Replayed, ReviewAction::Send { .. }) => {
-            let sent = send(node, concern).await?;
+            let sent = send(node, review).await?;
             return node.change(Lock::Account(account), move |tx| sent.record(tx)).await;
         }
         (ReviewKind::Suspected, ReviewAction::Refund {}) => {
@@ -131,9 +157,25 @@ async fn act_once(node: &Arc<Node>, concern: Concern, action: ReviewAction) -> A
         (_, ReviewAction::MarkSeen {}) => Resolution::MarkSeen,
         (_, ReviewAction::Close {}) => Resolution::Close,
     };
-    let resolve =
-        move |tx: &mut Session<'_>| Ok(machine::resolve(tx, item, kind, resolution, now())??);
+    let resolve = move |tx: &mut Session<'_>| {
+        // Again under the lock, so that of two who decide at once, one is told that it lost.
+        check_is_open(&numbered(tx, number)?)?;
+        Ok(machine::resolve(tx, item, kind, resolution, now())??)
+    };
     node.change(Lock::Account(account), resolve).await
+}
+
+fn undo(tx: &mut Session<'_>, concern: &Concern) -> ApiResult<()> {
+    // A retry may have brought the application the answer, which the claim cannot show once it
+    // counts as seen. Taking it for unseen again would swallow the next equal payment.
+    if let Some(claim) = concern.claim.filter(|_| concern.kind == ReviewKind::Unseen) {
+        let attempts = CallFilter { search: Some(claim.to_string()), ..CallFilter::default() };
+        let latest = tx.calls(&attempts, Page { before: None, after: None, limit: 1 })?.pop();
+        if latest.is_some_and(|call| call.item.at > concern.at) {
+            return Err(ApiError::conflict("the application has since sent that request again"));
+        }
+    }
+    machine::undo(tx, concern.item, concern.kind, now())?.map_err(conflict)
 }
 
 pub(super) fn not_for(kind: ReviewKind) -> ApiError {
@@ -148,7 +190,7 @@ pub(super) fn numbered(tx: &mut Session<'_>, number: i64) -> ApiResult<ReviewVie
 }
 
 /// The item's claim, with its account.
-async fn claim_of(node: &Node, concern: Concern) -> ApiResult<(Arc<Account>, Claim)> {
+pub(super) async fn claim_of(node: &Node, concern: Concern) -> ApiResult<(Arc<Account>, Claim)> {
     let load = move |tx: &mut Session<'_>| {
         let claim = concern.claim.map(|id| tx.claim(id)).transpose()?.flatten();
         Ok((
@@ -157,45 +199,6 @@ async fn claim_of(node: &Node, concern: Concern) -> ApiResult<(Arc<Account>, Cla
         ))
     };
     node.look(load).await
-}
-
-/// Sends the oldest of the item's requests. The call that brought it is its declared identity, so
-/// it is paid once at most.
-pub(super) async fn send(node: &Arc<Node>, concern: Concern) -> ApiResult<Sent> {
-    let (account, Claim { id: first, .. }) = claim_of(node, concern).await?;
-    let swallowed = node.look(move |tx| Ok(tx.swallowed(first)?)).await?;
-    let Swallowed { call: original, key, mut request } = swallowed.ok_or_else(|| {
-        ApiError::conflict("the request is not stored, since it was large or had a card's details; have the application send it again")
-    })?;
-    // That key now stands for the first payment.
-    request.headers.remove("idempotency-key");
-    let declared_intent = Some(format!("review of {original}"));
-    let (call, verdict, answer) =
-        OperatorCall { key, account, request, declared_intent }.send(node).await?;
-    let made = node.change(Lock::Nothing, move |tx| Ok(tx.call(call)?)).await?;
-    match made.and_then(|row| row.claim) {
-        Some(made) if answer.is_success() => Ok(Sent { first, original, call, made }),
-        _ => Err(ApiError::conflict(format!(
-            "the request was {verdict} with the status {}; see `onceward log --id {call}`",
-            answer.status
-        ))),
-    }
-}
-
-/// A swallowed request that the vendor has accepted, and whose item has yet to show that.
-#[derive(Clone, Copy)]
-pub(super) struct Sent {
-    first: ClaimId,
-    original: CallId,
-    call: CallId,
-    made: ClaimId,
-}
-
-impl Sent {
-    pub(super) fn record(self, tx: &mut Session<'_>) -> ApiResult<()> {
-        machine::sent(tx, self.first, self.original, (self.call, self.made), now())?
-            .map_err(conflict)
-    }
 }
 
 async fn vouch(node: &Node, concern: Concern, object: Option<String>) -> ApiResult<()> {
@@ -233,6 +236,6 @@ async fn write_off(node: &Node, concern: Concern) -> ApiResult<()> {
     node.change(Lock::Account(account.id), settle).await
 }
 
-fn conflict(Invalid(why): Invalid) -> ApiError {
+pub(super) fn conflict(Invalid(why): Invalid) -> ApiError {
     ApiError::conflict(why)
 }

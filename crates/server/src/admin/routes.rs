@@ -16,10 +16,10 @@ use axum::{Json, Router, middleware};
 use schemars::{generate::SchemaSettings, json_schema};
 
 use super::{
-    Admin, accounts, actions, alerts, auth, authority, calls,
+    Admin, accounts, actions, alerts, apply, auth, authority, calls,
     error::{ApiError, Created},
-    events, explain, export, flows, keys, remember, reports, reviews, sessions, spend, status,
-    stops, suggestion, tokens,
+    events, explain, export, flows, items, keys, remember, reports, reviews, sessions, spend,
+    status, stops, suggestion, tokens,
 };
 use crate::api::SessionView;
 
@@ -46,6 +46,7 @@ fn guarded() -> ApiRouter<Admin> {
         ("/keys/{key}/rotate",         post(keys::rotate, named("Rotate a key"))),
         ("/keys/{key}/suggestion",     get(suggestion::policy, named("Suggest a policy"))),
         ("/keys/{key}/traffic",        get(suggestion::traffic, named("Hold traffic against the suggested policy"))),
+        ("/apply",                     post(apply::apply, named("Apply a plan"))),
         ("/stop",                      post(stops::stop, named("Stop traffic"))),
         ("/resume",                    post(stops::resume, named("Resume traffic"))),
         ("/explain",                   post(explain::explain, named("Explain a request"))),
@@ -56,8 +57,10 @@ fn guarded() -> ApiRouter<Admin> {
         ("/exports/calls.csv",         get(export::csv, named("Export calls as CSV"))),
         ("/exports/calls.jsonl",       get(export::json_lines, named("Export calls as JSON Lines"))),
         ("/payments/{payment}",        get(calls::payment, named("Show a payment"))),
-        ("/reviews",                   get(reviews::list, named("List review items"))),
+        ("/reviews",                   get(items::list, named("List review items"))),
         ("/reviews",                   post(reviews::act_on_many, named("Act on review items"))),
+        ("/reviews/batches",           get(items::batches, named("List batches of review items"))),
+        ("/reviews/{number}",          get(items::show, named("Show a review item"))),
         ("/reviews/{number}",          post(reviews::act_on_one, named("Act on a review item"))),
         ("/reviews/{number}/preview",  get(remember::preview, named("Preview remembering an action"))),
         ("/flows",                     get(flows::list, named("List flows"))),

@@ -3,7 +3,8 @@
 use axum::{Extension, Json, extract::State};
 use http::{
     HeaderMap, HeaderValue,
-    header::{CONTENT_TYPE, COOKIE, ORIGIN, SET_COOKIE},
+    header::{CONTENT_TYPE, COOKIE, HOST, ORIGIN, SET_COOKIE},
+    uri::Authority,
 };
 use onceward_core::{Digest, Secret, Span, TxResult};
 use onceward_host::now;
@@ -19,6 +20,7 @@ use super::{
 use crate::api::{Credentials, SessionView, SignInLink};
 
 const COOKIE_NAME: &str = "onceward_session";
+const MOST_COOKIES: usize = 8;
 const CSRF_HEADER: &str = "x-csrf-token";
 const SESSION_LASTS: Span = Span::hours(12);
 const LINK_LASTS: Span = Span::minutes(15);
@@ -33,19 +35,32 @@ fn check_origin(admin: &Admin, headers: &HeaderMap) -> ApiResult<()> {
     }
 }
 
-fn cookie(headers: &HeaderMap) -> Option<&str> {
+/// Browsers share cookies among a host's ports, so each dashboard names its own by its port.
+fn cookie_name(headers: &HeaderMap) -> String {
+    let host = header(headers, HOST).and_then(|host| host.parse::<Authority>().ok());
+    let port = host.and_then(|host| host.port_u16());
+    port.map_or(COOKIE_NAME.to_owned(), |port| format!("{COOKIE_NAME}_{port}"))
+}
+
+/// This port's cookie, or else those that another node of the cluster may have set.
+fn cookies(headers: &HeaderMap) -> Vec<String> {
     let lines = headers.get_all(COOKIE).iter().filter_map(|line| line.to_str().ok());
-    let mut pairs =
+    let pairs =
         lines.flat_map(|line| line.split(';')).filter_map(|pair| pair.trim().split_once('='));
-    pairs.find(|(name, _)| *name == COOKIE_NAME).map(|(_, value)| value)
+    let name = cookie_name(headers);
+    let (own, others): (Vec<_>, Vec<_>) =
+        pairs.filter(|pair| pair.0.starts_with(COOKIE_NAME)).partition(|pair| pair.0 == name);
+    let chosen = if own.is_empty() { others } else { own };
+    chosen.into_iter().take(MOST_COOKIES).map(|(_, value)| value.to_owned()).collect()
 }
 
 /// The page's origin shows whether it came over TLS, whoever ended that.
 fn set_cookie(request: &HeaderMap, value: &str, lasts: Span) -> HeaderMap {
     let is_tls = header(request, ORIGIN).is_some_and(|origin| origin.starts_with("https:"));
     let (secure, seconds) = (if is_tls { "; Secure" } else { "" }, lasts.0 / 1000);
+    let name = cookie_name(request);
     let line = format!(
-        "{COOKIE_NAME}={value}; Path={PREFIX}; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}"
+        "{name}={value}; Path={PREFIX}; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}"
     );
     HeaderValue::try_from(line).into_iter().map(|line| (SET_COOKIE, line)).collect()
 }
@@ -101,16 +116,29 @@ pub(super) async fn resume(
     headers: &HeaderMap,
     is_change: bool,
 ) -> ApiResult<Option<Operator>> {
-    let Some(secret) = cookie(headers).map(str::to_owned) else { return Ok(None) };
+    let secrets = cookies(headers);
+    if secrets.is_empty() {
+        return Ok(None);
+    }
     check_origin(admin, headers)?;
-    let (session, given) = (Some(hash(&secret)), header(headers, CSRF_HEADER).map(hash));
-    match admin.look_up(is_change, move |admin, tx| Ok(admin.find_sign_in(tx, &secret)?)).await? {
-        None | Some((_, SignIn { csrf: None, .. })) => Ok(None),
-        Some((_, sign_in)) if is_change && sign_in.csrf != given => Err(forbidden(
-            "forged_request",
-            "this page is not the one that signed in; sign in again",
-        )),
-        Some((operator, _)) => Ok(Some(Operator { session, ..operator })),
+    let find = move |admin: &Admin, tx: &mut Session<'_>| {
+        for secret in &secrets {
+            if let Some((operator, SignIn { csrf: Some(csrf), .. })) =
+                admin.find_sign_in(tx, secret)?
+            {
+                return Ok(Some((Operator { session: Some(hash(secret)), ..operator }, csrf)));
+            }
+        }
+        Ok(None)
+    };
+    match admin.look_up(is_change, find).await? {
+        Some((_, csrf)) if is_change && Some(csrf) != header(headers, CSRF_HEADER).map(hash) => {
+            Err(forbidden(
+                "forged_request",
+                "this page is not the one that signed in; sign in again",
+            ))
+        }
+        found => Ok(found.map(|(operator, _)| operator)),
     }
 }
 
@@ -149,14 +177,8 @@ pub(super) async fn sign_in(
         }?;
         admin.start_sign_in(tx, &operator, &secret, Some(hash(csrf.expose())))?;
         let (who, method, path) = (operator.name.clone(), "POST".into(), "/sign-in".into());
-        tx.add_action(&AdminAction {
-            at: now(),
-            who,
-            method,
-            path,
-            status: Some(201),
-            details: None,
-        })?;
+        let begun = AdminAction::begun(now(), who, method, path);
+        tx.add_action(&AdminAction { status: Some(201), ..begun })?;
         Ok(SessionView { csrf_token: Some(csrf.clone()), ..view(operator) })
     };
     Ok((cookie, Created(admin.look_up(true, start).await?)))

@@ -78,12 +78,15 @@ pub(super) fn page(tx: &mut Session<'_>, query: &SpendQuery) -> ApiResult<List<S
             Some(key) => Vec::from_iter((skip == 0).then(|| Key::clone(key))),
             None => tx.some_keys(skip, at_once)?,
         };
-        let spenders = keys.iter().zip(accounts.len() + skip..).filter_map(|(own, place)| {
-            let account = accounts.iter().find(|account| account.id == own.account)?;
-            (key.is_some() || !has_ended(own))
-                .then_some((place, Spender { account, key: Some(own) }))
-        });
-        rows.extend(rows_of(tx, &spenders.collect::<Vec<_>>(), start)?);
+        let mut spenders = Vec::new();
+        for (own, place) in keys.iter().zip(accounts.len() + skip..) {
+            let account = accounts.iter().find(|account| account.id == own.account);
+            if key.is_some() || !has_ended(tx, own)? {
+                spenders
+                    .extend(account.map(|account| (place, Spender { account, key: Some(own) })));
+            }
+        }
+        rows.extend(rows_of(tx, &spenders, start)?);
         (skip, has_more_keys) = (skip + keys.len(), keys.len() == at_once);
     }
     let next_cursor = rows.get(limit).and_then(|(cursor, _)| i64::try_from(*cursor).ok());

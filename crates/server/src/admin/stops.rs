@@ -1,11 +1,12 @@
 //! The stop switches: for a key, an account or everything.
 
 use axum::{Json, extract::State};
-use onceward_core::{Account, Key};
+use onceward_core::{Account, Key, Tx};
 use onceward_store::{Lock, Session};
+use serde_json::json;
 
 use super::{
-    Admin, accounts,
+    Admin, accounts, actions,
     error::{ApiError, ApiResult, Input},
     keys,
 };
@@ -40,7 +41,13 @@ async fn switch(node: &Node, target: StopTarget, stopped: bool) -> ApiResult<Jso
                 .await?;
         }
         StopTarget { key: None, account: None, all: true } => {
-            node.change(Lock::Registry, move |tx| Ok(tx.stop_everything(stopped)?)).await?;
+            let set = move |tx: &mut Session<'_>| {
+                let was = tx.everything_is_stopped()?;
+                Ok(tx.stop_everything(stopped).map(|()| was)?)
+            };
+            let was = node.change(Lock::Registry, set).await?;
+            actions::note_subject("all traffic");
+            actions::note_change(&json!({"stopped": was}), &json!({"stopped": stopped}));
         }
         _ => return Err(ApiError::invalid("give one of `key`, `account` and `\"all\": true`")),
     }

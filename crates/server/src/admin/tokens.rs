@@ -47,7 +47,8 @@ pub(super) async fn create(
             return Err(ApiError::conflict(format!(
                 "there is or was a token `{}`; choose another name",
                 token.name
-            )));
+            ))
+            .at("name"));
         }
         Ok(TokenView { token: token.clone(), secret: Some(secret.clone()) })
     };

@@ -6,6 +6,8 @@ use onceward_core::{AccountId, Cap, Secret, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Seen;
+
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewAccount {
@@ -46,6 +48,9 @@ impl NewAccount {
 #[serde(deny_unknown_fields)]
 pub struct AccountChange {
     pub caps: Vec<Cap>,
+    /// Fields as they were read. If any has changed since, the answer is 409 `stale`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen: Option<Seen>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -97,4 +102,11 @@ pub struct EventsView {
     /// Of events and of the past, since the account was added.
     pub reads: u64,
     pub problem: Option<String>,
+}
+
+impl AccountView {
+    /// All that an edit can change.
+    pub fn seen(&self) -> Seen {
+        Seen::from_iter([("caps".to_owned(), serde_json::json!(self.caps))])
+    }
 }

@@ -99,3 +99,10 @@ pub struct Choice {
     /// Put this to `/flows/{flow}/answer` to choose it.
     pub answer: Guidance,
 }
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AnswerQuery {
+    /// `{"answer": …}` as it was read. If that has changed since, the answer is 409 `stale`.
+    pub seen: Option<String>,
+}

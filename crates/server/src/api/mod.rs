@@ -10,6 +10,7 @@ mod reviews;
 mod suggestion;
 mod webhooks;
 
+pub use onceward_store::Difference;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,9 @@ pub use self::{
     access::*, accounts::*, calls::*, flows::*, keys::*, reports::*, reviews::*, suggestion::*,
     webhooks::*,
 };
+
+/// Fields as a client read them. A change is refused if any has another value by then.
+pub type Seen = serde_json::Map<String, serde_json::Value>;
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "{T}List")]
@@ -55,6 +59,12 @@ pub struct ErrorBody {
 pub struct Problem {
     pub code: String,
     pub message: String,
+    /// The part of the request that is at fault, such as `caps[0].amount`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
+    /// With the code `stale`: what has changed since the request's `seen`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Difference>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

@@ -38,9 +38,15 @@ macro_rules! assets {
 
 const ASSETS: &[(&str, &str, &str)] = assets! {
     "image/svg+xml": "icon.svg";
-    "text/css; charset=utf-8": "base.css" "chart.css" "dialog.css" "narrow.css" "parts.css";
+    "text/css; charset=utf-8": "base.css" "chart.css" "dialog.css" "narrow.css" "parts.css"
+        "review.css";
     "text/javascript; charset=utf-8":
-        "api.js" "app.js" "chart.js" "dialog.js" "dom.js" "format.js" "parts.js"
+        "api.js" "app.js" "changes.js" "chart.js" "dialog.js" "dom.js" "format.js" "live.js" "parts.js"
+        "spelling.js"
+        "pages/accounts.js" "pages/alerts.js" "pages/caps-form.js"
+        "pages/duplicates-form.js" "pages/key.js" "pages/key-actions.js" "pages/key-picker.js"
+        "pages/record.js" "pages/review-filters.js" "pages/review-item.js" "pages/review-list.js"
+        "pages/stops.js"
         "pages/access.js" "pages/calls.js" "pages/flow.js" "pages/flow-questions.js" "pages/flows.js"
         "pages/key-form.js" "pages/keys.js" "pages/observe.js"
         "pages/overview.js" "pages/payment.js" "pages/reports.js" "pages/review-actions.js"

@@ -63,6 +63,8 @@ pub(super) enum Ending {
 
 pub(crate) struct Job {
     pub(super) lock: Lock,
+    /// For the rare job that changes several accounts.
+    pub(crate) more_locks: Vec<Lock>,
     pub(super) turn: Turn,
     pub(super) queued_at: Instant,
     /// It sees only `Tx`, and so can be run on rows that were fetched for it.
@@ -127,6 +129,7 @@ impl Job {
         let task = Box::new(Typed { work, result: None, caller });
         let job = Self {
             lock,
+            more_locks: Vec::new(),
             turn,
             queued_at: Instant::now(),
             is_decision: false,

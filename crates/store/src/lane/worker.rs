@@ -168,5 +168,5 @@ impl Worker {
 }
 
 pub(super) fn locks_of(batch: &[Job]) -> Vec<Lock> {
-    batch.iter().map(|job| job.lock).collect()
+    batch.iter().flat_map(|job| job.more_locks.iter().chain([&job.lock])).copied().collect()
 }

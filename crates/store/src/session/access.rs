@@ -3,6 +3,7 @@
 use onceward_core::{Digest, Time, TxResult};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{Conditions, Page, Paged, Session, from_json, to_json};
 use crate::connection::{Row, damaged, values};
@@ -51,7 +52,82 @@ pub struct AdminAction {
     /// Absent while it is under way, and after a crash.
     pub status: Option<u16>,
     /// The request's body without its secrets, if it succeeded.
-    pub details: Option<serde_json::Value>,
+    pub details: Option<Value>,
+    /// The name of what it was done to.
+    #[serde(default)]
+    pub subject: Option<String>,
+    #[serde(default)]
+    pub changes: Vec<Difference>,
+    /// How far an action on many items got.
+    #[serde(default)]
+    pub items: Option<ItemCounts>,
+    /// Why it was refused, or why the first of its items failed.
+    #[serde(default)]
+    pub refusal: Option<String>,
+}
+
+/// What is asked and neither succeeded nor failed was not reached, or was under way at a crash.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ItemCounts {
+    pub asked: usize,
+    pub succeeded: usize,
+    pub failed: usize,
+}
+
+/// A field's old and new value. Null stands for none.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Difference {
+    pub field: String,
+    pub from: Value,
+    pub to: Value,
+}
+
+impl AdminAction {
+    pub fn begun(at: Time, who: String, method: String, path: String) -> Self {
+        let (status, details, subject, items, refusal) = (None, None, None, None, None);
+        Self {
+            at,
+            who,
+            method,
+            path,
+            status,
+            details,
+            subject,
+            changes: Vec::new(),
+            items,
+            refusal,
+        }
+    }
+}
+
+impl Difference {
+    /// One for each innermost field. A list counts as one value.
+    pub fn between(old: &Value, new: &Value) -> Vec<Self> {
+        Self::under("", old, new)
+    }
+
+    fn under(path: &str, old: &Value, new: &Value) -> Vec<Self> {
+        match (old, new) {
+            _ if old == new => Vec::new(),
+            (Value::Object(from), Value::Object(to)) => {
+                let names = to.keys().chain(from.keys().filter(|name| !to.contains_key(*name)));
+                let within = |name: &String| {
+                    let [old, new] = [from, to].map(|side| side.get(name).unwrap_or(&Value::Null));
+                    Self::under(format!("{path}.{name}").trim_start_matches('.'), old, new)
+                };
+                names.flat_map(within).collect()
+            }
+            _ => vec![Self { field: path.to_owned(), from: old.clone(), to: new.clone() }],
+        }
+    }
+}
+
+impl std::fmt::Display for Difference {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [from, to] = [&self.from, &self.to]
+            .map(|own| if own.is_null() { "none".into() } else { own.to_string() });
+        write!(f, "{} from {from} to {to}", self.field)
+    }
 }
 
 fn paged<T: serde::de::DeserializeOwned>(mut row: Row) -> TxResult<Paged<T>> {

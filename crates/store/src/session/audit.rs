@@ -11,12 +11,21 @@ use super::{
     Conditions, Page, Paged, Session,
     codec::{pack, unpack},
 };
-use crate::connection::{Row, Value, damaged, values};
+use crate::connection::{Row, Statement, Value, damaged, values};
 
-const SELECT: &str = "SELECT seq, record, id, account_id, key_id, operation, run_id, counterparty,
-                             verdict, would_be, payment, status, code, object, vendor_request_id,
-                             upstream_key
-                      FROM calls WHERE";
+macro_rules! select {
+    ($condition:literal) => {
+        concat!(
+            "SELECT seq, record, id, account_id, key_id, operation, run_id, counterparty, verdict,
+                    would_be, payment, status, code, object, vendor_request_id, upstream_key
+             FROM calls WHERE",
+            $condition
+        )
+    };
+}
+
+const SELECT: &str = select!("");
+const BY_ID: &str = select!(" id = ?1");
 
 /// The time, method, path, idempotency key, amount, reason and likeness.
 type Record = (Time, String, String, Option<String>, Option<Money>, String, Option<Likeness>);
@@ -154,8 +163,15 @@ impl Session<'_> {
     }
 
     pub fn call(&mut self, id: CallId) -> TxResult<Option<AuditRow>> {
-        let row = self.db.query(&format!("{SELECT} id = ?1"), values![id])?.pop();
+        let row = self.db.query(BY_ID, values![id])?.pop();
         Ok(row.map(audit_row).transpose()?.map(|row| row.item))
+    }
+
+    /// Those that are still on record, in one round trip.
+    pub fn calls_with_ids(&mut self, ids: &[CallId]) -> TxResult<Vec<AuditRow>> {
+        let reads = Vec::from_iter(ids.iter().map(|id| Statement::new(BY_ID, values![*id])));
+        let rows = self.db.fetch(&reads)?.into_iter().flatten();
+        rows.map(|row| Ok(audit_row(row)?.item)).collect()
     }
 
     /// A search reads one index at a time, since an `OR` would have to sort all that matches.

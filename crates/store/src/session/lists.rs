@@ -16,7 +16,47 @@ pub struct Peak {
     pub total: u64,
 }
 
+#[derive(Debug, Clone, Default)]
+pub struct KeyFilter {
+    /// A part of the name, or the whole id.
+    pub search: Option<String>,
+    /// Only those whose own switch is off.
+    pub is_stopped: bool,
+    /// Only those whose own policy observes duplicates.
+    pub is_observing: bool,
+    pub newest_first: bool,
+}
+
 impl Session<'_> {
+    pub fn keys_like(&mut self, like: &KeyFilter, skip: usize, most: usize) -> TxResult<Vec<Key>> {
+        let text = like.search.as_deref().unwrap_or_default().trim().replace('\0', "");
+        let part = text.replace('!', "!!").replace('%', "!%").replace('_', "!_");
+        // A quote within a record's text is escaped, so only the fields themselves can match.
+        let stopped = if like.is_stopped { r#"AND record LIKE '%"stopped":true%'"# } else { "" };
+        let observing =
+            if like.is_observing { r#"AND record LIKE '%"mode":"observe"%'"# } else { "" };
+        let order = if like.newest_first { "DESC" } else { "ASC" };
+        let sql = format!(
+            "SELECT record FROM scoped_keys
+             WHERE (lower(name) LIKE lower(?1) ESCAPE '!' OR id = ?2) {stopped} {observing}
+             ORDER BY id {order} LIMIT ?3 OFFSET ?4"
+        );
+        let given = values![format!("%{part}%"), text.parse::<KeyId>().ok(), most, skip];
+        self.column::<String>(&sql, given)?.iter().map(from_json).collect()
+    }
+
+    /// When each secret ends that was rotated out and still works, for the keys in this range.
+    pub fn old_secrets(
+        &mut self,
+        (first, last): (KeyId, KeyId),
+        now: Time,
+    ) -> TxResult<Vec<(KeyId, Time)>> {
+        let sql = "SELECT key_id, retires_at FROM credentials
+                   WHERE key_id >= ?1 AND key_id <= ?2 AND retires_at > ?3 ORDER BY retires_at";
+        let rows = self.db.query(sql, values![first, last, now])?.into_iter();
+        rows.map(|mut row| Ok((row.take()?, row.take()?))).collect()
+    }
+
     /// Oldest first.
     pub fn some_keys(&mut self, skip: usize, most: usize) -> TxResult<Vec<Key>> {
         let sql = "SELECT record FROM scoped_keys ORDER BY id LIMIT ?1 OFFSET ?2";

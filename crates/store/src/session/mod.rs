@@ -25,13 +25,13 @@ mod tx;
 use onceward_core::TxResult;
 use serde::{Serialize, de::DeserializeOwned};
 
-pub use access::{AdminAction, Role, SignIn, Token, Voucher};
+pub use access::{AdminAction, Difference, ItemCounts, Role, SignIn, Token, Voucher};
 pub use alerts::{Letter, Webhook};
 pub use audit::CallFilter;
 pub(crate) use claims::CLAIM_BY_ID;
 use codec::{from_json, to_json};
 pub use flows::Lessons;
-pub use lists::Peak;
+pub use lists::{KeyFilter, Peak};
 pub use prune::Pruned;
 pub use recount::{Drift, NewCaps, Recount};
 pub use reviews::ReviewFilter;

@@ -49,6 +49,7 @@ impl Admission<'_> {
         let reason = format!("key `{}` asks for {} of {amount}{whom}", key.name, claim.operation);
         Concern {
             amount: money.cloned(),
+            call: Some(self.call.id),
             ..Concern::new(ReviewKind::Approval, item, key, &reason, self.now)
         }
         .raise(self.tx)?;

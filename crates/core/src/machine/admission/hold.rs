@@ -92,7 +92,8 @@ impl Admission<'_> {
         let about_the_first = Concern::about(claim, ReviewKind::Held, reason, self.now);
         let (can_be_released, pairing) =
             (finding.is_some(), finding.and_then(|own| own.pairing.clone()));
-        Concern { item, key, amount, can_be_released, pairing, ..about_the_first }
+        let call = Some(self.call.id);
+        Concern { item, key, amount, can_be_released, pairing, call, ..about_the_first }
             .raise(self.tx)?;
         let cure = "If it is a new payment, send it with a new Idempotency-Key and an Onceward-Intent \
                     header that names it, or with its own order id in the metadata.";

@@ -97,7 +97,12 @@ impl Admission<'_> {
         }
         let (call, key) = (self.call, self.lineage.key.id);
         let concern = Concern::about(&claim, ReviewKind::Replayed, &reason, self.now);
-        let count = Concern { key, pairing: finding.pairing.clone(), ..concern }.raise(self.tx)?;
+        // A resolved item keeps its requests so that it can be undone. They are not this one's.
+        if self.tx.review(concern.item, concern.kind)?.is_some_and(|old| old.resolution.is_some()) {
+            self.tx.forget_swallowed(claim.id, None)?;
+        }
+        let pairing = finding.pairing.clone();
+        let count = Concern { key, pairing, call: Some(call.id), ..concern }.raise(self.tx)?;
         let request = call.description.request.clone();
         if count <= MOST_SWALLOWED
             && !call.description.has_card_details

@@ -43,10 +43,13 @@ fn a_send_that_moved_no_money_leaves_its_item_open() {
 }
 
 #[test]
-fn a_request_is_kept_only_while_its_item_is_open_and_never_with_a_card() {
+fn a_confirmed_request_is_never_sent_for_a_later_one_and_none_is_kept_with_a_card() {
     let mut world = story("", "| | | new \n | | | same #1");
+    let confirmed = world.tx.swallowed(ClaimId(1)).unwrap();
     world.resolve(ReviewKind::Replayed, Resolution::Confirm).unwrap();
-    assert_eq!(world.tx.swallowed(ClaimId(1)), Ok(None));
+    world.play("| | | same #1");
+    assert_ne!(world.tx.swallowed(ClaimId(1)), Ok(confirmed));
+    assert_eq!(world.tx.swallowed[&ClaimId(1)].len(), 1);
     assert!(story("", "| card=a | | new \n | card=a | | same #1").tx.swallowed.is_empty());
 }
 
@@ -105,5 +108,19 @@ fn an_operator_cannot_vouch_for_an_object_that_was_not_paid() {
         let (unknown, object) = (world.claim(1), success("x", standing.parse().unwrap()));
         let vouched = machine::vouch(&mut world.tx, &unknown, object, world.now).unwrap();
         assert_eq!(vouched.is_ok(), is_taken, "{standing}");
+    }
+}
+
+#[test]
+fn a_payment_that_is_no_longer_marked_as_seen_is_replayed_again() {
+    for (is_undone, next) in [(false, "1h | | | held #1"), (true, "1h | | | same #1")] {
+        let mut world = story("", "| | hang up | new");
+        world.resolve(ReviewKind::Unseen, Resolution::MarkSeen).unwrap();
+        if is_undone {
+            let item = ClaimId(1).into();
+            machine::undo(&mut world.tx, item, ReviewKind::Unseen, world.now).unwrap().unwrap();
+            assert_eq!(world.open_reviews(), "unseen 1");
+        }
+        world.play(next);
     }
 }

@@ -11,18 +11,19 @@ use axum::{
 };
 use onceward_core::{Account, FlowId, Guidance, Tx, TxResult};
 use onceward_store::{Lock, Session};
+use serde_json::json;
 
 pub(super) use self::{
     view::Policies,
     wording::{counted, name},
 };
 use super::{
-    Admin, account_named,
-    error::{ApiError, ApiResult, Filter, Input},
+    Admin, account_named, actions,
+    error::{ApiError, ApiResult, Filter, Input, check_seen},
     paging::part_of,
 };
 use crate::{
-    api::{FlowQuery, FlowView, List, PageQuery},
+    api::{AnswerQuery, FlowQuery, FlowView, List, PageQuery, Seen},
     node::Node,
 };
 
@@ -67,32 +68,46 @@ pub(super) async fn show(
 pub(super) async fn set_answer(
     State(Admin { node, .. }): State<Admin>,
     Path(id): Path<String>,
+    Filter(AnswerQuery { seen }): Filter<AnswerQuery>,
     Input(answer): Input<Guidance>,
 ) -> ApiResult<Json<FlowView>> {
+    let seen = seen.as_deref().map(serde_json::from_str).transpose();
+    let seen = seen.map_err(|_| ApiError::invalid("`seen` is JSON, such as {\"answer\": null}"))?;
     if answer == Guidance::default() {
         return Err(ApiError::invalid(
             "this answer says nothing; give `separate_after` or `same_within`, or undo the answer",
         ));
     }
     answer.check()?;
-    guide(&node, parsed(&id)?, answer).await
+    guide(&node, parsed(&id)?, answer, seen).await
 }
 
 pub(super) async fn undo_answer(
     State(Admin { node, .. }): State<Admin>,
     Path(id): Path<String>,
 ) -> ApiResult<Json<FlowView>> {
-    guide(&node, parsed(&id)?, Guidance::default()).await
+    guide(&node, parsed(&id)?, Guidance::default(), None).await
 }
 
-async fn guide(node: &Arc<Node>, id: FlowId, answer: Guidance) -> ApiResult<Json<FlowView>> {
+async fn guide(
+    node: &Arc<Node>,
+    id: FlowId,
+    answer: Guidance,
+    seen: Option<Seen>,
+) -> ApiResult<Json<FlowView>> {
     let account = account_of(node, id).await?.ok_or_else(|| no_such(id))?;
     let change = move |tx: &mut Session<'_>| {
-        let is_there = tx.change_flows(account.id, |flows| flows.guide(id, answer))?;
-        is_there.then_some(()).ok_or_else(|| no_such(id))
+        let current = tx.flows(account.id)?.get(id).map(|flow| flow.guidance);
+        let current = json!({"answer": current.filter(|own| *own != Guidance::default())});
+        check_seen("the flow", seen.as_ref(), &current)?;
+        let old = tx.change_flows(account.id, |flows| {
+            flows.get(id).map(|flow| flow.guidance).filter(|_| flows.guide(id, answer))
+        })?;
+        old.ok_or_else(|| no_such(id))
     };
-    node.change_with_flows(Lock::Nothing, change).await?;
-    shown(node, id).await
+    let old = node.change_with_flows(Lock::Nothing, change).await?;
+    actions::note_change(&json!(old), &json!(answer));
+    shown(node, id).await.inspect(|flow| actions::note_subject(&flow.name))
 }
 
 async fn shown(node: &Arc<Node>, id: FlowId) -> ApiResult<Json<FlowView>> {

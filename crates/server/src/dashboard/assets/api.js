@@ -1,8 +1,35 @@
-// The admin API. `news` tells the page of a change that it made, and of the session's end.
+// The admin API. `news` tells the page of a change that it made, and of the session's end or change.
 
 const CSRF_TOKEN = "onceward csrf token";
 
 export const news = new EventTarget();
+
+// Read once, so that this page cannot act in the name of someone who signs in on another tab
+// before it shows that name.
+let csrfToken = localStorage.getItem(CSRF_TOKEN);
+
+addEventListener("storage", ({ key }) => {
+  if (key === CSRF_TOKEN) news.dispatchEvent(new Event("signed-in-elsewhere"));
+});
+
+export class Refusal extends Error {
+  /** @param {Problem} problem */
+  constructor({ message, field, changes }) {
+    super(message);
+    this.field = field;
+    this.changes = changes;
+  }
+}
+
+/**
+ * An amount that is too large for a number keeps its digits.
+ * @param {string} text
+ */
+function parsed(text) {
+  /** @type {(name: string, value: unknown, context?: {source?: string}) => unknown} */
+  const exact = (name, value, context) => (name === "minor" && context?.source) || value;
+  return JSON.parse(text, /"minor":\d{16}/.test(text) ? exact : undefined);
+}
 
 /** @param {Query} query */
 export function queryText(query) {
@@ -27,11 +54,17 @@ async function call(url, request) {
   const response = await fetch(url, request).catch(() => {
     throw new Error("Onceward is not answering. Check that it is running");
   });
-  const answer = await response.json().catch(() => null);
+  const answer = await response
+    .text()
+    .then(parsed)
+    .catch(() => null);
   if (response.ok && answer) return answer;
   const isSignedOut = response.status === 401 || answer?.error?.code === "forged_request";
-  if (isSignedOut) news.dispatchEvent(new Event("signed-out"));
-  throw new Error(answer?.error?.message ?? `The server answered ${response.status}`);
+  if (isSignedOut && !url.endsWith("/sign-in")) {
+    news.dispatchEvent(new Event("expired"));
+    throw new Error("Your session had ended, so nothing was done. Once signed in, try again");
+  }
+  throw new Refusal(answer?.error ?? { message: `The server answered ${response.status}` });
 }
 
 /**
@@ -61,19 +94,29 @@ export async function getAll(path, query = {}) {
 }
 
 /**
+ * As `send`, for one of many requests. The caller announces the change when all are done.
  * @param {"POST" | "PUT" | "PATCH" | "DELETE"} method
  * @param {string} path
  * @param {object} body
  * @returns {Promise<any>}
  */
-export async function send(method, path, body = {}) {
-  const headers = {
-    "content-type": "application/json",
-    "x-csrf-token": localStorage.getItem(CSRF_TOKEN) ?? "",
-  };
-  const answer = await call(address(path), { method, headers, body: JSON.stringify(body) });
+export function sendQuietly(method, path, body) {
+  const headers = { "content-type": "application/json", "x-csrf-token": csrfToken ?? "" };
+  return call(address(path), { method, headers, body: JSON.stringify(body) });
+}
+
+export function announceChange() {
   news.dispatchEvent(new Event("changed"));
-  return answer;
+}
+
+/**
+ * A refusal is announced too, since it often means that the page is out of date.
+ * @param {"POST" | "PUT" | "PATCH" | "DELETE"} method
+ * @param {string} path
+ * @param {object} body
+ */
+export function send(method, path, body = {}) {
+  return sendQuietly(method, path, body).finally(announceChange);
 }
 
 /**
@@ -82,12 +125,22 @@ export async function send(method, path, body = {}) {
  */
 export async function signIn(credentials) {
   const session = await send("POST", "/sign-in", credentials);
-  localStorage.setItem(CSRF_TOKEN, session.csrf_token);
+  localStorage.setItem(CSRF_TOKEN, (csrfToken = session.csrf_token));
+  return session;
+}
+
+/**
+ * Takes over the browser's session, whichever tab began it.
+ * @returns {Promise<Session>}
+ */
+export async function joinSession() {
+  const stored = localStorage.getItem(CSRF_TOKEN);
+  const session = await get("/session");
+  csrfToken = stored;
   return session;
 }
 
 export async function signOut() {
-  await send("DELETE", "/session");
+  await sendQuietly("DELETE", "/session", {});
   localStorage.removeItem(CSRF_TOKEN);
-  news.dispatchEvent(new Event("signed-out"));
 }

@@ -1,10 +1,13 @@
 // The frame around the pages, and the address that picks one.
 
-import { get, news, signIn, signOut } from "./api.js";
-import { attempt } from "./dialog.js";
-import { fill, h, icon } from "./dom.js";
+import { get, joinSession, news, signIn, signOut } from "./api.js";
+import { attempt, toast } from "./dialog.js";
+import { fill, h, icon, keepPlace } from "./dom.js";
 import { words } from "./format.js";
+import { watch } from "./live.js";
 import { accessPage } from "./pages/access.js";
+import { accountsPage } from "./pages/accounts.js";
+import { alertsPage } from "./pages/alerts.js";
 import { callsPage } from "./pages/calls.js";
 import { flowsPage } from "./pages/flows.js";
 import { keysPage } from "./pages/keys.js";
@@ -13,8 +16,9 @@ import { overviewPage } from "./pages/overview.js";
 import { paymentPage } from "./pages/payment.js";
 import { reportsPage } from "./pages/reports.js";
 import { reviewPage } from "./pages/review.js";
-import { signInPage } from "./pages/sign-in.js";
-import { button, empty, live, problem } from "./parts.js";
+import { askToSignInAgain, signInPage } from "./pages/sign-in.js";
+import { stopsIn } from "./pages/stops.js";
+import { button, empty, problem } from "./parts.js";
 
 /** @type {Map<string, {draw: (visit: Visit) => Promise<Child>, picture?: string}>} */
 const PAGES = new Map([
@@ -31,11 +35,17 @@ const PAGES = new Map([
     "observe",
     { draw: observePage, picture: "M2 12c5-9 15-9 20 0-5 9-15 9-20 0zM9.5 12a2.5 2.5 0 1 0 0-.1" },
   ],
+  ["accounts", { draw: accountsPage, picture: "M3 9l9-5 9 5zM6 12v5M12 12v5M18 12v5M4 20h16" }],
+  ["alerts", { draw: alertsPage, picture: "M5 17c2-2 1-13 7-13s5 11 7 13zM10 20h4" }],
   ["access", { draw: accessPage, picture: "M12 3l8 3c0 8-2 12-8 15-6-3-8-7-8-15zM9 12l2 2 4-4" }],
   ["payments", { draw: paymentPage }],
 ]);
 
 const main = h("main", { class: "stack", tabindex: "-1" });
+// It always takes one line, so that a stop does not move the page under the pointer.
+const strip = h("p", { class: "strip plain", role: "status" });
+const who = h("div");
+const root = h("div");
 const openCount = h("span", "count");
 const links = [...PAGES].flatMap(([name, { picture }]) =>
   picture
@@ -47,7 +57,10 @@ const links = [...PAGES].flatMap(([name, { picture }]) =>
 let session;
 let [frame, visit] = [new AbortController(), new AbortController()];
 let shownPath = "";
+/** @type {(() => void) | undefined} Set while the page asks to sign in again. */
+let stopAsking;
 
+/** @returns {Promise<void>} */
 async function showPage() {
   if (location.hash.startsWith("#/sign-in/")) return start();
   if (!session) return;
@@ -60,11 +73,16 @@ async function showPage() {
     PAGES.get(name)?.draw ??
     (async () => empty("There is no such page", "Choose one from the menu"));
   const params = new URLSearchParams(query);
+  const restore = keepPlace(main);
+  // The old page can no longer keep itself current.
+  main.inert = true;
   const content = await draw({ id, params, signal, canAct: session.role === "admin" }).catch(
     problem,
   );
   if (signal.aborted) return;
+  main.inert = false;
   fill(main, content);
+  restore();
   document.title = `${words(name)} · Onceward`;
   for (const link of links) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
   if (shownPath && (path !== shownPath || params.has("cursor"))) {
@@ -74,24 +92,44 @@ async function showPage() {
   shownPath = path || name;
 }
 
-/** @param {Overview} overview */
-function standing({ open_reviews, everything_is_stopped }) {
-  const open = Object.values(open_reviews).reduce((sum, count) => sum + count, 0);
+async function showStanding() {
+  /** @type {Overview} */
+  const overview = await get("/overview");
+  const open = Object.values(overview.open_reviews).reduce((sum, count) => sum + count, 0);
   fill(openCount, open > 0 && (open > 999 ? "999+" : String(open)));
-  const text = "All traffic is stopped. Every call is refused until it is resumed on the Overview.";
-  return everything_is_stopped && h("p", { class: "notice bad", role: "status" }, text);
+  const stops = stopsIn(overview);
+  const text = stops.length
+    ? `Stopped: ${stops.map((stop) => stop.name).join(", ")}`
+    : "Nothing is stopped";
+  if (strip.textContent === text) return;
+  strip.className = `strip ${stops.length ? "bad" : "plain"}`;
+  fill(strip, stops.length ? h("a", { href: stops[0].href, title: text }, text) : text);
 }
 
-/** @param {Session} own */
+/** @param {unknown} [error] */
+function showSilence(error) {
+  if (!error) return;
+  strip.className = "strip warn";
+  fill(strip, "Onceward is not answering, so this page may be out of date");
+}
+
+/**
+ * @param {Session} own
+ * @returns {Promise<void>}
+ */
 async function enter(own) {
+  const old = session;
   session = own;
-  frame.abort();
+  stopAsking?.();
+  stopAsking = undefined;
+  fill(who, h("strong", { title: own.name }, own.name), h("small", "quiet", words(own.role)));
+  if (old) {
+    if (old.name !== own.name) toast(`You are now signed in as ${own.name}.`);
+    return old.role === own.role ? undefined : showPage();
+  }
   frame = new AbortController();
-  const [banner] = await Promise.all([
-    live(frame.signal, () => get("/overview"), standing, 3),
-    showPage(),
-  ]);
-  const leave = () => attempt(() => signOut().then(() => "Signed out."));
+  await Promise.all([watch(frame.signal, showStanding, showSilence, 3), showPage()]);
+  const leave = () => attempt(() => signOut().then(() => showSignIn()));
   const sidebar = h(
     "aside",
     {},
@@ -102,23 +140,11 @@ async function enter(own) {
       "Onceward",
     ),
     h("nav", { "aria-label": "Pages" }, links),
-    h(
-      "div",
-      "who",
-      h("div", {}, h("strong", {}, own.name), h("small", "quiet", words(own.role))),
-      button("Sign out", leave, "small"),
-    ),
+    h("div", "who", who, button("Sign out", leave, "small")),
   );
   const skip = button("Skip to the page", () => main.focus(), "skip");
-  const toasts = h("div", { class: "toasts", role: "status" });
-  if (session === own) {
-    fill(
-      document.body,
-      skip,
-      h("div", "frame", sidebar, h("div", "page stack", banner, main)),
-      toasts,
-    );
-  }
+  if (session)
+    fill(root, skip, h("div", "frame", sidebar, h("div", {}, strip, h("div", "page", main))));
 }
 
 /** @param {unknown} [error] */
@@ -127,17 +153,35 @@ function showSignIn(error) {
   frame.abort();
   visit.abort();
   document.title = "Sign in · Onceward";
-  fill(document.body, signInPage(enter, error));
+  fill(root, signInPage(enter, error));
   document.querySelector("input")?.focus();
 }
 
+/** @returns {Promise<void>} */
 async function start() {
   const link = location.hash.match(/^#\/sign-in\/(.+)/)?.[1];
-  if (!link) return get("/session").then(enter, () => showSignIn());
+  if (!link) return joinSession().then(enter, () => showSignIn());
   history.replaceState(null, "", "#/overview");
-  return signIn({ link }).then(enter, showSignIn);
+  return signIn({ link }).then((own) => enter(own).then(showPage), showSignIn);
 }
 
-news.addEventListener("signed-out", () => session && showSignIn());
+/**
+ * By a double click's second half, or a held key's repeat, something else may be in that place.
+ * @param {MouseEvent | KeyboardEvent} event
+ */
+function dropRepeat(event) {
+  const isRepeat =
+    event instanceof KeyboardEvent ? event.repeat && event.key === "Enter" : event.detail > 1;
+  if (!isRepeat || !(event.target instanceof Element)) return;
+  if (event instanceof MouseEvent && !event.target.closest("a, button, dialog label")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+document.body.append(root, h("div", { class: "toasts", role: "status" }));
+news.addEventListener("expired", () => session && (stopAsking ??= askToSignInAgain(enter)));
+news.addEventListener("signed-in-elsewhere", () => joinSession().then(enter, () => {}));
+addEventListener("click", dropRepeat, { capture: true });
+addEventListener("keydown", dropRepeat, { capture: true });
 addEventListener("hashchange", showPage);
 start();

@@ -33,18 +33,45 @@ function likeness(element) {
   return `${element.tagName} ${element.getAttribute("href")} ${label}`;
 }
 
+const CONTROLS = "a, button, input, select, summary";
+
+/**
+ * What tells a row of a table or a list from the others.
+ * @param {Element | null | undefined} row
+ */
+export function rowName(row) {
+  const first = row?.querySelector(CONTROLS);
+  return first && likeness(first);
+}
+
+/**
+ * Notes where the keyboard is. What it returns puts it back there, once `parent` is drawn anew.
+ * @param {Element} parent
+ */
+export function keepPlace(parent) {
+  const focused = document.activeElement;
+  if (!focused || focused === document.body || !parent.contains(focused)) return () => {};
+  const places = [likeness(focused), rowName(focused.closest("tr, li"))];
+  return () => {
+    if (focused.isConnected && document.activeElement !== document.body) return;
+    const all = [...parent.querySelectorAll(CONTROLS)];
+    const [same, ofRow] = places.map((place) => all.find((own) => likeness(own) === place));
+    // Never another button, which a second Enter would press.
+    const near = ofRow?.matches("a") ? ofRow : parent.closest("[tabindex]");
+    const next = focused.isConnected ? focused : (same ?? near ?? document.querySelector("main"));
+    if (next instanceof HTMLElement) next.focus({ preventScroll: true });
+  };
+}
+
 /**
  * Replaces an element's children, and keeps the keyboard's place among them.
  * @param {Element} parent
  * @param {...Child} children
  */
 export function fill(parent, ...children) {
-  const focused = document.activeElement;
-  const place = focused && parent.contains(focused) && likeness(focused);
+  const restore = keepPlace(parent);
   parent.replaceChildren(...flatten(children));
-  const candidates = place ? parent.querySelectorAll("a, button, input, select") : [];
-  const same = [...candidates].find((element) => likeness(element) === place);
-  if (same instanceof HTMLElement) same.focus({ preventScroll: true });
+  restore();
 }
 
 /**

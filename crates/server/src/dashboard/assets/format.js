@@ -4,44 +4,63 @@ export const MINUTE = 60_000;
 export const DAY = 1440 * MINUTE;
 
 /**
+ * Text is shown with every digit that it has.
  * @param {number | string} value In major units.
  * @param {string | null | undefined} currency Absent for a count.
  * @param {Intl.NumberFormatOptions} options
  */
-export function amount(value, currency, options = { maximumFractionDigits: 5 }) {
-  if (currency?.length === 3) {
-    return Number(value).toLocaleString([], { style: "currency", currency, ...options });
-  }
-  return `${Number(value).toLocaleString([], options)} ${currency?.toUpperCase() ?? ""}`.trim();
+export function amount(value, currency, options = { maximumFractionDigits: 9 }) {
+  const isKnown = currency?.length === 3;
+  const style = isKnown ? { style: /** @type {const} */ ("currency"), currency } : {};
+  const format = new Intl.NumberFormat([], { ...style, ...options });
+  const text = format.format(/** @type {number} */ (value));
+  return isKnown || !currency ? text : `${text} ${currency.toUpperCase()}`;
 }
 
-/** @param {Money} money */
+/**
+ * Near enough to draw a bar with, and never to show.
+ * @param {Money} money
+ */
 export function major({ minor, decimals }) {
-  return minor / 10 ** decimals;
+  return Number(minor) / 10 ** decimals;
 }
 
 /** @param {Money | null} value */
 export function money(value) {
-  return value ? amount(major(value), value.currency) : "–";
+  return value ? amount(`${value.minor}e-${value.decimals}`, value.currency) : "–";
 }
 
 /**
- * Each currency's sum, the most used first.
+ * Each currency's exact sum, the most used first.
  * @param {{amount: Money | null}[]} rows
+ * @returns {Money[]}
  */
 export function sums(rows) {
   const priced = rows.flatMap((row) => row.amount ?? []);
   const groups = [...Map.groupBy(priced, (one) => one.currency)];
   return groups
     .sort(([, one], [, other]) => other.length - one.length)
-    .map(([currency, all]) => ({ currency, value: all.reduce((sum, one) => sum + major(one), 0) }));
+    .map(([currency, all]) => {
+      // Two vendors may count one currency in different units.
+      const decimals = all.reduce((most, one) => Math.max(most, one.decimals), 0);
+      const scaled = all.map((one) => BigInt(one.minor) * 10n ** BigInt(decimals - one.decimals));
+      return { currency, decimals, minor: String(scaled.reduce((sum, one) => sum + one)) };
+    });
 }
 
 /** @param {{amount: Money | null}[]} rows */
 export function total(rows) {
-  return sums(rows)
-    .map(({ value, currency }) => amount(Number(value.toFixed(2)), currency))
-    .join(" + ");
+  return sums(rows).map(money).join(" + ");
+}
+
+/**
+ * What each of an account's rows counts.
+ * @param {Account[]} accounts
+ * @returns {(row: {account: string}) => string}
+ */
+export function nounOf(accounts) {
+  const paying = new Set(accounts.filter((own) => own.vendor === "stripe").map((own) => own.name));
+  return ({ account }) => (paying.has(account) ? "payment" : "message");
 }
 
 /** @param {{count: number}[]} rows */
@@ -112,4 +131,9 @@ export function capSize(cap) {
  */
 export function daysBack(days) {
   return new Date((Math.floor(Date.now() / DAY) - days + 1) * DAY).toISOString();
+}
+
+/** @param {Cap} cap */
+export function capInWords(cap) {
+  return `${cap.count === undefined ? "" : "A count of "}${capSize(cap)} ${capTerms(cap)}`;
 }

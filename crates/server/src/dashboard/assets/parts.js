@@ -1,7 +1,7 @@
 // The pieces that pages share.
 
-import { news, queryText } from "./api.js";
-import { fill, h } from "./dom.js";
+import { queryText } from "./api.js";
+import { h } from "./dom.js";
 import { capital, when, words } from "./format.js";
 
 /** @type {Record<string, Tone | undefined>} */
@@ -204,40 +204,18 @@ export function pager(visit, { next_cursor: cursor }) {
 }
 
 /**
- * Draws what `load` gives, and again whenever that changes.
- * @template Data
- * @param {AbortSignal} signal
- * @param {() => Promise<Data>} load
- * @param {(data: Data) => Child} draw
- * @param {number} seconds Between loads.
+ * Puts what its controls hold into the page's address.
+ * @param {Visit} visit
+ * @param {Child} controls
+ * @param {() => Query} read
  */
-export async function live(signal, load, draw, seconds = 2) {
-  const [trouble, content] = [h("div", "stack"), h("div", "stack")];
-  let [shown, latest, timer] = ["", 0, 0];
-  async function refresh() {
-    const own = ++latest;
-    clearTimeout(timer);
-    try {
-      const data = await load();
-      const text = JSON.stringify(data);
-      if (own === latest && text !== shown) {
-        fill(content, draw(data));
-        shown = text;
-      }
-      fill(trouble);
-    } catch (error) {
-      fill(trouble, problem(error));
-    }
-    if (own === latest) timer = setTimeout(tick, seconds * 1000);
-  }
-  function tick() {
-    if (signal.aborted) return;
-    const selection = getSelection();
-    const isCopying = selection?.type === "Range" && content.contains(selection.anchorNode);
-    if (document.hidden || isCopying || content.matches(":active")) timer = setTimeout(tick, 500);
-    else refresh();
-  }
-  news.addEventListener("changed", refresh, { signal });
-  await refresh();
-  return h("div", "stack", trouble, content);
+export function searchForm(visit, controls, read) {
+  const submit = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    location.hash = changed(visit, read());
+  };
+  const change = (/** @type {Event} */ event) =>
+    event.target instanceof HTMLSelectElement && submit(event);
+  const attributes = { class: "search", role: "search", submit, change };
+  return h("form", attributes, controls, h("button", {}, "Search"));
 }

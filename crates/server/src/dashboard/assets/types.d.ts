@@ -24,7 +24,8 @@ interface List<T> {
 }
 
 interface Money {
-  minor: number;
+  /** Text if it is too large for a number. */
+  minor: number | string;
   currency: string;
   decimals: number;
 }
@@ -37,10 +38,17 @@ interface Session {
 
 interface Overview {
   everything_is_stopped: boolean;
+  stopped_accounts: string[];
+  stopped_keys: string[];
   open_reviews: Partial<Record<ReviewKind, number>>;
 }
 
 interface Account {
+  id: string;
+  identity: string | null;
+  base_url: string;
+  settings: Record<string, string>;
+  caps: Cap[];
   name: string;
   vendor: string;
   stopped: boolean;
@@ -73,12 +81,24 @@ interface Key {
   status: "active" | "stopped" | "expired" | "revoked";
   allow: string[];
   caps: Cap[];
-  duplicates: { mode: string; identity: string[]; per: string | null; trust_client_keys: boolean };
+  duplicates: {
+    mode: string;
+    identity: string[];
+    per: string | null;
+    trust_client_keys: boolean;
+    windows: Record<string, string>;
+    flows: FlowEntry[];
+  };
   scope: Record<string, string[] | undefined>;
   approval_above: { amount: string; currency: string }[];
   rate_limit: { count: number; per: string } | null;
   breaker: { refusals: number | null; duplicates: number | null; per: string } | null;
+  parent_id: string | null;
+  created_at: string;
   expires_at: string | null;
+  revoked_at: string | null;
+  stopped_by: StopTarget[];
+  old_secrets_until: string[];
   secret?: string;
 }
 
@@ -185,7 +205,45 @@ interface Review {
   can_be_released: boolean;
   pairing: object | null;
   resolution: string | null;
+  can_be_undone: boolean;
+  key_name: string | null;
+  flow: string | null;
+  flow_name: string | null;
+  is_message: boolean;
+  request: Side | null;
+  earlier: Side | null;
+  differences: string[];
+  evidence: string | null;
 }
+
+interface Side {
+  payment: string | null;
+  at: string;
+  operation: string | null;
+  counterparty: string | null;
+  amount: Money | null;
+  object: string | null;
+  key_name: string | null;
+  run_id: string | null;
+  fields: Record<string, string>;
+}
+
+interface Batch {
+  id: string;
+  kind: ReviewKind;
+  key: string;
+  key_name: string | null;
+  flow_name: string | null;
+  run_id: string | null;
+  is_message: boolean;
+  count: number;
+  totals: Money[];
+  first_at: string;
+  last_at: string;
+}
+
+/** Told of the items that an action succeeded on, as it has left them. */
+type OnDone = (done: Review[]) => void;
 
 interface ItemResult {
   item: number;
@@ -221,4 +279,53 @@ interface AdminAction {
   path: string;
   status: number | null;
   details: object | null;
+  subject: string | null;
+  changes: Difference[];
+  items: { asked: number; succeeded: number; failed: number } | null;
+  refusal: string | null;
+}
+
+type Routes = Record<string, Record<string, { summary: string } | undefined>>;
+
+interface Difference {
+  field: string;
+  from: unknown;
+  to: unknown;
+}
+
+interface Problem {
+  message: string;
+  field?: string;
+  changes?: Difference[];
+}
+
+interface StopTarget {
+  key?: string | null;
+  account?: string | null;
+  all?: boolean;
+}
+
+interface FlowEntry {
+  kind: string;
+  words: string[];
+  parameters: string[];
+  answer: Guidance;
+}
+
+interface Webhook {
+  name: string;
+  host: string;
+  format: string;
+  waiting: number;
+  last_error: string | null;
+}
+
+interface Question {
+  title: string;
+  content: Child;
+  verb: string;
+  style?: string;
+  isWide?: boolean;
+  /** Opens the form anew, after an edit that came too late. */
+  startAgain?: () => Promise<void>;
 }

@@ -1,10 +1,12 @@
 import { get, getAll, send } from "../api.js";
 import { ask, field, input, select, showSecret } from "../dialog.js";
 import { h } from "../dom.js";
-import { badge, button, card, empty, heading, live, pager, table, time } from "../parts.js";
+import { live } from "../live.js";
+import { badge, button, card, empty, heading, pager, table, time } from "../parts.js";
+import { recordTable } from "./record.js";
 
 function create() {
-  const name = input({ required: true, maxlength: "100" });
+  const name = input({ required: true, "data-field": "name" });
   const role = select([
     ["read_only", "Read only"],
     ["admin", "Admin"],
@@ -32,46 +34,9 @@ function revoke({ name }) {
   );
 }
 
-/**
- * A request's body, on one line.
- * @param {unknown} value
- * @returns {string}
- */
-function inWords(value) {
-  if (Array.isArray(value)) return value.map(inWords).join("; ") || "none";
-  if (typeof value !== "object" || value === null) return String(value);
-  const given = Object.entries(value).filter(([, part]) => part !== null);
-  return given.map(([name, part]) => `${name}: ${inWords(part)}`).join(", ");
-}
-
-/**
- * Says what an action was as the OpenAPI document does, and names keys.
- * @param {Record<string, Record<string, {summary: string} | undefined>>} paths
- * @param {Key[]} keys
- */
-function describer(paths, keys) {
-  const names = new Map(keys.map((key) => [key.id, key.name]));
-  const named = (/** @type {string} */ text) =>
-    text.replace(/key_\w{32}/g, (id) => names.get(id) ?? id);
-  return (/** @type {AdminAction} */ { method, path, details }) => {
-    const subject = path.split("/")[2];
-    const route = Object.keys(paths).find((own) => own.replace(/{.*}/, () => subject) === path);
-    const summary = paths[route ?? ""]?.[method.toLowerCase()]?.summary ?? `${method} ${path}`;
-    const text = named([subject, details && inWords(details)].filter(Boolean).join(", "));
-    return [summary, text && h("small", { class: "quiet clamp", title: text }, text)];
-  };
-}
-
-/** @param {AdminAction} action */
-function outcome({ status }) {
-  if (status === null) return badge("unknown", "No outcome");
-  return status < 400 ? badge("succeeded", "Done") : badge("failed", `Failed, ${status}`);
-}
-
 /** @param {Visit} visit */
 export async function accessPage(visit) {
-  const [{ paths }, keys] = await Promise.all([get("/openapi.json"), getAll("/keys")]);
-  const what = describer(paths, keys);
+  const { paths } = await get("/openapi.json");
   /** @type {() => Promise<[Token[], List<AdminAction>]>} */
   const load = () =>
     Promise.all([getAll("/tokens"), get("/actions", { cursor: visit.params.get("cursor") })]);
@@ -108,24 +73,14 @@ export async function accessPage(visit) {
               "Give each person a token of their own, so that the record says who did what",
             ),
       ),
-      card(
-        "Admin actions",
-        null,
-        table(actions.data, [
-          ["Time", "quiet tight", (action) => time(action.at)],
-          ["Who", "lead name", (action) => action.who],
-          ["Action", "main", what],
-          ["Outcome", "lead", outcome],
-        ]),
-        pager(visit, actions),
-      ),
+      card("Admin actions", null, recordTable(actions.data, paths), pager(visit, actions)),
     ],
     5,
   );
   return [
     heading(
       "Access",
-      "Who can sign in, and all that they have changed.",
+      "Who can sign in, and all that they have changed or tried to.",
       visit.canAct && button("New token", create, "primary"),
     ),
     lists,

@@ -1,20 +1,21 @@
-import { address, get, getAll } from "../api.js";
-import { input, select } from "../dialog.js";
+import { address, get } from "../api.js";
+import { input } from "../dialog.js";
 import { h } from "../dom.js";
 import { money, words } from "../format.js";
+import { live } from "../live.js";
 import {
   badge,
   card,
-  changed,
   empty,
   heading,
-  live,
   pager,
+  searchForm,
   sentence,
   table,
   tabs,
   time,
 } from "../parts.js";
+import { keyFilter } from "./key-picker.js";
 
 const VERDICTS = ["forwarded", "replayed", "held", "refused"];
 
@@ -57,32 +58,21 @@ export function callsTable(calls) {
   ]);
 }
 
-/**
- * @param {Visit} visit
- * @param {Key[]} keys
- */
-function filters(visit, keys) {
+/** @param {Visit} visit */
+async function filters(visit) {
   const search = input({
     type: "search",
     "aria-label": "Search",
     placeholder: "Customer, idempotency key or any id",
     value: visit.params.get("search") ?? "",
   });
-  const key = select(
-    [["", "All keys"], ...keys.map((own) => /** @type {[string, string]} */ ([own.id, own.name]))],
-    visit.params.get("key"),
-    "Key",
-  );
-  const submit = (/** @type {Event} */ event) => {
-    event.preventDefault();
-    location.hash = changed(visit, { search: search.value.trim(), key: key.value });
-  };
-  key.addEventListener("change", submit);
+  const key = await keyFilter(visit);
+  const read = () => ({ search: search.value.trim(), key: key.read() });
   const verdicts = VERDICTS.map((name) => /** @type {[string, string]} */ ([name, words(name)]));
   return h(
     "div",
     "row",
-    h("form", { class: "search", role: "search", submit }, search, key, h("button", {}, "Search")),
+    searchForm(visit, [search, key.content], read),
     tabs(visit, "verdict", visit.params.get("verdict") ?? "", [["", "All"], ...verdicts]),
   );
 }
@@ -103,8 +93,8 @@ export async function callsPage(visit) {
         );
   const draw = (/** @type {List<Call>} */ calls) =>
     card("", null, calls.data.length ? callsTable(calls.data) : nothing(), pager(visit, calls));
-  const [keys, list] = await Promise.all([
-    getAll("/keys"),
+  const [controls, list] = await Promise.all([
+    filters(visit),
     live(visit.signal, () => get("/calls", { ...filter, cursor }), draw),
   ]);
   const download = (/** @type {string} */ ending, /** @type {string} */ text) =>
@@ -120,7 +110,7 @@ export async function callsPage(visit) {
       download("csv", "Export CSV"),
       download("jsonl", "Export JSON Lines"),
     ),
-    filters(visit, keys),
+    controls,
     list,
   ];
 }

@@ -1,22 +1,30 @@
 // The flows' open questions. One click answers each.
 
-import { send } from "../api.js";
+import { queryText, send } from "../api.js";
 import { attempt } from "../dialog.js";
 import { h } from "../dom.js";
 import { counted } from "../format.js";
 import { button, card } from "../parts.js";
 
 /**
+ * It is refused if someone has answered since `flow` was read.
+ * @param {Flow} flow
+ * @param {object} answer
+ */
+export function saveAnswer(flow, answer) {
+  const query = queryText({ seen: JSON.stringify({ answer: flow.answer }) });
+  return send("PUT", `/flows/${flow.id}/answer${query}`, answer);
+}
+
+/**
  * @param {Flow} flow
  * @param {boolean} canAct
  */
-function question({ id, name, account, payments, question }, canAct) {
+function question(flow, canAct) {
+  const { id, name, account, payments, question } = flow;
   const choices = question?.choices.map(({ label, effect, answer }) => {
     // The answer itself is sent, so it is the one on the screen even if the question has moved on.
-    const put = () => send("PUT", `/flows/${id}/answer`, answer).then(() => `${name}: ${effect}`);
-    // By a double click's second half, the next flow's button may be in this place.
-    const choose = (/** @type {Event} */ click) =>
-      /** @type {MouseEvent} */ (click).detail < 2 && attempt(put);
+    const choose = () => attempt(() => saveAnswer(flow, answer).then(() => `${name}: ${effect}`));
     return h(
       "div",
       "stack close",

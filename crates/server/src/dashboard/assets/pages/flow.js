@@ -1,53 +1,22 @@
 // One flow: its evidence, its example, and its answer.
 
 import { get, send } from "../api.js";
-import { ask, field, input } from "../dialog.js";
+import { ask, attempt } from "../dialog.js";
 import { h } from "../dom.js";
 import { money } from "../format.js";
-import {
-  badge,
-  button,
-  card,
-  code,
-  facts,
-  fieldFacts,
-  heading,
-  live,
-  sentence,
-  time,
-} from "../parts.js";
-import { questionsCard } from "./flow-questions.js";
+import { live } from "../live.js";
+import { badge, button, card, code, facts, fieldFacts, heading, sentence, time } from "../parts.js";
+import { answerSection } from "./duplicates-form.js";
+import { questionsCard, saveAnswer } from "./flow-questions.js";
 
-/** @type {[name: keyof Guidance, label: string, hint: string][]} */
-const TIMES = [
-  ["separate_after", "Equal payments are separate after", "Unless they share a reference"],
-  ["reference_recurs_after", "A reference can be paid again after", "As with instalments"],
-  ["same_within", "A repeat gets the first answer within", "And for as long as it would be held"],
-];
-
-/** @type {[name: keyof Guidance, label: string][]} */
-const FLAGS = [
-  ["even_if_changed", "Within that time, hold a repeat whose amount or words changed"],
-  ["apart_from_other_flows", "No request of another flow repeats one of its payments"],
-  ["asks_nothing", "Ask no question"],
-];
-
-/** @param {Flow} flow */
-function setAnswer({ id, policy_entry: { answer: old } }) {
-  const times = TIMES.map(([name]) =>
-    input({ value: String(old[name] ?? ""), placeholder: "Such as 30s, 6h or 15d" }),
-  );
-  const flags = FLAGS.map(([name]) => h("input", { type: "checkbox", checked: !!old[name] }));
-  const content = [
-    TIMES.map(([, label, hint], place) => field(label, times[place], hint)),
-    FLAGS.map(([, label], place) => h("label", "row", flags[place], label)),
-  ];
-  ask({ title: "Answer for this flow", content, verb: "Save" }, async () => {
-    const answer = Object.fromEntries([
-      ...TIMES.map(([name], place) => [name, times[place].value.trim() || null]),
-      ...FLAGS.map(([name], place) => [name, flags[place].checked]),
-    ]);
-    await send("PUT", `/flows/${id}/answer`, answer);
+/** @param {string} id */
+async function setAnswer(id) {
+  /** @type {Flow} */
+  const flow = await get(`/flows/${id}`);
+  const { content, read } = answerSection(flow.policy_entry.answer);
+  const [title, startAgain] = [`Answer for ${flow.name}`, () => setAnswer(id)];
+  ask({ title, content, verb: "Save", startAgain }, async () => {
+    await saveAnswer(flow, read());
     return "The answer is saved.";
   });
 }
@@ -91,7 +60,10 @@ export function flowPage({ id, signal, canAct }) {
       flow.name,
       `A flow of ${flow.account}`,
       canAct && flow.answer && button("Undo answer", () => undoAnswer(flow)),
-      canAct && button(flow.answer ? "Change answer" : "Answer by hand", () => setAnswer(flow)),
+      canAct &&
+        button(flow.answer ? "Change answer" : "Answer by hand", () =>
+          attempt(() => setAnswer(flow.id)),
+        ),
     ),
     questionsCard([flow], canAct),
     h(

@@ -1,7 +1,8 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { capital, counted } from "../format.js";
-import { badge, card, empty, heading, live, table } from "../parts.js";
+import { live } from "../live.js";
+import { badge, card, empty, heading, table } from "../parts.js";
 import { questionsCard } from "./flow-questions.js";
 import { flowPage } from "./flow.js";
 

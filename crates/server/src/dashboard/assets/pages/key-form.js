@@ -1,9 +1,20 @@
-// A key's policy as a form. What the form does not show, or the operator does not touch, is kept.
+// A key's whole policy as a form. An edit sends only the parts that were changed.
 
-import { field, input, select } from "../dialog.js";
+import { field, input, listInput, select, valueOf } from "../dialog.js";
 import { h } from "../dom.js";
 import { words } from "../format.js";
-import { button } from "../parts.js";
+import {
+  isNone,
+  readBreaker,
+  readList,
+  readRate,
+  readThresholds,
+  writeBreaker,
+  writeList,
+} from "../spelling.js";
+import { capsSection } from "./caps-form.js";
+import { duplicatesSection } from "./duplicates-form.js";
+import { keyPicker } from "./key-picker.js";
 
 const SCOPES = [
   "customers",
@@ -15,177 +26,38 @@ const SCOPES = [
   "recipient_domains",
 ];
 
-/** @typedef {{content: Child, read: () => Record<string, unknown>}} Section */
-
 /**
- * @param {string[]} names
- * @returns {[string, string][]}
+ * All that an edit can change. The server refuses an edit if any of it is no longer so.
+ * @param {Key} key
  */
-const periods = (names) =>
-  names.map((name) => [name, name === "lifetime" ? "in all" : `per ${name}`]);
-const listIn = (/** @type {HTMLInputElement} */ box) => box.value.split(/[\s,;]+/).filter(Boolean);
-// An endpoint, such as `POST /v1/things`, has a space in it.
-const entriesIn = (/** @type {HTMLInputElement} */ box) =>
-  box.value.match(/(?:\w+\s+(?=\/))?[^\s,;]+/g) ?? undefined;
-const numberIn = (/** @type {HTMLInputElement} */ box) => (box.value ? Number(box.value) : null);
-const wholeNumber = (/** @type {number | null | undefined} */ value) =>
-  input({ type: "number", min: "0", value: value?.toString() });
-
-/** @param {Cap} cap */
-function capRow(cap) {
-  const isCount = cap.count !== undefined;
-  const size = isCount
-    ? input({
-        type: "number",
-        min: "0",
-        required: true,
-        "aria-label": "Cap count",
-        value: String(cap.count),
-      })
-    : input({
-        inputmode: "decimal",
-        required: true,
-        "aria-label": "Cap amount",
-        placeholder: "5000.00",
-        value: cap.amount,
-      });
-  const currency = input({
-    required: true,
-    "aria-label": "Currency",
-    value: cap.currency?.toUpperCase(),
-  });
-  const per = select(
-    periods(["call", "hour", "day", "week", "month", "lifetime"]),
-    cap.per,
-    "Cap period",
-  );
-  const terms = [
-    cap.direction && `money ${cap.direction}`,
-    cap.per_counterparty && "per counterparty",
-    cap.time_zone,
-    cap.counts === "paid" && "as paid",
-  ];
-  /** @type {HTMLElement} */
-  const element = h(
-    "div",
-    "cap",
-    size,
-    isCount ? h("span", "quiet", "payments") : currency,
-    per,
-    button("Remove", () => element.remove(), "small", "this cap"),
-    terms.some(Boolean) && h("small", "quiet", terms.filter(Boolean).join(", ")),
-  );
-  const limit = () =>
-    isCount
-      ? { count: Number(size.value) }
-      : { amount: size.value, currency: currency.value.trim() };
-  return { element, size, read: () => ({ ...cap, ...limit(), per: per.value }) };
+export function seenOf(key) {
+  const { allow, caps, duplicates, scope, approval_above, rate_limit, breaker, expires_at } = key;
+  return { allow, caps, duplicates, scope, approval_above, rate_limit, breaker, expires_at };
 }
 
 /**
- * @param {Cap[]} caps
- * @returns {Section & {dropBlank: () => void}}
+ * A list that allows nobody reads `none`, so that it cannot be taken for no list.
+ * @param {string[] | undefined} entries
  */
-export function capsSection(caps) {
-  const rows = caps.map(capRow);
-  const list = h(
-    "div",
-    "caps",
-    rows.map((row) => row.element),
-  );
-  const add = (/** @type {Cap} */ cap) => () => {
-    const row = capRow(cap);
-    rows.push(row);
-    list.appendChild(row.element).querySelector("input")?.focus();
-  };
-  const content = h(
-    "fieldset",
-    "stack close",
-    h("legend", {}, "Caps"),
-    list,
-    h(
-      "div",
-      "row",
-      button("Add a money cap", add({ currency: "usd", per: "month" }), "small"),
-      button("Add a cap as paid", add({ currency: "usd", per: "month", counts: "paid" }), "small"),
-      button("Add a count cap", add({ count: 100, per: "day" }), "small"),
-    ),
-  );
-  return {
-    content,
-    dropBlank: () => rows.filter((row) => !row.size.value).forEach((row) => row.element.remove()),
-    read: () => ({
-      caps: rows.filter((row) => list.contains(row.element)).map((row) => row.read()),
-    }),
-  };
-}
+const writeAllowed = (entries) => (entries?.length === 0 ? "none" : writeList(entries ?? []));
 
-/**
- * @param {Key | undefined} key
- * @param {() => void} onObserving
- * @returns {Section}
- */
-function duplicatesSection(key, onObserving) {
-  const old = key?.duplicates;
-  const mode = select(
-    [
-      ["enforce", "Enforce: replay retries, hold doubts"],
-      ["observe", "Observe: forward all, and report"],
-    ],
-    old?.mode,
-  );
-  mode.addEventListener("change", () => mode.value === "observe" && onObserving());
-  const identity = input({
-    value: old?.identity.join(", "),
-    placeholder: "customer, metadata[plan_id]",
-  });
-  const per = select(
-    [["", "for good"], ...periods(["hour", "day", "week", "month", "lifetime"])],
-    old?.per,
-  );
-  const trust = h("input", { type: "checkbox", checked: old?.trust_client_keys });
-  const content = [
-    field("Duplicates", mode),
-    h("div", "pair", field("Fields that name one payment", identity), field("Once", per)),
-    h("label", "row", trust, "Different idempotency keys mean different payments"),
-  ];
-  const read = () => ({
-    duplicates: {
-      ...old,
-      mode: mode.value,
-      identity: listIn(identity),
-      per: per.value || null,
-      trust_client_keys: trust.checked,
-    },
-  });
-  return key?.parent ? { content: null, read: () => ({}) } : { content, read };
-}
+/** @param {string} text */
+const readAllowed = (text) => (!text.trim() ? undefined : isNone(text) ? [] : readList(text));
 
-/**
- * @param {Key} [key]
- * @returns {Section}
- */
+/** @param {Key} [key] */
 function limitsSection(key) {
   const thresholds = key?.approval_above.map(
-    ({ amount, currency }) => `${amount} ${currency.toUpperCase()}`,
+    (own) => `${own.amount} ${own.currency.toUpperCase()}`,
   );
-  const approval = input({ value: thresholds?.join("; "), placeholder: "500.00 USD; 450.00 EUR" });
-  const [rate, ratePer] = [
-    wholeNumber(key?.rate_limit?.count),
-    input({ value: key?.rate_limit?.per ?? "1m" }),
-  ];
-  const [refusals, duplicates] = [
-    wholeNumber(key?.breaker?.refusals),
-    wholeNumber(key?.breaker?.duplicates),
-  ];
-  const breakerPer = input({ value: key?.breaker?.per ?? "10m" });
+  /** @type {(part: string, value: string | undefined) => HTMLInputElement} */
+  const box = (part, value) => input({ value, placeholder: "None", "data-field": part });
+  const approval = box("approval_above", thresholds?.join(", "));
+  const limit = key?.rate_limit;
+  const rate = box("rate_limit", limit ? `${limit.count}/${limit.per}` : "");
+  const breaker = box("breaker", writeBreaker(key?.breaker));
   const scopes = SCOPES.map((name) => {
-    const old = key?.scope[name];
-    return {
-      name,
-      old,
-      box: input({ value: old?.join(", "), placeholder: old?.length === 0 ? "Nobody" : "Any" }),
-    };
+    const attributes = { placeholder: "Any", "data-field": `scope.${name}` };
+    return { name, list: listInput(writeAllowed(key?.scope[name]), attributes) };
   });
   const content = h(
     "details",
@@ -194,93 +66,116 @@ function limitsSection(key) {
     h(
       "div",
       "stack",
-      field("Ask for approval above", approval),
-      h("div", "pair", field("Most calls", rate), field("In", ratePer)),
-      h(
-        "div",
-        "pair",
-        field("Stop after refusals", refusals),
-        field("Or duplicates", duplicates),
-        field("Within", breakerPer),
+      field("Ask for approval above", approval, "As `500usd, 450eur`"),
+      field("Rate limit", rate, "As `100/minute` or `20/5s`"),
+      field(
+        "Breaker",
+        breaker,
+        "Stops the key past a rate, as `refusals=50, duplicates=20, per=5m`",
       ),
       h(
         "div",
         "pair",
-        scopes.map(({ name, box }) => field(words(name), box)),
+        scopes.map(({ name, list }) => field(words(name), list)),
+      ),
+      h(
+        "small",
+        "quiet",
+        "Part entries with commas. An empty box allows anyone, and “none” nobody.",
       ),
     ),
   );
-  const threshold = (/** @type {string} */ text) => {
-    const [amount, ...currency] = text.trim().split(/\s+/);
-    return { amount, currency: currency.join(" ") };
-  };
+  const readScope = (/** @type {string} */ text) =>
+    /^any$/i.test(text.trim()) ? undefined : readAllowed(text);
   const read = () => ({
-    approval_above: approval.value
-      .split(";")
-      .filter((text) => text.trim())
-      .map(threshold),
-    rate_limit: rate.value ? { count: numberIn(rate), per: ratePer.value } : null,
-    breaker:
-      refusals.value || duplicates.value
-        ? { refusals: numberIn(refusals), duplicates: numberIn(duplicates), per: breakerPer.value }
-        : null,
-    // An empty list allows nobody, and must not turn into an absent one.
-    scope: Object.fromEntries(
-      scopes.map(({ name, old, box }) => [
-        name,
-        listIn(box).length || old?.length === 0 ? listIn(box) : undefined,
-      ]),
-    ),
+    approval_above: valueOf(approval, readThresholds),
+    rate_limit: valueOf(rate, readRate),
+    breaker: valueOf(breaker, readBreaker),
+    scope: Object.fromEntries(scopes.map(({ name, list }) => [name, valueOf(list, readScope)])),
   });
   return { content, read };
 }
 
 /**
- * @param {Account[]} accounts
+ * @param {Record<string, string>} windows Their defaults.
  * @param {Key} [key] Absent for a new one.
- * @returns {Section}
  */
-export function keyForm(accounts, key) {
-  const name = input({ required: true, maxlength: "100", placeholder: "billing" });
-  const account = select(accounts.map((own) => [own.name, `${own.name} (${words(own.vendor)})`]));
-  const allow = input({
-    value: key?.allow.join(", "),
-    required: !!key?.allow.length,
+export function policyForm(windows, key) {
+  const allow = listInput(writeAllowed(key?.allow), {
+    required: !!key,
     placeholder: "The vendor's usual ones, or everything if it observes",
+    "data-field": "allow",
   });
-  const expires = input({ placeholder: key?.expires_at ? "As before" : "Never" });
+  const expires = input({
+    placeholder: key?.expires_at ? "As before" : "Never",
+    "data-field": "expires_in",
+  });
   const caps = capsSection(key?.caps ?? [{ currency: "usd", per: "month" }]);
-  const others = [duplicatesSection(key, caps.dropBlank), limitsSection(key)];
+  const duplicates = duplicatesSection(key?.duplicates, windows, caps.dropBlank);
+  const judging = h("div", { class: "stack", hidden: !!key?.parent }, duplicates.content);
+  const limits = limitsSection(key);
   const content = [
-    !key && h("div", "pair", field("Name", name), field("Account", account)),
     caps.content,
     field(
       "Operations",
       allow,
       "As `charges.create, payment_intents.*, reads, POST /v1/things/*`, or `*` for everything",
     ),
-    field(
-      "Expires in",
-      expires,
-      key?.expires_at ? "Such as 12h or 30d, or `never`" : "Such as 12h or 30d",
-    ),
-    others.map((section) => section.content),
+    field("Expires in", expires, "Such as 12h or 30d, or `never`"),
+    judging,
+    limits.content,
   ];
-  /** @type {Section["read"]} */
-  const readAll = () => ({
-    allow: entriesIn(allow),
-    expires_in:
-      expires.value.trim().toLowerCase() === "never" ? null : expires.value.trim() || undefined,
-    ...Object.assign({}, ...[caps, ...others].map((section) => section.read())),
+  /** @returns {Record<string, unknown>} */
+  const read = () => ({
+    ...caps.read(),
+    allow: valueOf(allow, readAllowed),
+    expires_in: /^(never|none)$/i.test(expires.value.trim())
+      ? null
+      : expires.value.trim() || undefined,
+    duplicates: judging.hidden ? undefined : duplicates.read(),
+    ...limits.read(),
   });
-  const before = readAll();
-  const changes = () =>
-    Object.entries(readAll()).filter(
-      ([part, value]) => JSON.stringify(value) !== JSON.stringify(before[part]),
-    );
-  const read = () =>
-    key
-      ? Object.fromEntries(changes())
-      : { name: name.value.trim(), account: account.value, ...readAll() };
-  return { content, read };
+  return { content, read, judging };
+}
+
+/**
+ * @param {Record<string, string>} windows
+ * @param {Key} key
+ */
+export function editForm(windows, key) {
+  const { content, read } = policyForm(windows, key);
+  const before = read();
+  const isChanged = (/** @type {[string, unknown]} */ [part, value]) =>
+    JSON.stringify(value) !== JSON.stringify(before[part]);
+  return { content, read: () => Object.fromEntries(Object.entries(read()).filter(isChanged)) };
+}
+
+/**
+ * @param {Record<string, string>} windows
+ * @param {Account[]} accounts
+ */
+export function newKeyForm(windows, accounts) {
+  const name = input({ required: true, placeholder: "billing", "data-field": "name" });
+  const account = select(accounts.map((own) => [own.name, `${own.name} (${words(own.vendor)})`]));
+  const parent = keyPicker({ placeholder: "None", "data-field": "parent" });
+  const policy = policyForm(windows);
+  const accountField = field("Account", account);
+  // A child has its parent's account, and judges duplicates as that does.
+  parent.box.addEventListener("input", () => {
+    accountField.hidden = policy.judging.hidden = !!parent.box.value.trim();
+  });
+  const content = [
+    h(
+      "div",
+      "pair",
+      field("Name", name),
+      accountField,
+      field("Parent key", parent.box),
+      parent.options,
+    ),
+    policy.content,
+  ];
+  const owner = () =>
+    accountField.hidden ? { parent: parent.box.value.trim() } : { account: account.value };
+  return { content, read: () => ({ name: name.value.trim(), ...owner(), ...policy.read() }) };
 }

@@ -1,161 +1,74 @@
-import { get, getAll, send } from "../api.js";
-import { ask, attempt, field, input, showSecret } from "../dialog.js";
+import { get, getAll } from "../api.js";
+import { attempt, input } from "../dialog.js";
 import { h } from "../dom.js";
-import { capSize, capTerms, when } from "../format.js";
-import { badge, button, card, empty, heading, live, pager, table } from "../parts.js";
-import { keyForm } from "./key-form.js";
-
-/** @param {Account[]} accounts */
-function create(accounts) {
-  const { content, read } = keyForm(accounts);
-  ask({ title: "New key", content, verb: "Create key" }, async () => {
-    const key = await send("POST", "/keys", read());
-    showSecret(
-      "Your new key",
-      key.secret,
-      "Give this to the application in place of the vendor's secret.",
-    );
-  });
-}
+import { capInWords, when } from "../format.js";
+import { live } from "../live.js";
+import { button, card, empty, heading, pager, searchForm, table, tabs } from "../parts.js";
+import { createKey, keyActions } from "./key-actions.js";
+import { keyPage, lines, statusOf } from "./key.js";
 
 /** @param {Key} key */
-function edit(key) {
-  const { content, read } = keyForm([], key);
-  ask({ title: `Edit ${key.name}`, content, verb: "Save" }, () =>
-    send("PATCH", `/keys/${key.id}`, read()).then(() => "Saved."),
-  );
-}
-
-/** @param {Key} key */
-function rotate(key) {
-  const grace = input({ value: "1h", required: true });
-  const content = [
-    h("p", {}, "The key gets a new secret, and keeps its caps, its spend and its history."),
-    field("The old secret still works for", grace, "Such as 15m or 2d. With 0s it ends at once"),
-  ];
-  ask({ title: `Rotate ${key.name}?`, content, verb: "Rotate" }, async () => {
-    const { secret } = await send("POST", `/keys/${key.id}/rotate`, { grace: grace.value });
-    showSecret("The new secret", secret, "Give this to the application before the old one ends.");
-  });
-}
-
-/** @param {Key} key */
-function revoke(key) {
-  const content = h(
-    "p",
-    {},
-    "Its calls, and those of its children, are refused for good. To pause a key, stop it instead.",
-  );
-  const question = { title: `Revoke ${key.name}?`, content, verb: "Revoke", style: "danger solid" };
-  ask(question, () => send("POST", `/keys/${key.id}/revoke`).then(() => `${key.name} is revoked.`));
-}
-
-/** @param {Key} key */
-function stop(key) {
-  const content = h(
-    "p",
-    {},
-    "Its calls, and those of its children, are refused until you resume it.",
-  );
-  const question = { title: `Stop ${key.name}?`, content, verb: "Stop", style: "danger solid" };
-  ask(question, () => send("POST", "/stop", { key: key.id }).then(() => `${key.name} is stopped.`));
-}
-
-/** @param {Key} key */
-async function resume(key) {
-  await send("POST", "/resume", { key: key.id });
-  const { status } = await get(`/keys/${key.id}`);
-  if (status === "active") return `${key.name} is active again.`;
-  throw new Error(
-    `\`${key.name}\` is still stopped, by its parent, its account or the switch for all traffic`,
-  );
-}
-
-/** @param {Key} key */
-function actions(key) {
-  if (key.status === "revoked" || key.status === "expired") return null;
-  return h(
-    "div",
-    "row",
-    button("Edit", () => edit(key), "small", key.name),
-    button("Rotate", () => rotate(key), "small", key.name),
-    key.status === "stopped"
-      ? button("Resume", () => attempt(() => resume(key)), "small", key.name)
-      : button("Stop", () => stop(key), "small", key.name),
-    button("Revoke", () => revoke(key), "small danger", key.name),
-  );
-}
-
-/** @param {Key} key */
-function about({ id, name, account, parent, expires_at, allow }) {
-  const notes = [
-    account,
-    parent && `under ${parent}`,
-    expires_at && `until ${when(expires_at)}`,
-    allow.join(", "),
-  ];
+function about({ id, name, account, parent, expires_at }) {
+  const notes = [account, parent && `under ${parent}`, expires_at && `until ${when(expires_at)}`];
   return [
-    h("a", { href: `#/calls?key=${id}` }, name),
+    h("a", { href: `#/keys/${id}` }, name),
     h("small", "quiet", notes.filter(Boolean).join(" · ")),
   ];
 }
 
-/** @param {Key} key */
-function caps(key) {
-  const all = key.caps.map((cap) =>
-    h("div", {}, capSize(cap), h("span", "quiet", ` ${capTerms(cap)}`)),
-  );
-  return all.length ? all : h("span", "quiet", "No cap");
+/**
+ * @param {Account[]} accounts
+ * @param {boolean} isFiltered
+ */
+function nothing(accounts, isFiltered) {
+  if (isFiltered) return empty("No key matches", "A search takes a part of a name, or a whole id");
+  const add = h("a", { class: "button", href: "#/accounts" }, "Go to accounts");
+  return accounts.length
+    ? empty("No keys yet", "Make one for each application, with the caps that it needs")
+    : empty("No vendor account yet", "Add one first, and then make its keys here", add);
 }
 
 /** @param {Visit} visit */
-export function keysPage(visit) {
-  /** @type {() => Promise<[Account[], List<Key>]>} */
-  const load = () =>
-    Promise.all([
-      getAll("/accounts"),
-      get("/keys", { limit: 100, cursor: visit.params.get("cursor") }),
+export async function keysPage(visit) {
+  if (visit.id) return keyPage(visit);
+  const { search, show = "", cursor } = Object.fromEntries(visit.params);
+  const query = { search, cursor, limit: 100, newest_first: true };
+  const [stopped, observing] = [show === "stopped", show === "observing"];
+  /** @type {Account[]} */
+  const accounts = await getAll("/accounts");
+  const draw = (/** @type {List<Key>} */ keys) => {
+    const list = table(keys.data, [
+      ["Key", "lead name", about],
+      ["Status", "lead", statusOf],
+      ["Caps", "rest", (key) => lines(key.caps.map(capInWords), "No cap")],
+      ["", "actions", (key) => visit.canAct && keyActions(key)],
     ]);
-  return live(
-    visit.signal,
-    load,
-    ([accounts, keys]) => {
-      const nothing = accounts.length
-        ? empty(
-            "No keys yet",
-            "Make one for each application, with the operations and the caps that it needs",
-          )
-        : empty(
-            "No vendor account yet",
-            "Register one with `onceward accounts add stripe`. Then make its keys here",
-          );
-      const list = table(keys.data, [
-        ["Key", "main first", about],
-        [
-          "Status",
-          "",
-          (key) =>
-            h(
-              "span",
-              "badges",
-              badge(key.status),
-              key.duplicates.mode === "observe" && badge("observe", "Observing"),
-            ),
-        ],
-        ["Caps", "tight", caps],
-        ["", "actions", (key) => visit.canAct && actions(key)],
-      ]);
-      return [
-        heading(
-          "Keys",
-          "What applications hold in place of the vendor's secret.",
-          visit.canAct &&
-            accounts.length > 0 &&
-            button("New key", () => create(accounts), "primary"),
-        ),
-        card("", null, keys.data.length ? list : nothing, pager(visit, keys)),
-      ];
-    },
-    5,
-  );
+    const content = keys.data.length ? list : nothing(accounts, !!(search || show));
+    return card("", null, content, pager(visit, keys));
+  };
+  const box = input({
+    type: "search",
+    "aria-label": "Search",
+    placeholder: "Name or id",
+    value: search,
+  });
+  const create = () => attempt(() => createKey(accounts));
+  return [
+    heading(
+      "Keys",
+      "What applications hold in place of the vendor's secret. The newest come first.",
+      visit.canAct && accounts.length > 0 && button("New key", create, "primary"),
+    ),
+    h(
+      "div",
+      "row",
+      searchForm(visit, box, () => ({ search: box.value.trim() })),
+      tabs(visit, "show", show, [
+        ["", "All"],
+        ["stopped", "Stopped"],
+        ["observing", "Observing"],
+      ]),
+    ),
+    await live(visit.signal, () => get("/keys", { ...query, stopped, observing }), draw, 5),
+  ];
 }

@@ -2,18 +2,8 @@ import { get, getAll, send } from "../api.js";
 import { ask } from "../dialog.js";
 import { h } from "../dom.js";
 import { countOf, counted, daysBack, total } from "../format.js";
-import {
-  PERIODS,
-  badge,
-  button,
-  card,
-  empty,
-  figure,
-  heading,
-  live,
-  table,
-  tabs,
-} from "../parts.js";
+import { live } from "../live.js";
+import { PERIODS, badge, button, card, empty, figure, heading, table, tabs } from "../parts.js";
 import { callsTable } from "./calls.js";
 import { questionsCard } from "./flow-questions.js";
 import { daysOf } from "./reports.js";
@@ -39,9 +29,25 @@ function enforce(key) {
   );
   ask({ title: `Enforce on ${key.name}?`, content, verb: "Enforce" }, async () => {
     const { duplicates } = await get(`/keys/${key.id}`);
-    await send("PATCH", `/keys/${key.id}`, { duplicates: { ...duplicates, mode: "enforce" } });
+    const change = { duplicates: { ...duplicates, mode: "enforce" }, seen: { duplicates } };
+    await send("PATCH", `/keys/${key.id}`, change);
     return `${key.name} now enforces the rule.`;
   });
+}
+
+/**
+ * The keys that observe, and those that have rows though they are children or observe no longer.
+ * @param {ReportRow[]} rows
+ * @returns {Promise<Key[]>}
+ */
+async function keysOf(rows) {
+  const keys = await getAll("/keys", { observing: true, newest_first: true });
+  const observed = rows.filter((row) => row.measure.startsWith("would_be_"));
+  const others = new Set(observed.map((row) => row.group));
+  keys.forEach((key) => others.delete(key.id));
+  // A key that ended long ago is no longer stored.
+  const found = [...others].map((id) => get("/keys", { search: id }).then((list) => list.data));
+  return [...keys, ...(await Promise.all(found)).flat()];
 }
 
 /** @param {Visit} visit */
@@ -50,14 +56,11 @@ export async function observePage(visit) {
   const since = daysBack(Number(days));
   const latest = (/** @type {string} */ would_be) => get("/calls", { would_be, limit: LATEST });
   /** @type {() => Promise<[Key[], ReportRow[], List<Call>, List<Call>, List<Flow>]>} */
-  const load = () =>
-    Promise.all([
-      getAll("/keys"),
-      getAll("/reports/duplicates", { since }),
-      latest("replayed"),
-      latest("held"),
-      get("/flows", { asking: true }),
-    ]);
+  const load = () => {
+    const rows = getAll("/reports/duplicates", { since });
+    const flows = get("/flows", { asking: true });
+    return Promise.all([rows.then(keysOf), rows, latest("replayed"), latest("held"), flows]);
+  };
   const report = await live(
     visit.signal,
     load,
@@ -123,7 +126,7 @@ export async function observePage(visit) {
           "By key",
           null,
           table(shown, [
-            ["Key", "lead name", (key) => h("a", { href: `#/calls?key=${key.id}` }, key.name)],
+            ["Key", "lead name", (key) => h("a", { href: `#/keys/${key.id}` }, key.name)],
             [
               "Mode",
               "lead",

@@ -1,6 +1,5 @@
-import { get, getAll, send } from "../api.js";
+import { get, getAll } from "../api.js";
 import { chart } from "../chart.js";
-import { ask, attempt } from "../dialog.js";
 import { h, sized } from "../dom.js";
 import {
   DAY,
@@ -8,15 +7,19 @@ import {
   amount,
   capSize,
   capTerms,
+  capital,
   countOf,
   counted,
   daysBack,
+  nounOf,
   sums,
   total,
   when,
 } from "../format.js";
-import { PERIODS, badge, button, card, empty, figure, heading, live, tabs } from "../parts.js";
+import { live } from "../live.js";
+import { PERIODS, badge, button, card, empty, figure, heading, tabs } from "../parts.js";
 import { KINDS } from "./review-actions.js";
+import { resume, stop, stopsIn } from "./stops.js";
 
 const MOST_CAPS = 8;
 
@@ -32,22 +35,11 @@ function periodOf(range) {
 
 /** @param {boolean} isStopped */
 function stopSwitch(isStopped) {
-  const resume = () =>
-    send("POST", "/resume", { all: true }).then(() => "Traffic is flowing again.");
-  if (isStopped) return button("Resume all traffic", () => attempt(resume), "primary");
-  const content = h(
-    "p",
-    {},
-    "Every call of every key is refused until you resume. Calls that are already with a vendor finish.",
-  );
-  const question = {
-    title: "Stop all traffic?",
-    content,
-    verb: "Stop everything",
-    style: "danger solid",
-  };
-  const stop = () => send("POST", "/stop", { all: true }).then(() => "All traffic is stopped.");
-  return button("Stop all traffic", () => ask(question, stop), "danger");
+  const [all, name] = [{ all: true }, "all traffic"];
+  const effect = "Every call of every key is refused until you resume.";
+  return isStopped
+    ? button("Resume all traffic", () => resume(all, name), "primary")
+    : button("Stop all traffic", () => stop(all, name, effect), "danger");
 }
 
 /** @param {Spend} row */
@@ -61,7 +53,7 @@ function usedShare(row) {
 }
 
 /** @param {Spend} row */
-function meter(row) {
+export function meter(row) {
   const { cap, currency, forecast, resets_at } = row;
   const [used, projected] = [usedShare(row), Number(forecast) / sizeOf(row)];
   const tone = used >= 1 ? "bad" : used >= 0.8 || projected > 1 ? "warn" : "good";
@@ -119,18 +111,19 @@ function caps(spend) {
  * @param {Overview} overview
  * @param {Spend[]} spend
  */
-function attention({ open_reviews }, spend) {
+function attention(overview, spend) {
   const item = (
     /** @type {string} */ href,
     /** @type {Child} */ mark,
     /** @type {string} */ text,
   ) => h("li", {}, h("a", { class: "spread", href }, h("span", {}, text), mark));
   const reviews = Object.entries(KINDS).map(([kind, { about }]) => {
-    const count = open_reviews[/** @type {ReviewKind} */ (kind)];
+    const count = overview.open_reviews[/** @type {ReviewKind} */ (kind)];
     return !!count && item(`#/review?kind=${kind}`, badge(kind, count.toLocaleString()), about);
   });
   const full = spend.filter((row) => usedShare(row) >= 0.8).length;
   const items = [
+    ...stopsIn(overview).map(({ name, href }) => item(href, badge("stopped"), capital(name))),
     ...reviews,
     full > 0 && item("#/keys", badge("held", String(full)), "Caps that are 80% used or more"),
   ];
@@ -141,7 +134,7 @@ function attention({ open_reviews }, spend) {
       ? h("ul", "list links", items)
       : empty(
           "Nothing needs you",
-          "Holds, unknown outcomes and caps that are nearly used appear here",
+          "Stops, holds, unknown outcomes and caps that are nearly used appear here",
         ),
   );
 }
@@ -150,26 +143,46 @@ function attention({ open_reviews }, spend) {
  * @param {ReportRow[]} moved
  * @param {ReportRow[]} duplicates
  * @param {string} currency
+ * @param {Account[]} accounts
  */
-function figures(moved, duplicates, currency) {
+function figures(moved, duplicates, currency, accounts) {
   const of = (/** @type {string[]} */ ...measures) =>
     [...moved, ...duplicates].filter((row) => measures.includes(row.measure));
-  const sum = (/** @type {ReportRow[]} */ rows) =>
-    total(rows.filter((row) => row.amount?.currency === currency)) || amount(0, currency);
-  const note = (/** @type {ReportRow[]} */ rows, /** @type {string} */ text) => {
-    const others = total(rows.filter((row) => row.amount?.currency !== currency));
-    return others ? `${text}, with ${others}` : text;
-  };
   const stopped = of("replayed", "held");
   const split = `${countOf(of("replayed")).toLocaleString()} replayed, ${countOf(of("held")).toLocaleString()} held`;
+  /** @type {(label: string, rows: ReportRow[], tone?: string) => Child} */
+  const sum = (label, rows, tone) => figure(label, ...headline(rows, currency, accounts), tone);
   return h(
     "div",
     "figures",
-    figure("Money in", sum(of("in")), note(of("in"), counted(countOf(of("in")), "payment"))),
-    figure("Money out", sum(of("out")), note(of("out"), counted(countOf(of("out")), "payment"))),
+    sum("Money in", of("in")),
+    sum("Money out", of("out")),
     figure("Duplicates stopped", countOf(stopped).toLocaleString(), split, "accent"),
-    figure("Their value", sum(stopped), note(stopped, "Not sent a second time"), "accent"),
+    sum("Their value", stopped, "accent"),
   );
+}
+
+/**
+ * One currency's sum, and a note with the count of just that. All else is named after it.
+ * @param {ReportRow[]} rows
+ * @param {string} currency
+ * @param {Account[]} accounts
+ * @returns {[string, string]}
+ */
+function headline(rows, currency, accounts) {
+  const counts = (/** @type {ReportRow[]} */ some) =>
+    [...Map.groupBy(some, nounOf(accounts))].map(([noun, own]) => counted(countOf(own), noun));
+  const own = rows.filter((row) => row.amount?.currency === currency);
+  const others = Map.groupBy(
+    rows.filter((row) => row.amount?.currency !== currency),
+    (row) => row.amount?.currency,
+  );
+  const more = [...others.values()].map(
+    (some) =>
+      `${counts(some).join(" and ")} ${total(some) ? `of ${total(some)}` : "with no price"}`,
+  );
+  const note = [counts(own).join(" and ") || "Nothing", more.join(", ")].filter(Boolean);
+  return [total(own) || amount(0, currency), note.join(". Also ")];
 }
 
 /**
@@ -196,19 +209,20 @@ export async function overviewPage(visit) {
     const query = { by: period.by, since: period.since };
     /** @type {Tallies} */
     const { is_current } = await get("/reports/spend", { ...query, limit: 1 });
-    /** @type {[Overview, Spend[], ReportRow[], ReportRow[]]} */
+    /** @type {[Overview, Spend[], ReportRow[], ReportRow[], Account[]]} */
     const all = await Promise.all([
       get("/overview"),
       getAll("/spend"),
       getAll("/reports/spend", query),
       getAll("/reports/duplicates", query),
+      getAll("/accounts"),
     ]);
     return { period, all, is_current };
   };
   return live(
     visit.signal,
     load,
-    ({ period, is_current, all: [overview, spend, moved, duplicates] }) => {
+    ({ period, is_current, all: [overview, spend, moved, duplicates, accounts] }) => {
       const currencies = sums(moved).map((sum) => sum.currency);
       const currency =
         currencies.find((code) => code === visit.params.get("currency")) ?? currencies[0] ?? "usd";
@@ -230,7 +244,7 @@ export async function overviewPage(visit) {
           visit.canAct && stopSwitch(overview.everything_is_stopped),
         ),
         !is_current && h("p", "notice info", "The newest calls are still being added up."),
-        figures(moved, duplicates, currency),
+        figures(moved, duplicates, currency, accounts),
         h(
           "div",
           "columns",

@@ -1,6 +1,7 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { length, money } from "../format.js";
+import { live } from "../live.js";
 import {
   badge,
   card,
@@ -9,14 +10,13 @@ import {
   facts,
   fieldFacts,
   heading,
-  live,
   pager,
   sentence,
   time,
 } from "../parts.js";
 import { verdictOf } from "./calls.js";
 import { flowFacts } from "./flow.js";
-import { KINDS, actionButtons, releaseNote } from "./review-actions.js";
+import { actionButtons, kindOf, releaseNote } from "./review-actions.js";
 
 /** @type {Record<string, string | undefined>} */
 const STATES = {
@@ -32,7 +32,7 @@ const STATES = {
 function attempt(call, payment) {
   const gap = Date.parse(call.at) - Date.parse(payment.sent_at);
   const other = [call.payment, call.likeness?.payment].find((id) => id && id !== payment.id);
-  const otherName = other === call.payment ? "The payment that it made" : "The earlier payment";
+  const otherName = other === call.payment ? "What it made" : "The earlier one";
   const differences = call.likeness?.differences.map((text) => h("li", {}, sentence(text)));
   return h(
     "li",
@@ -106,11 +106,10 @@ export function paymentPage(visit) {
       h(
         "li",
         "stack close",
-        h("strong", {}, KINDS[item.kind].about, item.amount && `: ${money(item.amount)}`),
+        h("strong", {}, kindOf(item), item.amount && `: ${money(item.amount)}`),
         releaseNote(item),
-        item.resolution
-          ? h("p", "quiet", sentence(item.resolution))
-          : visit.canAct && h("div", "row", actionButtons([item])),
+        item.resolution && h("p", "quiet", sentence(item.resolution)),
+        visit.canAct && h("div", "row", actionButtons([item])),
       ),
     );
     const attempts = calls.data.length
@@ -122,7 +121,7 @@ export function paymentPage(visit) {
       : empty("No attempts are on record", "They are past the retention period");
     return [
       heading(
-        payment.amount ? money(payment.amount) : "Payment",
+        payment.amount ? money(payment.amount) : payment.operation,
         [payment.operation, payment.counterparty].filter(Boolean).join(" · "),
       ),
       fix &&

@@ -1,7 +1,8 @@
-import { get, queryText } from "../api.js";
+import { get, getAll, queryText } from "../api.js";
 import { h, sized } from "../dom.js";
-import { counted, daysBack, major, money, words } from "../format.js";
-import { PERIODS, badge, card, empty, heading, live, pager, table, tabs } from "../parts.js";
+import { counted, daysBack, major, money, nounOf, words } from "../format.js";
+import { live } from "../live.js";
+import { PERIODS, badge, card, empty, heading, pager, table, tabs } from "../parts.js";
 
 const GROUPS = ["key", "run", "counterparty", "day"];
 
@@ -47,12 +48,13 @@ export async function reportsPage(visit) {
     cursor: visit.params.get("cursor"),
     limit: 100,
   };
+  const noun = nounOf(await getAll("/accounts"));
   const draw = (/** @type {Tallies} */ report) => {
     const list = table(report.data, [
       [words(by), "lead name", (row) => groupOf(row, by)],
       ["Account", "name quiet", (row) => row.account],
       ["Direction", "", (row) => badge(row.measure)],
-      ["Payments", "number quiet", (row) => counted(row.count, "payment")],
+      ["Count", "number quiet", (row) => counted(row.count, noun(row))],
       ["", "desk share", (row) => bar(row, report.data)],
       ["Amount", "lead number", (row) => money(row.amount)],
     ]);

@@ -1,55 +1,78 @@
-// What can be done about each kind of review item, to one or to many.
+// What can be done about each kind of review item, to one or to many, and what that does to money.
 
-import { get, send } from "../api.js";
+import { announceChange, get, send, sendQuietly } from "../api.js";
 import { ask, attempt, field, input } from "../dialog.js";
 import { fill, h } from "../dom.js";
-import { counted, total } from "../format.js";
+import { counted, money, total } from "../format.js";
 import { button, problem, sentence } from "../parts.js";
 
 /** Each may wait on a vendor, so a request carries few. */
 const AT_ONCE = 20;
+const MOST_NAMED = 5;
 
-/** @type {Partial<Record<ReviewKind, string>>} */
-const CONFIRMING = {
-  held: "The application's next attempt, within 26 hours, gets the first payment's answer. It stays held if this payer has paid that amount on consecutive days.",
-  replayed: "The requests that were answered as retries are dropped, and can no longer be sent.",
-};
-
-/** @type {Record<string, {text: string, done: string, warning?: string}>} */
+/**
+ * `effect` stands beside the button, and `warning` is added when it asks first. `it` is the sum or
+ * the message, `moves` what becomes of that, and `stays` says that nothing does.
+ * @type {Record<string, {text: string, done: string, warning?: string, movesMoney?: boolean,
+ *   effect: (words: {it: string, moves: string, stays: string}, kind: ReviewKind) => string}>}
+ */
 const ACTIONS = {
-  confirm: { text: "Confirm duplicate", done: "confirmed" },
+  confirm: {
+    text: "Confirm duplicate",
+    done: "confirmed",
+    effect: ({ it, stays }, kind) =>
+      kind === "held"
+        ? `${stays} The next attempt, within 26 hours, gets the earlier answer, unless this payer pays that amount daily.`
+        : kind === "replayed"
+          ? `${stays} The application keeps the earlier answer.`
+          : `${stays} This only notes that ${it} went through twice.`,
+  },
   release: {
     text: "Let next attempt through",
     done: "released",
-    warning:
-      "The next attempt at this request, within 26 hours, becomes a payment of its own. Unless it is remembered, later ones are judged as usual.",
+    effect: ({ moves }) => `${moves} as well, if the application tries again within 26 hours.`,
+    warning: "Unless it is remembered, later attempts are judged as usual.",
   },
   send: {
     text: "Send now",
     done: "sent",
+    movesMoney: true,
+    effect: ({ moves }) => `${moves} as well, at once. The application is not told.`,
     warning:
-      "This moves money. An item's oldest request that was answered as a retry is sent as a payment of its own, once, under its key's caps. The application is not told. The item stays open if it has more requests, or if no money moves.",
+      "It cannot be undone. An item's oldest request is sent, once, under its key's caps. The item stays open if it has more, or if nothing moves.",
   },
   approve: {
     text: "Approve",
     done: "approved",
-    warning: "The same request passes once, if the application sends it again within 26 hours.",
+    effect: ({ moves }) => `${moves}, if the application asks again within 26 hours.`,
+    warning: "The same request passes once.",
   },
-  deny: { text: "Deny", done: "denied" },
+  deny: { text: "Deny", done: "denied", effect: ({ stays }) => stays },
   happened: {
     text: "It went through",
     done: "resolved",
+    effect: ({ it, stays }) => `${stays} Caps go on counting ${it}, and no retry is sent.`,
     warning:
-      "Check with the vendor first. The money stays counted against its caps. An id that the vendor shows as unpaid is refused.",
+      "It cannot be undone, so check with the vendor first. An id that the vendor shows as unpaid is refused.",
   },
   did_not_happen: {
     text: "It did not go through",
     done: "resolved",
+    effect: ({ it }) => `Caps stop counting ${it}, and the application's next retry is sent.`,
     warning:
-      "Onceward searches the vendor first, and refuses if it finds the payment or gets no answer. Otherwise the reserved money is released, and a retry is sent under the first attempt's idempotency key.",
+      "It cannot be undone. Onceward searches the vendor first, and refuses if it finds it or gets no answer.",
   },
-  mark_seen: { text: "Mark as seen", done: "marked as seen" },
-  close: { text: "Dismiss", done: "dismissed" },
+  mark_seen: {
+    text: "Mark as seen",
+    done: "marked as seen",
+    effect: ({ stays }) => `${stays} An equal request is no longer taken for its retry.`,
+  },
+  close: { text: "Dismiss", done: "dismissed", effect: ({ stays }) => `${stays} The item closes.` },
+  undo: {
+    text: "Undo",
+    done: "open again",
+    effect: ({ stays }) => `${stays} The item opens again.`,
+  },
 };
 
 /** @type {Record<ReviewKind, {about: string, actions: string[]}>} The most urgent come first. */
@@ -64,29 +87,92 @@ export const KINDS = {
   suspected: { about: "Paid, and may be a duplicate", actions: ["confirm", "close"] },
 };
 
+/** @param {{kind: ReviewKind, is_message: boolean}} item */
+export function kindOf({ kind, is_message }) {
+  return is_message ? KINDS[kind].about.replace(/^Paid/, "Sent") : KINDS[kind].about;
+}
+
+/** @param {Review} item */
+function nameOf({ cursor, amount, request }) {
+  const about = [amount && money(amount), request?.counterparty].filter(Boolean).join(", ");
+  return `Item ${cursor}${about && ` (${about})`}`;
+}
+
 /**
  * @param {Review[]} items
- * @param {{action: string, object?: string}} action
- * @param {string} done
+ * @param {string} action
  */
-async function act(items, action, done) {
+function effectOf(items, action) {
+  const noun = items.length === 1 ? "the message" : "the messages";
+  const it = items.every((item) => item.is_message) ? noun : total(items) || "the money";
+  const words =
+    it === noun
+      ? { it, moves: `Sends ${it}`, stays: "Nothing is sent." }
+      : { it, moves: `Moves ${it}`, stays: "No money moves." };
+  const kinds = [...new Set(items.map((item) => item.kind))];
+  return [...new Set(kinds.map((kind) => ACTIONS[action].effect(words, kind)))].join(" ");
+}
+
+/**
+ * In lots. A send says how many requests it saw, so items that differ in that go apart.
+ * @param {Review[]} items
+ * @param {{action: string, object?: string}} action
+ */
+function* requestsFor(items, action) {
+  const seen = (/** @type {Review} */ item) => (action.action === "send" ? item.count : undefined);
+  for (const [count, alike] of Map.groupBy(items, seen)) {
+    for (let first = 0; first < alike.length; first += AT_ONCE) {
+      const numbers = alike.slice(first, first + AT_ONCE).map((item) => item.cursor);
+      yield { items: numbers, action: { ...action, count } };
+    }
+  }
+}
+
+/**
+ * Says how many succeeded, whatever else happens.
+ * @param {Review[]} items
+ * @param {{action: string, object?: string}} action
+ * @param {OnDone} report
+ * @param {HTMLElement} [progress]
+ */
+async function act(items, action, report, progress) {
   /** @type {ItemResult[]} */
   const results = [];
-  for (let first = 0; first < items.length; first += AT_ONCE) {
-    const some = items.slice(first, first + AT_ONCE).map((item) => item.cursor);
-    results.push(...(await send("POST", "/reviews", { items: some, action })).results);
+  let cutShort;
+  try {
+    for (const request of requestsFor(items, action)) {
+      results.push(...(await sendQuietly("POST", "/reviews", request)).results);
+      if (progress && items.length > AT_ONCE)
+        fill(progress, `${results.length} of ${items.length}…`);
+    }
+  } catch (error) {
+    cutShort = /** @type {Error} */ (error).message;
   }
-  const failures = results.flatMap(({ error }) => error?.message ?? []);
-  const open = results.filter(({ error, resolution }) => !error && !resolution).length;
-  const summary =
-    `${counted(items.length - failures.length, action.action === "send" ? "request" : "item")} ${done}.` +
-    (open ? ` More can be sent from ${counted(open, "item")}.` : "");
-  if (!failures.length) return summary;
-  throw new Error(
-    items.length === 1
-      ? failures[0]
-      : `${summary} ${failures.length} failed, the first because ${failures[0]}`,
-  );
+  const succeeded = new Map(results.filter((own) => !own.error).map((own) => [own.item, own]));
+  const done = items.filter((item) => succeeded.has(item.cursor));
+  const { done: verb, movesMoney } = ACTIONS[action.action];
+  const can_be_undone =
+    !movesMoney && !["happened", "did_not_happen", "undo"].includes(action.action);
+  const resolutionOf = (/** @type {Review} */ item) =>
+    succeeded.get(item.cursor)?.resolution ?? null;
+  report(done.map((item) => ({ ...item, resolution: resolutionOf(item), can_be_undone })));
+  announceChange();
+
+  const open = action.action === "send" ? done.filter((item) => !resolutionOf(item)).length : 0;
+  const more = open ? ` More can be sent from ${counted(open, "item")}.` : "";
+  const failed = results.find((own) => own.error);
+  if (items.length === 1) {
+    if (done.length) return `${nameOf(items[0])}: ${verb}.${more}`;
+    throw new Error(`${nameOf(items[0])}: ${failed?.error?.message ?? cutShort}`);
+  }
+  const summary = `${done.length.toLocaleString()} of ${counted(items.length, "item")} ${verb}.${more}`;
+  if (done.length === items.length) return summary;
+  const reasons = [
+    failed &&
+      `${results.length - done.length} failed, first item ${failed.item}: ${failed.error?.message}`,
+    cutShort && `It was cut short, and the list shows what is still open: ${cutShort}`,
+  ];
+  throw new Error(`${summary} ${reasons.filter(Boolean).join(". ")}`);
 }
 
 /**
@@ -112,62 +198,70 @@ function rememberBox(item, action) {
   }
   const box = h("input", { type: "checkbox", change });
   async function remember() {
-    const { remembered } = await send("POST", `/reviews/${item.cursor}`, {
-      action,
-      remember: true,
-    });
+    const body = { action, remember: true, count: action === "send" ? item.count : undefined };
+    const { remembered } = await send("POST", `/reviews/${item.cursor}`, body);
     return h("div", "stack close", paragraphs(remembered));
   }
   const content = [h("label", "row", box, "Remember this for its whole flow"), reach];
   return { box, content, remember };
 }
 
-/**
- * @param {Review[]} items
- * @param {string} action
- */
-function start(items, action) {
-  const { text, done } = ACTIONS[action];
-  const warnings =
-    action === "confirm" ? items.map((item) => CONFIRMING[item.kind]) : [ACTIONS[action].warning];
-  const warning = [...new Set(warnings)].filter(Boolean).join(" ");
-  const canRemember =
-    items.length === 1 && items[0].pairing && ["release", "send", "confirm"].includes(action);
-  const memory = canRemember ? rememberBox(items[0], action) : null;
-  if (!warning && !memory && items.length === 1) return attempt(() => act(items, { action }, done));
-  const object = input({ placeholder: "pi_…" });
-  const asksForObject = action === "happened" && items.length === 1;
-  const content = [
-    h(
-      "p",
-      "notice plain",
-      h("strong", {}, [counted(items.length, "item"), total(items)].filter(Boolean).join(", ")),
-    ),
-    warning && h("p", {}, warning),
-    asksForObject &&
-      field(
-        "The vendor's id for it (optional)",
-        object,
-        "With this, a retry gets the payment's own answer",
-      ),
-    memory?.content,
-  ];
-  const question = {
-    title: `${text}?`,
-    content,
-    verb: text,
-    style: action === "send" ? "danger solid" : "primary",
-  };
-  return ask(question, () =>
-    memory?.box.checked
-      ? memory.remember()
-      : act(items, { action, object: object.value.trim() || undefined }, done),
+/** @param {Review[]} items */
+function named(items) {
+  const sum = [counted(items.length, "item"), total(items)].filter(Boolean).join(", ");
+  const rest = items.length - MOST_NAMED;
+  return h(
+    "div",
+    "notice plain",
+    items.length > 1 && h("strong", {}, sum),
+    items.slice(0, MOST_NAMED).map((item) => h("div", {}, nameOf(item))),
+    rest > 0 && h("div", "quiet", `And ${rest.toLocaleString()} more`),
   );
 }
 
-/** @param {Review} item */
-function isUnreleasable(item) {
-  return item.kind === "held" && !item.can_be_released;
+/**
+ * @param {Review[]} items
+ * @param {string} action
+ * @param {OnDone} report
+ */
+export function start(items, action, report) {
+  const { text, warning, movesMoney } = ACTIONS[action];
+  const isOne = items.length === 1;
+  const canRemember = isOne && items[0].pairing && ["release", "send", "confirm"].includes(action);
+  const memory = canRemember ? rememberBox(items[0], action) : null;
+  if (isOne && !warning && !memory) return void attempt(() => act(items, { action }, report));
+  const [object, progress] = [input({ placeholder: "pi_…" }), h("div", "stack quiet")];
+  const hint = "With this, a retry gets its own answer";
+  const content = [
+    named(items),
+    h("p", {}, h("strong", {}, effectOf(items, action)), " ", warning),
+    action === "happened" && isOne && field("The vendor's id for it (optional)", object, hint),
+    memory?.content,
+    progress,
+  ];
+  let left = items;
+  /** @type {OnDone} */
+  function note(done) {
+    // Pressing again after a failure must not act twice on those that succeeded.
+    const numbers = new Set(done.map((item) => item.cursor));
+    left = left.filter((item) => !numbers.has(item.cursor));
+    report(done);
+  }
+  const style = movesMoney ? "danger solid" : "primary";
+  ask({ title: `${text}?`, content, verb: text, style }, () =>
+    memory?.box.checked
+      ? memory.remember()
+      : act(left, { action, object: object.value.trim() || undefined }, note, progress),
+  );
+}
+
+/**
+ * @param {Review} item
+ * @param {string} action
+ */
+export function takes({ kind, resolution, can_be_undone, can_be_released }, action) {
+  if (resolution) return action === "undo" && can_be_undone;
+  return KINDS[kind].actions.includes(action) && (action !== "release" || can_be_released);
 }
 
 /**
@@ -176,23 +270,58 @@ function isUnreleasable(item) {
  */
 export function releaseNote(item) {
   const note =
-    "This cannot be released, since its next attempt could not be told from the first payment. If it is a new payment, have the application send it with a new Idempotency-Key, and release the item that this opens.";
-  return !item.resolution && isUnreleasable(item) && h("p", "quiet", note);
+    "This cannot be released, since its next attempt could not be told from the first. If it is new, have the application send it with a new Idempotency-Key, and release the item that this opens.";
+  const isStuck = item.kind === "held" && !item.resolution && !item.can_be_released;
+  return isStuck && h("p", "quiet", note);
 }
 
 /**
- * The actions that all of these items have. A release leaves out the holds that cannot take one.
- * @param {Review[]} items
+ * @param {string} action
+ * @param {() => unknown} click
+ * @param {string} about
  */
-export function actionButtons(items) {
+export function actionButton(action, click, about) {
+  return button(
+    ACTIONS[action].text,
+    click,
+    ACTIONS[action].movesMoney ? "small danger" : "small",
+    about,
+  );
+}
+
+/**
+ * The actions that all of these items' kinds have. Each leaves out the items that cannot take it.
+ * @param {Review[]} items
+ * @param {OnDone} report
+ * @param {string} about
+ */
+export function actionButtons(items, report = () => {}, about = `for item ${items[0]?.cursor}`) {
   const isShared = (/** @type {string} */ action) =>
-    items.every((item) => KINDS[item.kind].actions.includes(action));
-  const about = items.length === 1 ? `for item ${items[0].cursor}` : "for the selected items";
+    action === "undo" || items.every((item) => KINDS[item.kind].actions.includes(action));
   return Object.keys(ACTIONS)
     .filter(isShared)
     .flatMap((action) => {
-      const some = items.filter((item) => action !== "release" || !isUnreleasable(item));
-      const click = () => start(some, action);
-      return some.length ? button(ACTIONS[action].text, click, "small", about) : [];
+      const some = items.filter((item) => takes(item, action));
+      return some.length ? actionButton(action, () => start(some, action, report), about) : [];
     });
+}
+
+/**
+ * An open item's buttons, each with what it will do.
+ * @param {Review} item
+ * @param {OnDone} report
+ */
+export function choices(item, report) {
+  const choice = (/** @type {string} */ action) =>
+    h(
+      "div",
+      "stack close",
+      actionButton(action, () => start([item], action, report), `for item ${item.cursor}`),
+      h("small", "quiet", effectOf([item], action)),
+    );
+  return h(
+    "div",
+    "choices",
+    KINDS[item.kind].actions.filter((own) => takes(item, own)).map(choice),
+  );
 }

@@ -1,181 +1,167 @@
-import { get, getAll, news } from "../api.js";
+// The Review page. What arrives waits behind a button, so that no row moves under a click.
+
+import { get, getAll } from "../api.js";
 import { attempt } from "../dialog.js";
 import { fill, h } from "../dom.js";
-import { counted, money, total, words } from "../format.js";
-import {
-  badge,
-  button,
-  card,
-  empty,
-  heading,
-  live,
-  pager,
-  sentence,
-  tabs,
-  time,
-} from "../parts.js";
-import { KINDS, actionButtons, releaseNote } from "./review-actions.js";
+import { counted } from "../format.js";
+import { watch } from "../live.js";
+import { button, card, empty, heading, pager, problem } from "../parts.js";
+import { kindTabs, kindsShown, searchControls } from "./review-filters.js";
+import { BatchRow, ItemRow, Selection } from "./review-list.js";
 
-/** The items that are ticked, and the bar that acts on them. */
-class Selection {
-  /** @type {Map<number, Review>} */
-  items = new Map();
-  /** @type {Map<number, HTMLInputElement>} */
-  boxes = new Map();
-  bar = h("div", "row");
+const MOST_BATCHES = 20;
 
-  /** @param {Review} item */
-  box(item) {
-    const change = () => {
-      if (!this.items.delete(item.cursor)) this.items.set(item.cursor, item);
-      this.draw();
-    };
-    const checked = this.items.has(item.cursor);
-    const box = h("input", {
-      type: "checkbox",
-      "aria-label": `Select item ${item.cursor}`,
-      checked,
-      change,
-    });
-    this.boxes.set(item.cursor, box);
-    return box;
-  }
+/** @typedef {{overview: Overview, batches: Batch[], items: List<Review>, query: Query}} Loaded */
 
-  /** @param {Review[]} items */
-  set(items) {
-    this.items = new Map(items.map((item) => [item.cursor, item]));
-    for (const [cursor, box] of this.boxes) box.checked = this.items.has(cursor);
-    this.draw();
-  }
-
-  draw() {
-    const items = [...this.items.values()];
-    const buttons = actionButtons(items);
-    fill(
-      this.bar,
-      items.length > 0 && [
-        h(
-          "strong",
-          {},
-          [`${items.length.toLocaleString()} selected`, total(items)].filter(Boolean).join(", "),
-        ),
-        buttons.length ? buttons : h("span", "quiet", "Select one kind to act on them together."),
-        button("Clear", () => this.set([]), "small"),
-      ],
-    );
-  }
+/** @param {Visit} visit */
+function filtersOf({ params }) {
+  const { key, flow, run, batch, search } = Object.fromEntries(params);
+  const filters = { key, flow, run, batch, search };
+  return { filters, isFiltered: Object.values(filters).some(Boolean) };
 }
 
 /**
- * @param {Review} item
- * @param {string | undefined} keyName
- * @param {Selection | null} selection Absent for those who cannot act.
- */
-function entry(item, keyName, selection) {
-  const link = h(
-    "a",
-    { href: item.payment ? `#/payments/${item.payment}` : "#/keys" },
-    item.payment ? "See the attempts" : "See the key",
-  );
-  const notes = [
-    `Item ${item.cursor}`,
-    keyName,
-    time(item.at),
-    item.count > 1 && `${item.count} times`,
-    link,
-  ];
-  return h(
-    "li",
-    "item",
-    !item.resolution && selection?.box(item),
-    h(
-      "div",
-      "stack close",
-      h(
-        "div",
-        "row",
-        item.amount && h("strong", "sum", money(item.amount)),
-        badge(item.kind, KINDS[item.kind].about),
-      ),
-      h("p", {}, sentence(item.reason)),
-      releaseNote(item),
-      h(
-        "small",
-        "quiet notes",
-        notes.map((note) => note && h("span", {}, note)),
-      ),
-    ),
-    item.resolution
-      ? h("p", "quiet outcome", sentence(item.resolution))
-      : selection && h("div", "row outcome", actionButtons([item])),
-  );
-}
-
-/**
+ * Unless the list is narrowed, a batch is one row, and its items are left out.
  * @param {Visit} visit
- * @param {Overview} overview
+ * @returns {Promise<Loaded>}
  */
-function filters(visit, { open_reviews }) {
-  const [kind, show] = [visit.params.get("kind") ?? "", visit.params.get("show") ?? ""];
-  const kinds = Object.keys(KINDS).flatMap((name) => {
-    const count = open_reviews[/** @type {ReviewKind} */ (name)] ?? 0;
-    const option = /** @type {[string, string]} */ ([
-      name,
-      count ? `${words(name)} ${count}` : words(name),
-    ]);
-    return count || show || name === kind ? [option] : [];
-  });
-  return h(
-    "div",
-    "spread wrap",
-    tabs(visit, "kind", kind, [["", "All"], ...kinds]),
-    tabs(visit, "show", show, [
-      ["", "Open"],
-      ["all", "With resolved"],
-    ]),
-  );
+async function load(visit) {
+  const { kind, show, cursor } = Object.fromEntries(visit.params);
+  const { filters, isFiltered } = filtersOf(visit);
+  /** @type {[Overview, List<Batch> | null]} */
+  const [overview, found] = await Promise.all([
+    get("/overview"),
+    isFiltered || show ? null : get("/reviews/batches", { kind, limit: MOST_BATCHES }),
+  ]);
+  const batches = found?.data ?? [];
+  const query = { ...filters, kind, except_batches: batches.map((own) => own.id).join(",") };
+  const items = await get("/reviews", { ...query, cursor, with_resolved: !!show });
+  return { overview, batches: cursor ? [] : batches, items, query };
+}
+
+class Queue {
+  /** @type {Map<number, ItemRow>} */
+  rows = new Map();
+  /** @type {Map<string, BatchRow>} */
+  batches = new Map();
+  /** @type {ReviewKind[]} */
+  kinds = [];
+  /** @type {Loaded | undefined} */
+  latest;
+  tabs = h("div");
+  lists = h("div", "stack");
+  tidy = button("Refresh", () => this.latest && this.draw(this.latest), "small");
+
+  /** @param {Visit} visit */
+  constructor(visit) {
+    this.visit = visit;
+    this.selection = visit.canAct ? new Selection() : null;
+  }
+
+  /** @param {Loaded} loaded */
+  draw(loaded) {
+    const { visit, selection } = this;
+    const { overview, batches, items, query } = loaded;
+    this.kinds = kindsShown(visit, overview);
+    this.rows = new Map(items.data.map((item) => [item.cursor, new ItemRow(item, selection)]));
+    this.batches = new Map(batches.map((own) => [own.id, new BatchRow(own, visit.canAct)]));
+    const newest = items.data[0]?.cursor;
+    async function selectAll() {
+      // No further than the newest on the page, since nobody has seen what came after it.
+      const all = await getAll("/reviews", { ...query, before: newest + 1 });
+      selection?.set(all);
+      return `${counted(all.length, "item")} selected.`;
+    }
+    const list = (/** @type {Iterable<ItemRow | BatchRow>} */ rows) =>
+      h(
+        "ul",
+        "list",
+        Array.from(rows, (row) => row.element),
+      );
+    const note = h("small", "quiet", "Items that came together, as from a job that ran twice");
+    const all = selection && !!newest && button("Select all", () => attempt(selectAll), "small");
+    fill(
+      this.lists,
+      batches.length > 0 && card("Batches", note, list(this.batches.values())),
+      card(
+        batches.length ? "Other items" : "Items",
+        h("div", "row unwrapped", this.tidy, all),
+        newest ? list(this.rows.values()) : this.nothing(loaded),
+        pager(visit, items),
+      ),
+    );
+    selection?.draw();
+    this.update(loaded);
+  }
+
+  /** @param {Loaded} loaded */
+  nothing({ batches }) {
+    if (batches.length) return empty("No other items", "Each open item is in a batch");
+    const clear = h("a", { class: "button", href: "#/review" }, "Clear the filters");
+    const advice =
+      "When a request is held or answered as a retry, or its outcome is unknown, it waits here for your decision";
+    return filtersOf(this.visit).isFiltered
+      ? empty("No item matches", "Resolved items are left out unless you ask for them", clear)
+      : empty("Nothing to review", advice);
+  }
+
+  /** @param {Loaded} loaded */
+  update(loaded) {
+    const { overview, batches, items } = (this.latest = loaded);
+    items.data.forEach((item) => this.rows.get(item.cursor)?.show(item));
+    this.batches.forEach((row, id) => row.show(batches.find((own) => own.id === id)));
+    const arrived =
+      items.data.filter((item) => !this.rows.has(item.cursor)).length +
+      batches.filter((own) => !this.batches.has(own.id)).length;
+    this.tidy.textContent = arrived ? `Show ${arrived} more` : "Refresh";
+    this.tidy.classList.toggle("primary", arrived > 0);
+    const counts = filtersOf(this.visit).isFiltered ? null : overview.open_reviews;
+    const tabs = kindTabs(this.visit, this.kinds, counts);
+    if (tabs.textContent !== this.tabs.textContent) fill(this.tabs, tabs);
+  }
+
+  /** @type {Parameters<typeof watch>[1]} */
+  refresh = async (isCurrent, isOwn) => {
+    const loaded = await load(this.visit);
+    const { data, next_cursor: last = 0 } = loaded.items;
+    // A row that is no longer listed was resolved, unless newer ones have pushed it off the page.
+    const gone = [...this.rows].filter(
+      ([number, { item }]) =>
+        !item.resolution && (isOwn || number > last) && data.every((own) => own.cursor !== number),
+    );
+    const resolved = await Promise.all(gone.map(([number]) => get(`/reviews/${number}`)));
+    if (!isCurrent()) return;
+    if (
+      !this.rows.size &&
+      !this.batches.size &&
+      JSON.stringify(loaded) !== JSON.stringify(this.latest)
+    ) {
+      return this.draw(loaded);
+    }
+    gone.forEach(([, row], place) => row.show(resolved[place]));
+    this.update(loaded);
+  };
 }
 
 /** @param {Visit} visit */
 export async function reviewPage(visit) {
-  const { kind, show, cursor } = Object.fromEntries(visit.params);
-  const names = new Map((await getAll("/keys")).map((key) => [key.id, key.name]));
-  const selection = visit.canAct ? new Selection() : null;
-  news.addEventListener("changed", () => selection?.set([]), { signal: visit.signal });
-  const selectAll = async () => {
-    const all = await getAll("/reviews", { kind });
-    selection?.set(all);
-    return `${counted(all.length, "item")} selected.`;
-  };
-  /** @type {() => Promise<[Overview, List<Review>]>} */
-  const load = () =>
-    Promise.all([get("/overview"), get("/reviews", { kind, cursor, with_resolved: !!show })]);
-  const list = await live(visit.signal, load, ([overview, items]) => {
-    const bulk =
-      selection &&
-      items.data.some((item) => !item.resolution) &&
-      h(
-        "div",
-        "bulk row",
-        button("Select all", () => attempt(selectAll), "small"),
-        selection.bar,
-      );
-    const entries = items.data.map((item) => entry(item, names.get(item.key), selection));
-    const advice =
-      "When a request is held or answered as a retry, or its outcome is unknown, it waits here for your decision";
-    return [
-      filters(visit, overview),
-      card(
-        "",
-        null,
-        bulk,
-        entries.length ? h("ul", "list", entries) : empty("Nothing to review", advice),
-        pager(visit, items),
-      ),
-    ];
-  });
+  const [queue, trouble] = [new Queue(visit), h("div", "stack")];
+  const report = (/** @type {unknown} */ error) => fill(trouble, !!error && problem(error));
+  const [controls] = await Promise.all([
+    searchControls(visit),
+    watch(visit.signal, queue.refresh, report),
+  ]);
+  const isBatch = visit.params.has("batch");
   return [
-    heading("Review", "What Onceward could not be sure of. Repeats of one thing are one item."),
-    list,
+    heading(
+      "Review",
+      isBatch ? "The items of one batch." : "What Onceward could not be sure of.",
+      filtersOf(visit).isFiltered && h("a", { class: "button", href: "#/review" }, "All items"),
+    ),
+    h("div", "row", controls),
+    queue.tabs,
+    queue.lists,
+    trouble,
+    queue.selection?.bar,
   ];
 }

@@ -5,7 +5,8 @@ import { ask, toast } from "../dialog.js";
 import { h } from "../dom.js";
 import { capSize, capTerms, counted } from "../format.js";
 import { button, card, problem, table } from "../parts.js";
-import { capsSection } from "./key-form.js";
+import { capsSection } from "./caps-form.js";
+import { seenOf } from "./key-form.js";
 
 const MONTH_DAYS = 31;
 
@@ -39,8 +40,8 @@ async function suggest(key) {
     traffic.days < MONTH_DAYS && h("small", "quiet", scaled),
     refusals(traffic),
   ];
-  ask({ title: `A policy for ${key.name}`, content, verb: "Apply" }, async () => {
-    await send("PATCH", `/keys/${key.id}`, { allow, ...caps.read() });
+  ask({ title: `A policy for ${key.name}`, content, verb: "Apply", isWide: true }, async () => {
+    await send("PATCH", `/keys/${key.id}`, { allow, ...caps.read(), seen: seenOf(key) });
     return `${key.name} now has this policy, and still observes duplicates.`;
   });
 }
