@@ -41,6 +41,11 @@ spec:
           ports:
             - { name: proxy, containerPort: 7480 }
             - { name: admin, containerPort: 7481 }
+          # A node reads Stripe's latest events before it answers, for up to a minute.
+          startupProbe:
+            httpGet: { path: /livez, port: admin }
+            periodSeconds: 2
+            failureThreshold: 60
           readinessProbe:
             httpGet: { path: /healthz, port: admin }
             periodSeconds: 2

@@ -29,6 +29,11 @@ groups:
         labels: { severity: ticket }
         annotations:
           summary: Items of the kind {{ $labels.kind }} are waiting for a person. See `onceward review`.
+      - alert: OncewardEventsBehind
+        expr: max by (account) (onceward_event_lag_seconds) > 7200
+        labels: { severity: ticket }
+        annotations:
+          summary: Payments made outside the proxy are not being seen. See `onceward doctor`.
       - alert: OncewardStopped
         expr: max(onceward_stopped) == 1
         for: 5m

@@ -141,6 +141,12 @@ def test_what_it_reads_to_settle_an_unknown_outcome(rows, stripe, proxy):
     assert_all_were_accepted(stripe, {"/v1/events", *lists})
 
 
+@pytest.mark.usefixtures("proxy")
+def test_what_it_reads_to_follow_an_account(stripe):
+    lists = {"/v1/charges", "/v1/refunds", "/v1/transfers", "/v1/payouts"}
+    assert_all_were_accepted(stripe, {"/v1/events", *lists})
+
+
 def test_what_it_reads_to_follow_a_payment(rows, stripe, proxy, clock):
     made = each(lambda one: (key_on_a_new_account(proxy, stripe, one[0]), *one), payments(rows))
     each(lambda one: call(proxy, *one, status=200), made)

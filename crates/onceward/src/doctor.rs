@@ -8,14 +8,18 @@ use std::{
 
 use onceward_core::{Span, Tx, TxResult};
 use onceward_host::{explain, now};
-use onceward_server::{Probe, probe_vendors};
+use onceward_server::{Probe, api::EventsView, probe_vendors};
 use onceward_store::{CallFilter, Location, MasterKey, Page, Store, Unwell};
 use onceward_vendors::Identification;
 use serde::Serialize;
 
+use crate::commands::events;
+
 /// Recovery searches the vendor's events around the time of a lost payment, so a clock that is
 /// further off could miss it.
 const CLOCK_TOLERANCE: Span = Span::seconds(30);
+/// Even an account with no payments is read more often than this.
+const EVENTS_READ_WITHIN: Span = Span::hours(1);
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -184,4 +188,16 @@ fn of_account(probe: &Probe) -> impl Iterator<Item = Finding> {
     [finding(grade, format!("account {account}"), detail)]
         .into_iter()
         .chain(probe.clock_difference.map(|by| clock(by, base_url)))
+        .chain(probe.events.as_ref().map(|events| of_events(account, events)))
+}
+
+fn of_events(account: &str, events: &EventsView) -> Finding {
+    let (summary, reads) = (events::summary(events), events.reads);
+    let is_behind = events.read_until.is_none_or(|until| now().since(until) > EVENTS_READ_WITHIN);
+    let (grade, detail) = match &events.problem {
+        Some(problem) => (Grade::Warning, problem.clone()),
+        None if is_behind => (Grade::Warning, format!("{summary}; a running server reads them")),
+        None => (Grade::Ok, summary),
+    };
+    finding(grade, format!("events of {account}"), format!("{detail}. Reads so far: {reads}"))
 }

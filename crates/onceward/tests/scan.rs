@@ -41,7 +41,7 @@ impl Account {
         charge["id"].clone()
     }
 
-    fn move_clock_to(&self, clock_offset_seconds: u32) {
+    fn move_clock_to(&self, clock_offset_seconds: i32) {
         self.sandbox.configure(Settings { clock_offset_seconds, ..Settings::default() });
     }
 

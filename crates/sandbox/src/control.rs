@@ -35,7 +35,7 @@ struct Ending {
     paid: bool,
 }
 
-pub(crate) fn handle(state: &State, request: &Request) -> Response<Bytes> {
+pub(crate) async fn handle(state: &State, request: &Request) -> Response<Bytes> {
     if let Some(id) = request.path().strip_prefix(CHECKOUT_PAGE) {
         let page = checkout_page(state, &request.head.method, id);
         return page.unwrap_or_else(|message| refusal(StatusCode::BAD_REQUEST, &message));
@@ -49,13 +49,13 @@ pub(crate) fn handle(state: &State, request: &Request) -> Response<Bytes> {
         ("POST", Some("faults")) => inject(world, request),
         ("POST", Some("settings")) => configure(world, request),
         ("POST", Some("finish")) => finish(state, request),
+        ("POST", Some("webhooks")) => send_webhooks(state, request).await,
         ("POST", Some("reset")) => {
             state.reset();
             encode(&json!({}))
         }
         _ => {
-            let known =
-                "Use GET /_sandbox/journal, or POST /_sandbox/faults, finish, settings or reset.";
+            let known = "Use GET /_sandbox/journal, or POST /_sandbox/faults, finish, webhooks, settings or reset.";
             return refusal(StatusCode::NOT_FOUND, known);
         }
     };
@@ -97,6 +97,10 @@ fn finish(state: &State, request: &Request) -> Result<Vec<u8>, String> {
     let Ending { payment_intent, paid } = decode(request)?;
     stripe::finish(&state.world, &state.stripe, &payment_intent, paid)?;
     encode(&json!({}))
+}
+
+async fn send_webhooks(state: &State, request: &Request) -> Result<Vec<u8>, String> {
+    encode(&stripe::webhooks::deliver(state, request, decode(request)?).await?)
 }
 
 /// Settings that the request leaves out stay as they are.

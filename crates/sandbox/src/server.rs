@@ -63,7 +63,7 @@ async fn answer(
     };
     let request = Request { head, body };
     if request.path().starts_with(control::PREFIX) {
-        return Ok(control::handle(&state, &request).map(Full::new));
+        return Ok(control::handle(&state, &request).await.map(Full::new));
     }
     let delivery = match request.path() {
         path if twilio::serves(path) => twilio::handle(&state.world, &state.twilio, &request),

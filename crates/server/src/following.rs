@@ -10,11 +10,14 @@ use std::{
 use futures_util::future::join_all;
 use onceward_core::{
     Account, AccountId, Blindness, Following, Look, Sighting, Span, Time, Tx, TxResult,
-    machine::{self, Urgency},
+    machine::{self, Road, Urgency},
 };
 use onceward_host::now;
 use onceward_store::{Lock, Session};
-use tokio::{task::JoinHandle, time::sleep};
+use tokio::{
+    task::JoinHandle,
+    time::{sleep, timeout},
+};
 
 use crate::{
     node::{Node, vendor_of},
@@ -25,8 +28,8 @@ use crate::{
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// Longer than a read can take.
 const TAKEN_FOR: Span = Span::minutes(1);
-/// A node that starts with its accounts further behind than this catches up first.
-const SERVES_WITHIN: Span = Span::minutes(5);
+/// A pass begins with the newest events, which retries need most. The rest can follow a start.
+const SERVES_WITHIN: Duration = Duration::from_secs(60);
 
 /// Each account has a task of its own, so that a slow vendor holds up no other.
 pub(crate) async fn run(node: Arc<Node>) {
@@ -62,19 +65,18 @@ pub(crate) async fn catch_up(node: &Node, account: AccountId, past: bool) -> TxR
 
 /// A restored store has forgotten what came after its backup, and nothing shows that it was restored.
 pub(crate) async fn catch_up_before_serving(node: &Node) -> TxResult<()> {
-    let mut behind = node.store.read(|tx| tx.all_following()).await?;
-    behind.retain(|(_, own)| {
-        own.lag(now()) > Some(SERVES_WITHIN) && own.trouble != Some(Blindness::Refused)
-    });
-    for result in join_all(behind.iter().map(|(account, _)| catch_up(node, *account, false))).await
-    {
-        if result.is_ok_and(|own| own.trouble.is_none()) {
-            continue;
+    let mut followed = node.store.read(|tx| tx.all_following()).await?;
+    followed.retain(|(_, own)| own.read_until.is_some() && own.trouble != Some(Blindness::Refused));
+    let each = followed.iter().map(|&(account, _)| async move {
+        let result = timeout(SERVES_WITHIN, catch_up(node, account, false)).await;
+        if !result.is_ok_and(|own| own.is_ok_and(|own| own.trouble.is_none())) {
+            tracing::warn!(
+                %account,
+                "its events are not all read, so the rule may not know its latest payments; run `onceward accounts sync`"
+            );
         }
-        tracing::warn!(
-            "an account's events could not be read, so the rule may not know its latest payments"
-        );
-    }
+    });
+    join_all(each).await;
     Ok(())
 }
 
@@ -108,7 +110,7 @@ async fn read_page(
         }
         match &page {
             Ok(page) => {
-                machine::take_in(tx, &account, &flows, &page.sightings, now())?;
+                machine::take_in(tx, &account, &flows, (&page.sightings, Road::Page), now())?;
                 let payments = new_payments(&page.sightings, &look, following.read_until);
                 following.note_page(&look, page.next.clone(), payments, now());
             }

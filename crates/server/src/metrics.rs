@@ -1,8 +1,8 @@
-//! Prometheus metrics. Every label has a small, fixed set of values.
+//! Prometheus metrics. Every label has a small set of values, which no caller chooses.
 
 use std::time::Duration;
 
-use onceward_core::{Code, Verdict};
+use onceward_core::{AccountId, Code, Span, Verdict};
 use prometheus_client::{
     encoding::text::encode,
     metrics::{
@@ -16,8 +16,15 @@ use prometheus_client::{
 };
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
+type OfAccount = [(&'static str, String); 1];
+
+/// By its id, since a label's value is not escaped.
+fn of(account: AccountId) -> OfAccount {
+    [("account", account.to_string())]
+}
 
 pub(crate) struct Metrics {
+    own_reads: Family<OfAccount, Counter>,
     calls: Family<Labels<3>, Counter>,
     durations: Family<Labels<1>, Histogram>,
 }
@@ -38,12 +45,17 @@ pub(crate) struct StoredReadings {
     pub fullest_cap: f64,
     pub everything_is_stopped: bool,
     pub alerts_waiting: usize,
+    pub event_lags: Vec<(AccountId, Span)>,
 }
 
 impl Metrics {
     pub(crate) fn new() -> Self {
         let histogram: fn() -> Histogram = || Histogram::new(exponential_buckets(0.001, 3.0, 11));
-        Self { calls: Family::default(), durations: Family::new_with_constructor(histogram) }
+        Self {
+            own_reads: Family::default(),
+            calls: Family::default(),
+            durations: Family::new_with_constructor(histogram),
+        }
     }
 
     pub(crate) fn count(
@@ -62,10 +74,19 @@ impl Metrics {
         self.durations.get_or_create(&[("vendor", vendor)]).observe(took.as_secs_f64());
     }
 
+    pub(crate) fn count_own_read(&self, account: AccountId) {
+        self.own_reads.get_or_create(&of(account)).inc();
+    }
+
     pub(crate) fn render(&self, readings: Readings) -> String {
         let gauge = |value: usize| ConstGauge::new(i64::try_from(value).unwrap_or(i64::MAX));
         let mut all = Registry::with_prefix("onceward");
         all.register("calls", "Calls answered by this node", self.calls.clone());
+        all.register(
+            "own_reads",
+            "Reads from a vendor that no caller made",
+            self.own_reads.clone(),
+        );
         all.register(
             "call_duration_seconds",
             "From request to answer, with the vendor's time",
@@ -96,6 +117,11 @@ impl Metrics {
             for (kind, count) in stored.open_reviews {
                 reviews.get_or_create(&[("kind", kind)]).set(count);
             }
+            let lags = Family::<OfAccount, Gauge>::default();
+            for (account, lag) in stored.event_lags {
+                lags.get_or_create(&of(account)).set(lag.0 / 1000);
+            }
+            all.register("event_lag_seconds", "Since an account's events were last read", lags);
             all.register("reviews_open", "Open review items", reviews);
             all.register(
                 "fullest_cap_ratio",

@@ -9,6 +9,8 @@ use onceward_vendors::{Identification, Pending, Reader};
 
 use crate::{
     StartError,
+    admin::events,
+    api::EventsView,
     node::{Node, lock, vendor_of},
     reads::{AccountReader, Pace},
     witness::date_of,
@@ -21,6 +23,7 @@ pub struct Probe {
     pub identification: Identification,
     /// How far the vendor's `Date` header was from this machine's clock, either way.
     pub clock_difference: Option<Span>,
+    pub events: Option<EventsView>,
 }
 
 struct Watching<'a>(AccountReader<'a>, Mutex<Option<Span>>);
@@ -45,7 +48,10 @@ pub async fn probe_vendors(store: Store) -> Result<Vec<Probe>, StartError> {
             Mutex::default(),
         );
         let identification = vendor.identify(&account, &reader).await;
+        let id = account.id;
+        let events = events::view(&node.store.read(move |tx| tx.following(id)).await?);
         probes.push(Probe {
+            events,
             account: account.name.clone(),
             base_url: account.base_url.clone(),
             stored_vendor_id: account.vendor_id.clone(),

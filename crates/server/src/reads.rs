@@ -97,6 +97,7 @@ impl<'a> AccountReader<'a> {
             return Some(answer);
         }
         self.has_budget(cached.is_some()).await.then_some(())?;
+        node.metrics.count_own_read(account.id);
         let outgoing = Outgoing {
             request,
             spool: None,

@@ -29,7 +29,7 @@ pub use admission::{Progress, Step, Ticket, admit, check_keys, finish, may_look_
 pub use attend::{Chores, attend};
 pub use deliver::deliver;
 pub use operator::{Resolution, resolve, sent, undo, vouch, write_off};
-pub use outside::take_in;
+pub use outside::{Road, take_in};
 pub use protocol::{Command, Dispatch, Input, Miss, Moment, Reply, Sent, Urgency};
 pub use refund::{check_refund, note_refund, originals, refund_key};
 pub use settle::{Conclusion, Outcome, Success, conclude, settle};

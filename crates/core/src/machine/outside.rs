@@ -6,33 +6,47 @@ use std::sync::Arc;
 use super::{
     KEY_LIFETIME, MADE_KEY_PREFIX,
     admission::{claim_under_key, with_known_email},
-    pairs::list_repeats,
+    pairs::{likenesses, list_repeats},
     update::claims_on,
 };
 use crate::{
     access::{Account, Direction},
     calls::Movement,
-    records::{Alert, Cause, Claim, Delivery, Moved, Origin, Sighting, Standing, State},
+    records::{
+        Alert, Cause, Claim, Delivery, Moved, Origin, ReviewKind, Sighting, Standing, State,
+    },
     rule::{Index, Profile, flow::Flows, object_tag, tags_at_sending},
     storage::{Tx, TxResult},
-    values::{CallId, ClaimId, KeyId, Span, Time},
+    values::{CallId, ClaimId, Span, Time},
 };
+
+/// A session's webhook, which says what order a charge is for, follows the charge's within this.
+const WEBHOOKS_AGREE_WITHIN: Span = Span::seconds(10);
+
+/// How sightings have come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Road {
+    /// A page has a payment's events together.
+    Page,
+    Webhook,
+}
 
 /// Safe to repeat, in any order.
 pub fn take_in(
     tx: &mut dyn Tx,
     account: &Account,
     flows: &Flows,
-    sightings: &[Sighting],
+    (sightings, road): (&[Sighting], Road),
     now: Time,
 ) -> TxResult<()> {
     // A session comes first, since it says what its charge is for. An intent only adds to its charge.
-    let mut sightings = Vec::from_iter(sightings);
+    // A page has the newest event first, and the oldest one names the request that made its object.
+    let mut sightings = Vec::from_iter(sightings.iter().rev());
     sightings.sort_by_key(|own| match &own.money {
         Some(money) => (1, money.at),
         None => (if own.ties.is_empty() { 2 } else { 0 }, Time::EPOCH),
     });
-    let mut intake = Intake { tx, account, flows, now };
+    let mut intake = Intake { tx, account, flows, road, now };
     sightings.into_iter().try_for_each(|seen| intake.take(seen))
 }
 
@@ -68,10 +82,21 @@ fn is_news(old: Standing, new: Standing) -> bool {
     stage(new) > stage(old) || (old, new) == (Standing::Processing, Standing::Declined)
 }
 
+/// A session's charge shows little of the order that the session named.
+fn with_order_of(parent: Option<&Claim>, charge: &Movement) -> Movement {
+    let mut movement = charge.clone();
+    let offer = parent.and_then(|own| own.movement.offer.as_ref());
+    if let (Some(content), Some(offer)) = (&mut movement.content, offer) {
+        content.fields.clone_from(&offer.fields);
+    }
+    movement
+}
+
 struct Intake<'a> {
     tx: &'a mut dyn Tx,
     account: &'a Account,
     flows: &'a Flows,
+    road: Road,
     now: Time,
 }
 
@@ -94,13 +119,31 @@ impl Intake<'_> {
         let Some(money) = &seen.money else { return Ok(()) };
         let id = ClaimId::new(money.at, u128::from_be_bytes(self.account.salt.and(&[&money.id]).0));
         match (self.tx.claim(id)?, own) {
-            (Some(known), own) => {
+            (Some(mut known), own) => {
+                self.learn_cause(&mut known, seen, money)?;
                 self.advance(known, seen.standing, money)?;
                 own.map_or(Ok(()), |own| own_up(self.tx, self.account, &own, &seen.object))
             }
             (None, None) if seen.standing.was_paid() => self.adopt(id, seen, money, parent),
+            // It is filed nowhere. It only keeps a late event from showing the payment as made.
+            (None, None) if seen.standing == Standing::Cancelled => {
+                let movement = Arc::new(Movement { content: None, ..money.movement.clone() });
+                self.tx.put_claim(&self.claim_for(id, seen, money, movement, None))
+            }
             (None, _) => Ok(()),
         }
+    }
+
+    /// The event of its making has come after a later one, which named no request.
+    fn learn_cause(&mut self, claim: &mut Claim, seen: &Sighting, money: &Moved) -> TxResult<()> {
+        let is_new = |own: &&mut Origin| !own.by_request && seen.cause != Cause::NoRequest;
+        let Some(origin) = claim.origin.as_mut().filter(is_new) else { return Ok(()) };
+        origin.by_request = true;
+        origin.part_of = origin.part_of.or(self.parent_of(seen, money)?.map(|own| own.id));
+        claim.client_key = seen.cause.key().cloned().or(claim.client_key.take());
+        self.tx.put_claim(claim)?;
+        self.tx.note_change(claim.subject)?;
+        self.alert_if_it_left(claim, seen)
     }
 
     /// The event's copy has another shape than the claim's answer, so the object is read once.
@@ -114,9 +157,31 @@ impl Intake<'_> {
                 claim.further_tags.push(tag);
                 self.tx.file(&[tag], claim.sent_at, claim.id)?;
             }
+            self.name_the_order(claim, tie)?;
             own_up(self.tx, self.account, claim, tie)?;
         }
         self.tx.put_claim(claim)
+    }
+
+    /// For a charge that was seen before the session which led to it.
+    fn name_the_order(&mut self, session: &Claim, object: &str) -> TxResult<()> {
+        for mut claim in claims_on(self.tx, self.account, object)? {
+            let movement = with_order_of(Some(session), &claim.movement);
+            let has_no_parent = claim.origin.as_ref().is_some_and(|own| own.part_of.is_none());
+            if has_no_parent && movement != *claim.movement {
+                let (at, id) = (claim.sent_at, claim.id);
+                self.tx.unfile(&tags_at_sending(self.account, &claim), at, id)?;
+                claim.movement = with_known_email(self.tx, self.account, &Arc::new(movement))?;
+                self.tx.file(&tags_at_sending(self.account, &claim), at, id)?;
+                self.tx.put_claim(&claim)?;
+                if likenesses(self.tx, self.account, self.flows, &claim)?.is_empty() {
+                    let how = "its session shows that it is for another order";
+                    self.tx.close_review(id.into(), ReviewKind::Suspected, how)?;
+                }
+                self.judge(claim)?;
+            }
+        }
+        Ok(())
     }
 
     fn advance(&mut self, mut claim: Claim, new: Standing, money: &Moved) -> TxResult<()> {
@@ -130,7 +195,23 @@ impl Intake<'_> {
         *standing = if new.was_paid() { new } else { Standing::Cancelled };
         Arc::make_mut(&mut claim.movement).cost.clone_from(&money.movement.cost);
         self.tx.put_claim(&claim)?;
-        self.tx.note_change(claim.subject)
+        self.tx.note_change(claim.subject)?;
+        self.follow_with_session(&claim)
+    }
+
+    /// A session stays paid at the vendor when its charge is refunded, and would hold the next one.
+    fn follow_with_session(&mut self, charge: &Claim) -> TxResult<()> {
+        let is_undone = charge.standing() == Some(Standing::Undone);
+        let parent = charge.origin.as_ref().and_then(|own| own.part_of).filter(|_| is_undone);
+        let parent = parent.map(|id| self.tx.claim(id)).transpose()?.flatten();
+        if let Some(mut session) = parent.filter(|own| own.movement.pays_by_another)
+            && let State::Executed { standing: standing @ Standing::Done, .. } = &mut session.state
+        {
+            *standing = Standing::Undone;
+            self.tx.put_claim(&session)?;
+            self.tx.note_change(session.subject)?;
+        }
+        Ok(())
     }
 
     fn adopt(
@@ -144,13 +225,7 @@ impl Intake<'_> {
             Some(parent) => Some(parent),
             None => self.parent_of(seen, money)?,
         };
-        let mut movement = money.movement.clone();
-        // A session's charge shows little of the order that the session named.
-        if let (Some(content), Some(offer)) =
-            (&mut movement.content, parent.as_ref().and_then(|own| own.movement.offer.as_ref()))
-        {
-            content.fields.clone_from(&offer.fields);
-        }
+        let movement = with_order_of(parent.as_ref(), &money.movement);
         let movement = with_known_email(self.tx, self.account, &Arc::new(movement))?;
         let claim = self.claim_for(id, seen, money, movement, parent.map(|own| own.id));
         if self.is_still_awaited(&claim)? {
@@ -159,12 +234,29 @@ impl Intake<'_> {
         self.tx.file(&tags_at_sending(self.account, &claim), claim.sent_at, id)?;
         self.tx.put_claim(&claim)?;
         self.tx.note_change(id)?;
-        // The past is only for the rule to know. `scan` reports on it.
-        if money.at + Span::seconds(1) < self.account.created_at {
-            return Ok(());
-        }
+        self.follow_with_session(&claim)?;
         self.alert_if_it_left(&claim, seen)?;
-        list_repeats(self.tx, self.account, self.flows, &claim, self.now)
+        self.judge(claim)
+    }
+
+    /// The past is only for the rule to know. `scan` reports on it.
+    fn is_of_the_past(&self, claim: &Claim) -> bool {
+        claim.sent_at + Span::seconds(1) < self.account.created_at
+    }
+
+    fn judge(&mut self, claim: Claim) -> TxResult<()> {
+        match self.road {
+            _ if self.is_of_the_past(&claim) => Ok(()),
+            Road::Page => list_repeats(self.tx, self.account, self.flows, &claim, self.now),
+            Road::Webhook if likenesses(self.tx, self.account, self.flows, &claim)?.is_empty() => {
+                Ok(())
+            }
+            // It is read again then, and listed if it still has a twin.
+            Road::Webhook => {
+                let due_at = Some(self.now + WEBHOOKS_AGREE_WITHIN);
+                self.tx.put_claim(&Claim { has_news: true, due_at, ..claim })
+            }
+        }
     }
 
     /// The proxy's own claim that was sent under the same key, or that made an object of its payment.
@@ -210,7 +302,7 @@ impl Intake<'_> {
         Claim {
             id,
             account: self.account.id,
-            key: KeyId(0),
+            key: Origin::KEY,
             operation: money.operation.to_owned(),
             namespace: seen.history.clone(),
             api_version: None,
@@ -251,7 +343,10 @@ impl Intake<'_> {
             claim.origin.as_ref().is_some_and(|own| own.by_request && own.part_of.is_none());
         let leaves =
             claim.movement.cost.as_ref().is_some_and(|own| own.direction == Direction::Out);
-        match claim.movement.money().filter(|_| leaves && is_by_another && !is_own) {
+        // What the vendor adds to a payment, as a destination charge's transfer, has no content.
+        let was_asked_for = claim.movement.content.is_some() && !self.is_of_the_past(claim);
+        match claim.movement.money().filter(|_| leaves && was_asked_for && is_by_another && !is_own)
+        {
             Some(money) => {
                 let text = format!(
                     "{money} left the account `{}` as {}, by a request that did not cross the proxy. If nobody \

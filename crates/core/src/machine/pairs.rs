@@ -41,6 +41,21 @@ pub(super) fn note_paid_offer(
     list_repeats(tx, &account, flows, &claim, now)
 }
 
+/// For a payment that a webhook showed, and that has waited for the rest of its events.
+pub(super) fn list_put_off(
+    tx: &mut dyn Tx,
+    before: &Claim,
+    flows: &Flows,
+    now: Time,
+) -> TxResult<()> {
+    let was_put_off = before.origin.is_some() && before.has_news;
+    let Some(claim) = was_put_off.then(|| tx.claim(before.id)).transpose()?.flatten() else {
+        return Ok(());
+    };
+    let account = tx.account(claim.account)?;
+    list_repeats(tx, &account, flows, &claim, now)
+}
+
 /// For a claim that has just been found paid. It may be the earlier of the two.
 pub(super) fn list_repeats(
     tx: &mut dyn Tx,

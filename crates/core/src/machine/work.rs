@@ -3,8 +3,11 @@
 use std::sync::Arc;
 
 use super::{
-    Chores, Conclusion, Outcome, Progress, Reading, Step, Ticket, admission::decide, attend,
-    conclude, deliver, finish, pairs::note_paid_offer, settle, update,
+    Chores, Conclusion, Outcome, Progress, Reading, Step, Ticket,
+    admission::decide,
+    attend, conclude, deliver, finish,
+    pairs::{list_put_off, note_paid_offer},
+    settle, update,
 };
 use crate::{
     access::Account,
@@ -63,6 +66,7 @@ impl Work {
             Self::Update(before, reading, flows) => {
                 update(tx, before, reading, now)?;
                 note_paid_offer(tx, before, flows, now)?;
+                list_put_off(tx, before, flows, now)?;
             }
             Self::Conclude(found) => {
                 for (unknown, conclusion) in &**found {

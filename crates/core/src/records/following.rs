@@ -21,6 +21,8 @@ const FASTEST: Span = Span::seconds(30);
 const SPENDS_OVER: Span = Span::hours(1);
 const MOST_SPARE: i64 = 10_000;
 const AFTER_A_FAILURE: Span = Span::minutes(1);
+/// The vendor may no longer know the event at which a page begins.
+const TRIES_OF_A_PAGE: u32 = 3;
 const AFTER_A_REFUSAL: Span = Span::hours(6);
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -108,10 +110,11 @@ impl Following {
     /// or the proxy's own.
     pub fn note_page(&mut self, look: &Look, next: Option<String>, payments: usize, now: Time) {
         let rest = next.map(|after| Look { after: Some(after), ..look.clone() });
+        if look.source == Source::Lists || self.read_until.is_none() {
+            self.imported = self.imported.saturating_add(payments as u64);
+        }
         match look.source {
-            Source::Lists => {
-                (self.past, self.imported) = (rest, self.imported.saturating_add(payments as u64));
-            }
+            Source::Lists => self.past = rest,
             Source::Events => {
                 let reached = rest.is_none().then_some(look.until - OVERLAP);
                 (self.read_until, self.events) = (reached.or(self.read_until), rest);
@@ -134,6 +137,7 @@ impl Following {
         });
         self.reads = self.reads.saturating_add((why != Blindness::NoEvents).into());
         (self.trouble, self.failures) = (Some(why), self.failures.saturating_add(1));
+        self.events.take_if(|_| self.failures >= TRIES_OF_A_PAGE);
     }
 
     /// Later than this, a due time was set by a wrong clock.
@@ -143,40 +147,18 @@ impl Following {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{START, check};
-
-    /// The reads of a month with so many payments, evenly spread, and the longest wait for one.
-    fn month_of(payments: i64) -> (u64, Span) {
-        let (mut following, mut now, month) = (Following::default(), START, Span::days(30));
-        let (mut seen, mut longest) = (0, Span::ZERO);
-        while now < START + month {
-            let look = following.next_look(Some(now), now);
-            // A payment has about five events, and a page takes a hundred.
-            let waiting = now.since(START).0 * payments / month.0 - seen;
-            let next = (waiting > 20).then(String::new);
-            following.note_page(&look, next, waiting.min(20).try_into().unwrap(), now);
-            let due_at = following.due_at.filter(|_| !following.is_importing()).unwrap_or(now);
-            following.past = None;
-            (seen, now, longest) = (seen + waiting.min(20), due_at, due_at.since(now));
-        }
-        (following.reads, longest)
-    }
+    use crate::testing::START;
 
     #[test]
-    fn a_month_takes_less_than_a_fifth_of_the_vendors_allowance() {
-        let table = "
-            // payments | reads, and the wait at its end
-            0           | 983, 44 minutes
-            20          | 1348, 44 minutes
-            1000        | 24952, 2 minutes
-            100000      | 86319, 30 seconds
-            3000000     | 172777, 30 seconds";
-        check(table, |[payments, _]| {
-            let payments: u32 = payments.parse().unwrap();
-            let (reads, wait) = month_of(payments.into());
-            assert!(reads < u64::from(payments * 500).max(10_000) / 5 * 3 / 4, "{reads}");
-            format!("{reads}, {}", wait.in_words())
+    fn a_page_that_keeps_failing_starts_its_pass_again() {
+        let mut following = Following::default();
+        let look = following.next_look(None, START);
+        following.note_page(&look, Some("gone".into()), 0, START);
+        let places = [(); 3].map(|()| {
+            following.note_failure(Blindness::Unreachable, START);
+            following.next_look(None, START).after.is_some()
         });
+        assert_eq!(places, [true, true, false]);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     calls::{ClientKey, Movement},
     records::Standing,
-    values::{ClaimId, Time},
+    values::{ClaimId, KeyId, Time},
 };
 
 /// It may be late, repeated, or older than the sighting before it.
@@ -50,6 +50,12 @@ pub struct Origin {
     /// The proxy's own claim that led to it, as a subscription does to its first charge.
     pub part_of: Option<ClaimId>,
     pub counterparty: Option<String>,
+}
+
+impl Origin {
+    /// What such a claim has in place of a key. No stored key has this id.
+    pub const KEY: KeyId = KeyId(0);
+    pub const KEY_NAME: &str = "outside the proxy";
 }
 
 impl Cause {

@@ -37,7 +37,10 @@ impl Difference {
             Self::LeftOut(name) => format!("{name} was left out"),
             Self::Label(name) => format!("the label {name} differs"),
             Self::KeysDisagree => KeyChange::Disagree.in_words().to_owned(),
-            Self::ScopedKey => "it came from another scoped key, with other parameters".to_owned(),
+            Self::ScopedKey => {
+                "it came from another scoped key or from outside the proxy, with other parameters"
+                    .to_owned()
+            }
             Self::Payer => "the customer or card differs, and the payer is the same".to_owned(),
             Self::Field(name) => format!("{name} differs"),
             Self::AmountOrCounterparty => "the amount, payer or operation differs".to_owned(),

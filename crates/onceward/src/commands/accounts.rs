@@ -159,8 +159,10 @@ fn added(account: &AccountView) -> String {
     let policy =
         if account.vendor == "stripe" { FIRST_STRIPE_POLICY } else { "--count-cap 1000/day" };
     let name = &account.name;
+    let past =
+        account.events.as_ref().map(|own| events::import_note(own) + "\n").unwrap_or_default();
     format!(
-        "Added account `{name}`, {identity}. Next, make a key for your application:\n  onceward keys create my-app --account {name:?} {policy}"
+        "Added account `{name}`, {identity}. {past}Next, make a key for your application:\n  onceward keys create my-app --account {name:?} {policy}"
     )
 }
 
@@ -174,8 +176,9 @@ fn listed(accounts: &List<AccountView>) -> String {
             account.base_url,
             joined(&account.caps),
             status.to_owned(),
+            or_dash(account.events.as_ref().map(events::summary)),
         ]
     });
-    let header = ["NAME", "VENDOR", "IDENTITY", "BASE URL", "CAPS", "STATUS"];
+    let header = ["NAME", "VENDOR", "IDENTITY", "BASE URL", "CAPS", "STATUS", "EVENTS"];
     table(header, rows, "No accounts yet. Add one with `onceward accounts add`.")
 }

@@ -2,11 +2,34 @@
 
 use anyhow::Result;
 use onceward_core::Secret;
-use onceward_server::api::{AccountView, EventSecrets, SyncView};
+use onceward_host::now;
+use onceward_server::api::{AccountView, EventSecrets, EventsView, SyncView};
 use serde_json::json;
 
 use super::accounts::find;
 use crate::{admin_client::AdminClient, output::note, secrets::SecretSource, settings::Settings};
+
+pub(crate) fn summary(events: &EventsView) -> String {
+    match events.read_until {
+        _ if events.problem.is_some() => "not read: see `onceward doctor`".to_owned(),
+        _ if events.is_importing => format!("importing, {} payments so far", events.imported),
+        Some(until) => format!("read {} ago", now().since(until).roughly()),
+        None => "not read yet".to_owned(),
+    }
+}
+
+/// What became of a new account's past.
+pub(super) fn import_note(
+    EventsView { problem, is_importing, imported, .. }: &EventsView,
+) -> String {
+    match problem {
+        Some(problem) => format!("Its past is not imported, since {problem}."),
+        None if *is_importing => format!(
+            "Its last 35 days are being imported: {imported} payments so far. `onceward accounts sync` waits for the rest."
+        ),
+        None => format!("Payments imported from its last 35 days: {imported}."),
+    }
+}
 
 pub(super) async fn sync(
     settings: &Settings,

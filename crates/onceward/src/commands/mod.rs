@@ -7,7 +7,7 @@ mod cap_flags;
 mod demo;
 mod doctor;
 mod drill;
-mod events;
+pub(crate) mod events;
 mod explain;
 mod export;
 mod flows;

@@ -120,6 +120,7 @@ impl Serve {
             LogFormat::Json => tracing::info!(
                 proxy = server.proxy_url,
                 admin = server.admin_url,
+                events = server.events_url,
                 next_step,
                 "ready"
             ),
@@ -205,10 +206,15 @@ fn announce(server: &Server, location: &Location, next_step: Option<&str>) {
         .tls_address
         .map(|address| format!("\n  with TLS        {address}"))
         .unwrap_or_default();
+    let events = server
+        .events_url
+        .as_ref()
+        .map(|url| format!("\n  webhooks        {url}/events/ACCOUNT"))
+        .unwrap_or_default();
     let next_step = next_step.map(|step| format!("\n\n{step}")).unwrap_or_default();
     // A service manager may have closed standard output, which is no reason to stop serving.
     _ = crate::output::line(format_args!(
-        "Onceward {} is ready.\n  vendor traffic  {}{tls}\n  admin API       {}\n  dashboard       `onceward dashboard` prints a link\n  store           {store}{next_step}",
+        "Onceward {} is ready.\n  vendor traffic  {}{tls}{events}\n  admin API       {}\n  dashboard       `onceward dashboard` prints a link\n  store           {store}{next_step}",
         env!("CARGO_PKG_VERSION"),
         server.proxy_url,
         server.admin_url,

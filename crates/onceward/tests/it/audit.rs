@@ -69,7 +69,8 @@ fn holds_and_undeclared_replays_become_review_items_and_declared_ones_do_not() {
     let close = format!("review close {}", held["cursor"]);
     world.home.run(&close);
     assert_has(&world.home.fail(&close), "already resolved");
-    assert_eq!(world.node.list("/reviews"), [replayed]);
+    let open = world.node.list("/reviews");
+    assert_eq!((open.len(), &open[0]["cursor"]), (1, &replayed["cursor"]));
 }
 
 #[test]

@@ -51,8 +51,8 @@ fn a_live_backup_restores_to_a_stopped_store_that_knows_what_came_before_it() {
     pay(0, 500).assert_error(403, "stopped");
     home.run("resume");
     assert_eq!(pay(0, 500).made("replayed"), before);
-    // What a restore forgets.
-    pay(99, 700).made("forwarded");
+    // Stripe's events show the payment, and its answer is gone.
+    pay(99, 700).assert_error(403, "possible_duplicate");
 }
 
 #[test]

@@ -14,7 +14,7 @@ const SCOPED: &str = "rk_test_Onceward";
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Caller {
     /// The secret's own account.
-    owner: Text,
+    pub(super) owner: Text,
     /// The account acted on: the one named by `Stripe-Account` or `Stripe-Context`, or else the owner.
     pub(super) account: Text,
 }

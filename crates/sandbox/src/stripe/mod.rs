@@ -22,6 +22,7 @@ mod row;
 mod spaces;
 mod table;
 mod version;
+pub(crate) mod webhooks;
 
 pub(crate) use self::{
     finish::{finish, open_checkout},

@@ -11,6 +11,7 @@ use super::{
     auth::{Caller, authenticate},
     body::Outcome,
     call::Call,
+    endpoints::events,
     error::Error,
     idempotency::Saved,
     ids::new_id,
@@ -88,6 +89,12 @@ pub(crate) fn handle(
 
     let mut world = world.lock();
     let origin = Origin { time_ms: world.now_ms(), request_id: Some(request_id.clone()), key };
+    let params = params.map(|params| match world.settings().event_delay_seconds {
+        delay @ 1.. if &*path == "/v1/events" => {
+            events::until(params, origin.seconds() - i64::from(delay))
+        }
+        _ => params,
+    });
     let mut served = Served {
         outcome: None,
         handling: Handling::Rejected,

@@ -1,12 +1,15 @@
 //! Every account's objects and idempotency keys.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{auth::Caller, books::Books, idempotency::Keys};
+use crate::fields::Text;
 
 #[derive(Default)]
 pub(crate) struct Stripe {
     pub(super) spaces: HashMap<Caller, Space>,
+    /// The events that a webhook endpoint has taken.
+    pub(super) delivered: HashSet<Text>,
 }
 
 #[derive(Default)]

@@ -7,7 +7,7 @@ use axum::{
     extract::{Path, State},
 };
 use http::StatusCode;
-use onceward_core::{Account, AccountId, Cap, Digest, Holder, Policy, Secret, Tx};
+use onceward_core::{Account, AccountId, Cap, Digest, Holder, Policy, Secret, Tx, TxResult};
 use onceward_host::now;
 use onceward_store::{Lock, NewCaps, Recount, Session};
 use onceward_vendors::{Identification, stripe::organisation::CONTEXT_SETTING};
@@ -40,7 +40,12 @@ fn view(account: &Account) -> AccountView {
         vendor_idempotency: account.vendor_idempotency,
         stopped: account.stopped,
         created_at: account.created_at,
+        events: None,
     }
+}
+
+fn with_events(tx: &mut Session<'_>, account: &Account) -> TxResult<AccountView> {
+    Ok(AccountView { events: events::view(&tx.following(account.id)?), ..view(account) })
 }
 
 fn settings(values: [Option<String>; 3]) -> BTreeMap<String, String> {
@@ -53,7 +58,9 @@ pub(super) async fn list(
     Filter(page): Filter<PageQuery>,
 ) -> ApiResult<Json<List<AccountView>>> {
     let load = move |tx: &mut Session<'_>| {
-        part_of(page, |skip, most| Ok(tx.some_accounts(skip, most)?.iter().map(view).collect()))
+        part_of(page, |skip, most| {
+            tx.some_accounts(skip, most)?.iter().map(|own| with_events(tx, own)).collect()
+        })
     };
     admin.node.look(load).await.map(Json)
 }
@@ -104,11 +111,11 @@ pub(crate) async fn add_account(node: &Node, new: NewAccount) -> ApiResult<Accou
     let add = move |tx: &mut Session<'_>| {
         check_is_new(tx, &account)?;
         tx.put_account(&account)?;
-        Ok(view(&account))
+        Ok(account.id)
     };
-    let added = node.change(Lock::Registry, add).await?;
-    events::begin(node, added.id).await;
-    Ok(added)
+    let id = node.change(Lock::Registry, add).await?;
+    events::begin(node, id).await;
+    node.look(move |tx| Ok(tx.account(id).and_then(|own| with_events(tx, &own))?)).await
 }
 
 pub(super) async fn change(

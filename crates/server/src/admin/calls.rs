@@ -7,7 +7,7 @@ use axum::{
     extract::{Path, State},
 };
 use onceward_core::{
-    AuditRow, CallId, Claim, ClaimId, Standing, State as Progress, Tx, TxResult, redact,
+    AuditRow, CallId, Claim, ClaimId, Origin, Standing, State as Progress, Tx, TxResult, redact,
     rule::flow::{Flows, Sketch},
 };
 use onceward_store::{CallFilter, Paged, Session};
@@ -76,7 +76,7 @@ fn payment_view(tx: &mut Session<'_>, claim: &Claim, flows: &Flows) -> TxResult<
         id: claim.id,
         account: tx.account(claim.account)?.name.clone(),
         key_name: match claim.origin {
-            Some(_) => "outside the proxy".to_owned(),
+            Some(_) => Origin::KEY_NAME.to_owned(),
             None => tx.key(claim.key)?.name.clone(),
         },
         operation: claim.operation.clone(),

@@ -37,7 +37,7 @@ pub(crate) fn view(following: &Following) -> Option<EventsView> {
         Some(Blindness::NoEvents) => return None,
         Some(Blindness::Refused) => Some(
             "its secret may not read events, so payments made outside the proxy are not seen; give it the \
-             permission \"Events: Read\" (rak_event_read)",
+             permission \"Events: Read\" (rak_event_read), and run `onceward accounts sync`",
         ),
         Some(Blindness::Unreachable) => {
             Some("its events could not be read; check that the vendor can be reached")
@@ -46,7 +46,7 @@ pub(crate) fn view(following: &Following) -> Option<EventsView> {
     };
     Some(EventsView {
         read_until: following.read_until,
-        is_importing: following.is_importing(),
+        is_importing: following.is_importing() && following.trouble != Some(Blindness::Refused),
         imported: following.imported,
         reads: following.reads,
         problem: problem.map(str::to_owned),

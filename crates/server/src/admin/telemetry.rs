@@ -3,6 +3,7 @@
 use axum::{extract::State, response::IntoResponse};
 use http::{StatusCode, header::CONTENT_TYPE};
 use onceward_core::{Decimal, ReviewKind, Tx};
+use onceward_host::now;
 use onceward_store::Session;
 
 use super::{Admin, error::ApiResult, spend};
@@ -57,5 +58,10 @@ fn stored_readings(tx: &mut Session<'_>) -> ApiResult<StoredReadings> {
         fullest_cap: shares.fold(0.0, f64::max),
         everything_is_stopped: tx.everything_is_stopped()?,
         alerts_waiting: tx.count_letters()?,
+        event_lags: tx
+            .all_following()?
+            .iter()
+            .filter_map(|(account, own)| Some((*account, own.lag(now())?)))
+            .collect(),
     })
 }

@@ -75,6 +75,9 @@ pub struct AccountView {
     pub vendor_idempotency: bool,
     pub stopped: bool,
     pub created_at: Time,
+    /// In a list and for a new account, if its vendor has events.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub events: Option<EventsView>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

@@ -2,7 +2,7 @@
 
 use crate::{
     AccountId, Cause, ClaimId, Moved, Sighting, Span, Standing, Time,
-    machine::{self, Work},
+    machine::{self, Road, Work},
     testing::{CAPPED, World, Written, check, story},
 };
 
@@ -31,7 +31,8 @@ impl World {
 
     fn take_in(&mut self, sightings: &[Sighting]) {
         let account = self.account().clone();
-        machine::take_in(&mut self.tx, &account, &self.flows, sightings, self.now).unwrap();
+        machine::take_in(&mut self.tx, &account, &self.flows, (sightings, Road::Page), self.now)
+            .unwrap();
     }
 
     fn pay_outside(&mut self, object: &str, request: &str) {
@@ -172,6 +173,16 @@ fn only_new_money_that_leaves_by_a_request_raises_an_alert() {
         world.take_in(&[seen.clone(), seen]);
         world.tx.alerts.values().filter(|own| own.kind() == "outside").count().to_string()
     });
+}
+
+#[test]
+fn the_alert_is_raised_though_a_later_event_came_first() {
+    let mut world = World::new("");
+    let made = world.sighting("direct", "kind=transfer", Span::ZERO, Standing::Done);
+    world.take_in(&[Sighting { cause: Cause::NoRequest, ..made.clone() }]);
+    assert!(world.tx.alerts.is_empty());
+    world.take_in(&[made]);
+    assert_eq!(world.tx.alerts.len(), 1);
 }
 
 #[test]

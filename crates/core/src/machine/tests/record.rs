@@ -18,7 +18,7 @@ fn each_verdict_gives_its_reason() {
         key=2026-10:a   |         | 9d     | key=2026-10:b   | possible duplicate of #1, sent 9.0 days earlier; both name one period; the two Idempotency-Keys disagree
         card=a&[try]=1  | hang up | 30s    | card=b          | possible duplicate of #1, sent 30.0 s earlier; the first one's success never reached the application; card differs
         key=            | hang up |        | key=            | retry of #1 0.0 s later; an attempt had no Idempotency-Key
-        [run]=a         |         |        | [run]=b&as=2    | possible duplicate of #1, sent 0.0 s earlier; the label metadata[run] differs; it came from another scoped key, with other parameters
+        [run]=a         |         |        | [run]=b&as=2    | possible duplicate of #1, sent 0.0 s earlier; the label metadata[run] differs; it came from another scoped key or from outside the proxy, with other parameters
         [order]=1       |         |        | [order]=2       | a new payment
         key=            |         |        | amount=5        | resembles #1, sent 0.0 s earlier; the amount, payer or operation differs
         key=            |         |        | customer=b      | a new payment

@@ -1,6 +1,6 @@
 //! Events: how a caller finds out what a request with a lost answer did.
 
-use crate::stripe::{body::Outcome, call::Call, error::Error};
+use crate::stripe::{body::Outcome, call::Call, error::Error, params::Params};
 
 const MAX_TYPES: usize = 20;
 
@@ -19,6 +19,14 @@ pub(crate) fn list(call: &mut Call) -> Outcome {
     let events = &call.books.events;
     let types = events.tags().filter(|(name, kind)| *name == "type" && wanted(kind));
     events.list(call.path, call.params, &[types.cloned().collect()])
+}
+
+/// The same list, without the events after this time.
+pub(crate) fn until(params: Params, latest: i64) -> Params {
+    match params.integer("created[lte]") {
+        Ok(asked) => params.with("created[lte]", asked.unwrap_or(latest).min(latest)),
+        Err(_) => params,
+    }
 }
 
 /// `*` stands for any run of characters.

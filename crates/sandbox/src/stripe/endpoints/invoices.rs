@@ -15,6 +15,7 @@ use crate::{
         },
         error::{Error, Failure},
         objects::{charge::Terms, record::Record},
+        params::Params,
         row::Row,
     },
 };
@@ -135,7 +136,12 @@ pub(crate) fn collect(call: &mut Call, mut invoice: Record, card: Option<Card>) 
         let decline = card.decline(call.fault);
         let attempts = invoice.number("attempt_count") + 1;
         invoice = invoice.with(json!({"attempted": true, "attempt_count": attempts}));
-        let labels = invoice.labels.clone();
+        let description = match invoice.subscription() {
+            Some(_) => "Subscription creation",
+            None => "Payment for Invoice",
+        };
+        let labels =
+            invoice.labels.clone().updated(&Params::default().with("description", description))?;
         let terms = Terms { amount, currency: invoice.currency(), customer, labels };
         let attempt =
             Attempt { terms, card: card.id, intent: None, decline, capture: true, is_debit: false };

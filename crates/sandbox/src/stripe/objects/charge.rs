@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::{
     fields::Text,
     stripe::{
+        cards::{Behaviour, Card},
         declines::Decline,
         error::Error,
         ids::derived_id,
@@ -114,6 +115,12 @@ impl Row for Charge {
             "transfer_data": self.terms.labels.transfer_data(),
             "status": if self.is_pending { "pending" } else if paid { "succeeded" } else { "failed" },
         });
-        self.terms.labels.render(shape!("charge"), fields)
+        let mut charge = self.terms.labels.render(shape!("charge"), fields);
+        if let (Behaviour::Debits, Some(details)) =
+            (Card::named(&self.card).behaviour, charge.get_mut("payment_method_details"))
+        {
+            *details = json!({"type": "us_bank_account"});
+        }
+        charge
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, btree_map::Entry};
 
 use onceward_core::{
-    Account, Claim, Guidance, Key, KeyId, Lineage, Tx, TxResult, WrittenGuidance, redact,
+    Account, Claim, Guidance, Key, KeyId, Lineage, Origin, Tx, TxResult, WrittenGuidance, redact,
     rule::flow::{Flow, PlaceLore, Sketch},
 };
 use onceward_store::Session;
@@ -20,10 +20,11 @@ use crate::{
 pub(in crate::admin) struct Policies(BTreeMap<KeyId, Lineage>);
 
 impl Policies {
-    fn lineage(&mut self, tx: &mut dyn Tx, key: KeyId) -> TxResult<&Lineage> {
+    fn lineage(&mut self, tx: &mut dyn Tx, key: KeyId) -> TxResult<Option<&Lineage>> {
         Ok(match self.0.entry(key) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(Lineage::of(tx, key)?),
+            _ if key == Origin::KEY => None,
+            Entry::Occupied(known) => Some(known.into_mut()),
+            Entry::Vacant(new) => Some(new.insert(Lineage::of(tx, key)?)),
         })
     }
 
@@ -34,7 +35,7 @@ impl Policies {
         key: KeyId,
         request: &Sketch<'_>,
     ) -> TxResult<Option<(String, Guidance)>> {
-        let lineage = self.lineage(tx, key)?;
+        let Some(lineage) = self.lineage(tx, key)? else { return Ok(None) };
         let written = request.guidance_in(&lineage.duplicates().flows);
         Ok(written.map(|answer| (root(lineage).name.clone(), answer)))
     }
@@ -68,7 +69,7 @@ pub(super) fn all(
 fn one(
     account: &Account,
     flow: &Flow,
-    example: Option<(&Claim, &Lineage)>,
+    example: Option<(&Claim, Option<&Lineage>)>,
     written: Option<(String, Guidance)>,
 ) -> FlowView {
     let lore = flow.lore();
@@ -90,14 +91,14 @@ fn one(
         Certainty::Learning
     };
     let policy_entry = entry(flow);
-    let key_name = example.map_or("NAME", |(_, lineage)| &root(lineage).name);
+    let key_name = example.and_then(|(_, lineage)| lineage).map_or("NAME", |own| &root(own).name);
     FlowView {
         id: flow.id,
         account: account.name.clone(),
         name: wording::name(flow, example.map(|(claim, _)| claim)),
         example: example.map(|(claim, lineage)| Example {
             payment: claim.id,
-            key_name: lineage.key.name.clone(),
+            key_name: lineage.map_or(Origin::KEY_NAME, |own| &own.key.name).to_owned(),
             operation: claim.operation.clone(),
             amount: claim.movement.money().cloned(),
             idempotency_key: claim.client_key.as_ref().map(|key| redact(&key.text)),

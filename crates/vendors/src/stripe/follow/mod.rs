@@ -2,6 +2,8 @@
 
 mod sighting;
 mod signature;
+#[cfg(test)]
+mod tests;
 
 use onceward_core::{Account, Blindness, Headers, Invalid, Look, Sighting, Source, Time};
 use serde_json::Value;
@@ -27,19 +29,20 @@ pub(super) async fn look(look: &Look, from: &dyn Reader) -> Result<Page, Blindne
     let page = objects::json(&answer);
     let entries = match (page.get("data").and_then(Value::as_array), look.source) {
         (Some(entries), _) => entries.as_slice(),
-        (None, Source::Events) => return Err(Blindness::Refused),
+        (None, Source::Events) if answer.status == 403 => return Err(Blindness::Refused),
         // A secret that may not read payouts can still import its charges.
-        (None, Source::Lists) => &[],
+        (None, Source::Lists) if !answer.is_success() => &[],
+        (None, _) => return Err(Blindness::Unreachable),
     };
     let last =
         entries.last().and_then(id_of).filter(|_| page.get("has_more") == Some(&Value::Bool(true)));
     let next_list = LISTS.iter().skip_while(|own| **own != list).nth(1);
     let next = last.map(|id| format!("{list} {id}")).or(next_list.map(|own| format!("{own} ")));
-    let sightings = entries.iter().flat_map(|entry| match look.source {
-        Source::Events => sighting::in_event(entry),
-        Source::Lists => sighting::in_list(entry),
-    });
-    Ok(Page { sightings: sightings.collect(), next })
+    let sightings = match look.source {
+        Source::Events => sighting::in_events(entries),
+        Source::Lists => entries.iter().flat_map(sighting::in_list).collect(),
+    };
+    Ok(Page { sightings, next })
 }
 
 pub(super) fn hear(

@@ -18,6 +18,21 @@ use crate::stripe::{
 const FOR_AN_INVOICE: &[&str] =
     &["Subscription creation", "Subscription update", "Payment for Invoice"];
 
+/// A charge that an invoice names is the invoice's, whatever its description.
+pub(super) fn in_events(events: &[Value]) -> Vec<Sighting> {
+    let is_an_invoices = |event: &&Value| {
+        let kind = event.pointer("/data/object/object").and_then(Value::as_str);
+        matches!(kind, Some("invoice" | "invoice_payment"))
+    };
+    let invoices = events.iter().filter(is_an_invoices).flat_map(in_event);
+    let billed = Vec::from_iter(invoices.flat_map(|own| own.ties));
+    let mut all = Vec::from_iter(events.iter().flat_map(in_event));
+    for seen in all.iter_mut().filter(|own| billed.contains(&own.object)) {
+        seen.money.iter_mut().for_each(|own| own.movement.content = None);
+    }
+    all
+}
+
 pub(super) fn in_event(event: &Value) -> Vec<Sighting> {
     let key = event.pointer("/request/idempotency_key").and_then(Value::as_str);
     // Before 2017-05-25, `request` was the id alone.
@@ -102,9 +117,10 @@ fn sighting(object: &Value) -> Option<Sighting> {
 
 fn of_charge(charge: &Value) -> Standing {
     let is_uncaptured = charge.get("captured") == Some(&Value::Bool(false));
+    let method = charge.pointer("/payment_method_details/type").and_then(Value::as_str);
     match standing(charge) {
-        // Its intent can still be paid.
-        Standing::Cancelled => Standing::Declined,
+        // No earlier event can have shown a declined card as paid, as one can a bank debit.
+        Standing::Cancelled if matches!(method, None | Some("card")) => Standing::Declined,
         Standing::Undone if is_uncaptured => Standing::Cancelled,
         Standing::Done if is_uncaptured => Standing::Authorised,
         other => other,
@@ -118,7 +134,8 @@ fn is_automatic(object: &Value) -> bool {
     is_a_destination_charges
         || object.get("automatic") == Some(&Value::Bool(true))
         || named(object, "/invoice").is_some()
-        || text(object, "description").is_some_and(|own| FOR_AN_INVOICE.contains(&own))
+        || (text(object, "object") == Some("charge")
+            && text(object, "description").is_some_and(|own| FOR_AN_INVOICE.contains(&own)))
 }
 
 fn moved(
