@@ -239,6 +239,8 @@ def test_the_demo_opens_onto_a_filled_dashboard(page):
                 go_to(page, name)
                 expect(page.locator(".empty, [role=alert]")).to_have_count(0)
             expect(page.get_by_text("Are these separate payments?")).to_be_visible()
+            go_to(page, "Review")
+            expect(page.get_by_text("None: made outside Onceward")).to_be_visible()
         finally:
             page.close()
             demo.terminate()

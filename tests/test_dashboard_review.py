@@ -3,6 +3,8 @@
 from playwright.sync_api import expect
 
 from harness.dashboard import agree, charge, charges, go_to, press, sign_in
+from harness.processes import PATIENCE_SECONDS, http
+from harness.sandbox import SECRET
 
 
 def item(page, number):
@@ -69,6 +71,8 @@ def test_a_batch_is_one_row_and_acting_on_it_leaves_a_real_payment(page, proxy):
     for payer, run in enumerate(["nightly", "nightly", "nightly", None]):
         hold(proxy, key, payer, run)
     sign_in(page, proxy)
+    go_to(page, "Flows")
+    expect(page.get_by_text("4 payments")).to_be_visible()
     go_to(page, "Review")
     expect(page.get_by_text("3 items · $147.00")).to_be_visible()
     expect(page.locator(".item")).to_contain_text(["Flow Charges"])
@@ -147,3 +151,24 @@ def test_a_bulk_action_that_is_cut_short_says_how_many_succeeded(page, proxy):
     agree(page, "Deny")
     expect(page.get_by_text("5 of 5 items denied.")).to_be_visible()
     assert open_items(proxy) == []
+
+
+def test_a_duplicate_from_outside_is_refunded_once_after_a_confirmation(page, proxy, sandbox):
+    charge(proxy, proxy.create_key().secret)
+    form = {"amount": 4900, "currency": "usd", "customer": "cus_ada", "metadata[order_id]": "1001"}
+    with http() as session:
+        url = f"{sandbox.url}/v1/charges"
+        session.post(url, data=form, auth=(SECRET, ""), timeout=PATIENCE_SECONDS)
+    proxy.admin("POST", "/accounts/shop/sync")
+    sign_in(page, proxy)
+    go_to(page, "Review")
+    for text in ["Whocus_adacus_ada", "None: made outside Onceward"]:
+        expect(item(page, 1)).to_contain_text(text)
+    press(page, "Refund for item 1")
+    expect(page.get_by_role("dialog")).to_contain_text("Gives $49.00 back to the payer")
+    assert charges(sandbox) == 2
+    page.get_by_role("dialog").get_by_role("button", name="Refund").dblclick()
+    expect(item(page, 1)).to_contain_text("Refunded as a duplicate")
+    expect(item(page, 1).get_by_role("button")).to_have_count(0)
+    kinds = [movement["kind"] for movement in sandbox.journal()["movements"]]
+    assert kinds == ["charge", "charge", "refund"]

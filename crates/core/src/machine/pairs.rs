@@ -88,7 +88,8 @@ fn list_if_repeat(
         let reason =
             format!("{} was paid too: {}", claim.name(), first.reason(Ruling::Hold, claim.sent_at));
         let concern = Concern::about(claim, ReviewKind::Suspected, &reason, now);
-        Concern { pairing: first.pairing.clone(), ..concern }.raise(tx)?;
+        Concern { pairing: first.pairing.clone(), resembles: Some(first.claim.id), ..concern }
+            .raise(tx)?;
     }
     Ok(later.into_iter().map(|own| own.claim).collect())
 }

@@ -54,6 +54,9 @@ pub struct Concern {
     /// The call that was held, replayed or kept waiting for approval.
     #[serde(default)]
     pub call: Option<CallId>,
+    /// For a suspected payment that no call judged, the earlier one.
+    #[serde(default)]
+    pub resembles: Option<ClaimId>,
 }
 
 /// An item: all concerns of one kind about one thing, shown by the latest.
@@ -94,6 +97,7 @@ impl Concern {
             can_be_released: false,
             pairing: None,
             call: None,
+            resembles: None,
         }
     }
 
@@ -111,6 +115,7 @@ impl Concern {
             can_be_released: false,
             pairing: None,
             call: None,
+            resembles: None,
         }
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use onceward_core::{Guidance, Invalid, Span};
-use onceward_server::api::{Example, Fact, FlowQuery, FlowView, List, OpenQuestion};
+use onceward_server::api::{AnswerQuery, Example, Fact, FlowQuery, FlowView, List, OpenQuestion};
 
 use crate::{
     admin_client::{AdminClient, segment},
@@ -106,6 +106,11 @@ impl Flows {
     pub(crate) async fn run(self, settings: &Settings, admin: &AdminClient) -> Result<()> {
         let path = |flow: &str, rest: &str| format!("/flows/{}{rest}", segment(flow));
         let get = async |flow: &str| admin.get::<FlowView>(&path(flow, ""), &()).await;
+        let put = async |old: &FlowView, answer: Guidance| {
+            let seen = Some(serde_json::json!({"answer": old.answer}).to_string());
+            let query = serde_urlencoded::to_string(AnswerQuery { seen })?;
+            admin.put(&format!("/flows/{}/answer?{query}", old.id), &answer).await
+        };
         let flow: FlowView = match self.action.unwrap_or(Action::List(self.filter)) {
             Action::List(Filter { account, asking }) => {
                 let query =
@@ -115,11 +120,12 @@ impl Flows {
             }
             Action::Show { flow } => return settings.show(&get(&flow).await?, described),
             Action::Answer { flow, choice } => {
-                admin.put(&path(&flow, "/answer"), &chosen(&get(&flow).await?, &choice)?).await?
+                let old = get(&flow).await?;
+                put(&old, chosen(&old, &choice)?).await?
             }
             Action::Set { flow, answer } => {
-                let answer = answer.onto(get(&flow).await?.policy_entry.guidance);
-                admin.put(&path(&flow, "/answer"), &answer).await?
+                let old = get(&flow).await?;
+                put(&old, answer.onto(old.policy_entry.guidance)).await?
             }
             Action::Undo { flow } => admin.delete(&path(&flow, "/answer")).await?,
         };

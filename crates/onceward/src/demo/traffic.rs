@@ -1,8 +1,9 @@
-//! A made-up business that fills the dashboard. All of it is real calls through the proxy.
+//! A made-up business that fills the dashboard. All of it is real calls to the sandbox.
 
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use onceward_core::Secret;
 use onceward_sandbox::{Fault, FaultKind, Sandbox};
 use onceward_server::{
     api::{AccountView, KeyView},
@@ -18,6 +19,7 @@ use super::{Shop, fresh_key, order_form};
 use crate::admin_client::AdminClient;
 
 const ACCOUNT: &str = "storefront";
+const STRIPE_SECRET: &str = "sk_test_demo_storefront";
 const SUBSCRIBERS: [&str; 8] = [
     "cus_Q7mWx2",
     "cus_R3kd9A",
@@ -53,7 +55,7 @@ impl Business {
         proxy_url: &str,
         admin: &AdminClient,
     ) -> Result<Self> {
-        let account = json!({"name": ACCOUNT, "vendor": "stripe", "secret": "sk_test_demo_storefront", "base_url": sandbox.url()});
+        let account = json!({"name": ACCOUNT, "vendor": "stripe", "secret": STRIPE_SECRET, "base_url": sandbox.url()});
         admin.post::<AccountView>("/accounts", &account).await?;
         let shop =
             async |name: &str, (amount, per): (&str, &str), (part, policy): (&str, Value)| {
@@ -95,6 +97,7 @@ impl Business {
             business.take_an_order().await?;
         }
         business.sell_seats().await?;
+        business.charge_by_hand(admin).await?;
         business.have_a_bad_day().await.map(|()| business)
     }
 
@@ -141,6 +144,18 @@ impl Business {
             self.seats.post("/v1/charges", &form, &fresh_key("seat"), None).await?;
         }
         Ok(())
+    }
+
+    /// Someone in support charges a paid order again, with the account's own secret.
+    async fn charge_by_hand(&self, admin: &AdminClient) -> Result<()> {
+        let (base_url, secret) = (self.sandbox.url(), Secret::new(STRIPE_SECRET));
+        let support = Shop { client: http_client()?, base_url, secret };
+        let form = order_form("cus_D4nYb6", 29_001, 12_900) + "&description=Online+order";
+        self.checkout.post(INTENTS, &form, &fresh_key("order"), None).await?;
+        // The vendor's times are whole seconds, and this one has to be the later.
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        support.post(INTENTS, &form, &fresh_key("support"), None).await?;
+        admin.post::<Value>(&format!("/accounts/{ACCOUNT}/sync"), &json!({})).await.map(drop)
     }
 
     /// A renewal batch that runs twice, a large order, and two answers that never arrive.

@@ -188,6 +188,8 @@ fn a_run_is_one_batch_and_acting_on_it_leaves_the_rest() {
         let run = if number < 3 { "nightly" } else { "by-hand" };
         changed(&world, number).header("x-agent-run-id", run).send();
     }
+    // A batch goes by its flow.
+    crate::flows::flows_after(&world.node, 3, 0);
     let batches = world.node.list("/reviews/batches");
     assert_eq!(
         json!([batches.len(), batches[0]["count"], batches[0]["totals"][0]["minor"]]),

@@ -124,6 +124,9 @@ fn an_answer_moves_to_a_policy_file_and_outlasts_other_changes_to_its_key() {
         fs::write(world.home.scratch().join("policy.toml"), format!("{head}{entries}")).unwrap();
         "apply policy.toml --yes"
     };
+    let path = format!("/flows/{id}/answer?seen=%7B%22answer%22:null%7D");
+    let stale = world.node.admin(http::Method::PUT, &path, &json!({"same_within": "1h"}));
+    assert_eq!(stale.json["error"]["code"], "stale");
     let entry = flow["policy_toml"].as_str().unwrap();
     world.home.run(apply(entry));
     assert_has(&world.home.run(apply(entry)), "already matches");

@@ -57,14 +57,19 @@ impl Known {
     }
 }
 
+fn is_over(key: &Key) -> bool {
+    key.revoked_at.is_some() || key.expires_at.is_some_and(|at| at <= now())
+}
+
 /// The key itself or the nearest ancestor that is revoked or has expired. Either ends the key.
 fn ended(lineage: &Lineage) -> Option<&Arc<Key>> {
-    lineage
-        .keys()
-        .find(|key| key.revoked_at.is_some() || key.expires_at.is_some_and(|at| at <= now()))
+    lineage.keys().find(|key| is_over(key))
 }
 
 pub(super) fn has_ended(tx: &mut Session<'_>, key: &Key) -> TxResult<bool> {
+    if key.parent.is_none() {
+        return Ok(is_over(key));
+    }
     Ok(ended(&Known::default().lineage(tx, Arc::new(key.clone()))?).is_some())
 }
 
@@ -305,7 +310,7 @@ pub(super) async fn rotate(
         Ok(tx.add_credential(key.id, hash, until)?)
     };
     let view = update(&admin.node, name, add_secret).await?;
-    actions::note_change(&json!({}), &json!({"old_secret_until": until}));
+    actions::note_change(&json!({}), &json!({"grace_ends_at": until}));
     Ok(Json(KeyView { secret: Some(secret), ..view }))
 }
 

@@ -54,6 +54,8 @@ pub struct ItemView {
     pub evidence: Option<String>,
     /// An operator's word closed it, and moved no money.
     pub can_be_undone: bool,
+    /// It is a suspected payment of a kind that `refund` takes.
+    pub can_be_refunded: bool,
 }
 
 /// One request of an item. What is past the retention period is null.

@@ -206,6 +206,7 @@ interface Review {
   pairing: object | null;
   resolution: string | null;
   can_be_undone: boolean;
+  can_be_refunded: boolean;
   key_name: string | null;
   flow: string | null;
   flow_name: string | null;

@@ -46,6 +46,11 @@ function what(call) {
   ];
 }
 
+/** @param {string | null} text */
+function clamped(text) {
+  return text && h("span", { class: "clamp", title: text }, text);
+}
+
 /** @param {Call[]} calls */
 export function callsTable(calls) {
   return table(calls, [
@@ -53,8 +58,8 @@ export function callsTable(calls) {
     ["Verdict", "lead", verdictOf],
     ["Amount", "lead number", (call) => call.amount && money(call.amount)],
     ["Call", "main", what],
-    ["Counterparty", "party", (call) => call.counterparty],
-    ["Key", "name", (call) => call.key_name],
+    ["Counterparty", "party", (call) => clamped(call.counterparty)],
+    ["Key", "name", (call) => clamped(call.key_name)],
   ]);
 }
 

@@ -10,6 +10,7 @@ import { daysOf } from "./reports.js";
 import { suggestionsCard } from "./suggestion.js";
 
 const LATEST = 10;
+const MOST_KEYS = 100;
 
 /**
  * @param {string} title
@@ -41,12 +42,19 @@ function enforce(key) {
  * @returns {Promise<Key[]>}
  */
 async function keysOf(rows) {
-  const keys = await getAll("/keys", { observing: true, newest_first: true });
+  /** @type {List<Key>} */
+  const { data: keys } = await get("/keys", {
+    observing: true,
+    newest_first: true,
+    limit: MOST_KEYS,
+  });
   const observed = rows.filter((row) => row.measure.startsWith("would_be_"));
   const others = new Set(observed.map((row) => row.group));
   keys.forEach((key) => others.delete(key.id));
   // A key that ended long ago is no longer stored.
-  const found = [...others].map((id) => get("/keys", { search: id }).then((list) => list.data));
+  const found = [...others]
+    .slice(0, MOST_KEYS)
+    .map((id) => get("/keys", { search: id }).then((list) => list.data));
   return [...keys, ...(await Promise.all(found)).flat()];
 }
 
@@ -124,7 +132,8 @@ export async function observePage(visit) {
         ),
         card(
           "By key",
-          null,
+          shown.length >= MOST_KEYS &&
+            h("a", { href: "#/keys?show=observing" }, "There may be more"),
           table(shown, [
             ["Key", "lead name", (key) => h("a", { href: `#/keys/${key.id}` }, key.name)],
             [

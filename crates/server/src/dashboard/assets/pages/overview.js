@@ -1,6 +1,6 @@
 import { get, getAll } from "../api.js";
 import { chart } from "../chart.js";
-import { h, sized } from "../dom.js";
+import { fill, h, sized } from "../dom.js";
 import {
   DAY,
   MINUTE,
@@ -22,6 +22,7 @@ import { KINDS } from "./review-actions.js";
 import { resume, stop, stopsIn } from "./stops.js";
 
 const MOST_CAPS = 8;
+const WAIT_FOR_CAPS = 400;
 
 /** @param {string} range A number of days, or `hour`. */
 function periodOf(range) {
@@ -91,7 +92,7 @@ function caps(spend) {
     .slice(0, MOST_CAPS);
   const note =
     spend.length > MOST_CAPS
-      ? `The fullest ${MOST_CAPS} of ${spend.length}`
+      ? `The fullest ${MOST_CAPS} of ${spend.length.toLocaleString()}`
       : "With what is reserved";
   const create = h("a", { class: "button", href: "#/keys" }, "Go to keys");
   return card(
@@ -109,9 +110,9 @@ function caps(spend) {
 
 /**
  * @param {Overview} overview
- * @param {Spend[]} spend
+ * @param {number | null} full How many caps are nearly used, once that is known.
  */
-function attention(overview, spend) {
+function attention(overview, full) {
   const item = (
     /** @type {string} */ href,
     /** @type {Child} */ mark,
@@ -121,11 +122,11 @@ function attention(overview, spend) {
     const count = overview.open_reviews[/** @type {ReviewKind} */ (kind)];
     return !!count && item(`#/review?kind=${kind}`, badge(kind, count.toLocaleString()), about);
   });
-  const full = spend.filter((row) => usedShare(row) >= 0.8).length;
   const items = [
     ...stopsIn(overview).map(({ name, href }) => item(href, badge("stopped"), capital(name))),
     ...reviews,
-    full > 0 && item("#/keys", badge("held", String(full)), "Caps that are 80% used or more"),
+    full === null && item("#/keys", null, "The caps are still being counted"),
+    !!full && item("#/keys", badge("held", String(full)), "Caps that are 80% used or more"),
   ];
   return card(
     "Needs attention",
@@ -204,25 +205,35 @@ async function rangeOf({ params }) {
 /** @param {Visit} visit */
 export async function overviewPage(visit) {
   const range = await rangeOf(visit);
+  /** @type {Spend[] | null} */
+  let latestSpend = null;
+  const keep = (/** @type {Spend[]} */ rows) => (latestSpend = rows);
+  const capsCard = h("div", "stack");
+  const counting = live(visit.signal, () => getAll("/spend").then(keep), caps, 5);
+  // With thousands of keys this takes seconds, and the stop switch must not wait for it.
+  await Promise.race([
+    counting.then((drawn) => fill(capsCard, drawn)),
+    new Promise((resolve) => setTimeout(resolve, WAIT_FOR_CAPS)),
+  ]);
   const load = async () => {
     const period = periodOf(range);
     const query = { by: period.by, since: period.since };
     /** @type {Tallies} */
     const { is_current } = await get("/reports/spend", { ...query, limit: 1 });
-    /** @type {[Overview, Spend[], ReportRow[], ReportRow[], Account[]]} */
+    /** @type {[Overview, number | null, ReportRow[], ReportRow[], Account[]]} */
     const all = await Promise.all([
       get("/overview"),
-      getAll("/spend"),
+      latestSpend?.filter((row) => usedShare(row) >= 0.8).length ?? null,
       getAll("/reports/spend", query),
       getAll("/reports/duplicates", query),
       getAll("/accounts"),
     ]);
     return { period, all, is_current };
   };
-  return live(
+  const top = await live(
     visit.signal,
     load,
-    ({ period, is_current, all: [overview, spend, moved, duplicates, accounts] }) => {
+    ({ period, is_current, all: [overview, full, moved, duplicates, accounts] }) => {
       const currencies = sums(moved).map((sum) => sum.currency);
       const currency =
         currencies.find((code) => code === visit.params.get("currency")) ?? currencies[0] ?? "usd";
@@ -255,11 +266,11 @@ export async function overviewPage(visit) {
               ? chart(moved, currency, period)
               : empty("No money has moved in this period", advice),
           ),
-          attention(overview, spend),
+          attention(overview, full),
         ),
-        caps(spend),
       ];
     },
     5,
   );
+  return [top, capsCard];
 }

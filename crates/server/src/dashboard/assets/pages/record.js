@@ -19,11 +19,13 @@ function what({ method, path, subject, changes, details, refusal, status }, rout
   // An action that an earlier release recorded has only its path to name its subject.
   const name = subject ?? (part !== "-" && new URLSearchParams(`name=${part ?? ""}`).get("name"));
   const asked = !changes.length && details && inWords(details);
-  const all = changesList(changes, path === "/keys");
-  const folded = () => h("details", {}, h("summary", {}, counted(changes.length, "change")), all);
+  const all = () => changesList(changes, path === "/keys");
+  // A plan can have thousands, so they are drawn only when they are asked for.
+  const fold = h("details", {}, h("summary", {}, counted(changes.length, "change")));
+  fold.addEventListener("toggle", () => fold.append(all()), { once: true });
   return [
     h("div", {}, summary, name && [": ", h("strong", {}, name)]),
-    changes.length > MOST_UNFOLDED ? folded() : changes.length > 0 && all,
+    changes.length > MOST_UNFOLDED ? fold : changes.length > 0 && all(),
     asked && h("small", { class: "quiet clamp", title: asked }, `Asked for ${asked}`),
     refusal && h("small", "quiet", (status ?? 0) < 400 && "The first failure: ", sentence(refusal)),
   ];

@@ -25,7 +25,7 @@ const ACTIONS = {
         ? `${stays} The next attempt, within 26 hours, gets the earlier answer, unless this payer pays that amount daily.`
         : kind === "replayed"
           ? `${stays} The application keeps the earlier answer.`
-          : `${stays} This only notes that ${it} went through twice.`,
+          : `${stays} This only notes that ${it} went through twice, and takes nothing back.`,
   },
   release: {
     text: "Let next attempt through",
@@ -40,6 +40,14 @@ const ACTIONS = {
     effect: ({ moves }) => `${moves} as well, at once. The application is not told.`,
     warning:
       "It cannot be undone. An item's oldest request is sent, once, under its key's caps. The item stays open if it has more, or if nothing moves.",
+  },
+  refund: {
+    text: "Refund",
+    done: "refunded",
+    movesMoney: true,
+    effect: ({ it }) => `Gives ${it} back to the payer, at once. The earlier payment stands.`,
+    warning:
+      "It cannot be undone, and no key's cap applies. Onceward reads both payments from the vendor first, and refuses if the payer would be left having paid nothing.",
   },
   approve: {
     text: "Approve",
@@ -84,7 +92,7 @@ export const KINDS = {
   held: { about: "Held as a possible duplicate", actions: ["confirm", "release"] },
   unseen: { about: "Paid without the application knowing", actions: ["mark_seen"] },
   replayed: { about: "Answered as a retry", actions: ["confirm", "send"] },
-  suspected: { about: "Paid, and may be a duplicate", actions: ["confirm", "close"] },
+  suspected: { about: "Paid, and may be a duplicate", actions: ["refund", "confirm", "close"] },
 };
 
 /** @param {{kind: ReviewKind, is_message: boolean}} item */
@@ -259,9 +267,10 @@ export function start(items, action, report) {
  * @param {Review} item
  * @param {string} action
  */
-export function takes({ kind, resolution, can_be_undone, can_be_released }, action) {
-  if (resolution) return action === "undo" && can_be_undone;
-  return KINDS[kind].actions.includes(action) && (action !== "release" || can_be_released);
+export function takes(item, action) {
+  if (item.resolution) return action === "undo" && item.can_be_undone;
+  const isPossible = { release: item.can_be_released, refund: item.can_be_refunded }[action];
+  return KINDS[item.kind].actions.includes(action) && isPossible !== false;
 }
 
 /**

@@ -19,12 +19,14 @@ function comparison({ request, earlier, is_message }) {
   if (!request) return null;
   const sides = earlier ? [request, earlier] : [request];
   const gap = earlier && Date.parse(request.at) - Date.parse(earlier.at);
+  // The item's heading names its key.
+  const hasOneKey = sides.every((side) => side.key_name && side.key_name === request.key_name);
   const names = new Set(sides.flatMap((side) => Object.keys(side.fields)));
   /** @type {[label: string, text: (side: Side) => string | null | undefined][]} */
   const parts = [
     [is_message ? "To" : "Who", (side) => side.counterparty],
     ["Amount", (side) => side.amount && money(side.amount)],
-    ["Key", (side) => side.key_name ?? "None: made outside Onceward"],
+    ["Key", (side) => (hasOneKey ? null : (side.key_name ?? "None: made outside Onceward"))],
     ["Run", (side) => side.run_id],
     ["Operation", (side) => side.operation],
   ];

@@ -139,7 +139,8 @@ export class BatchRow {
     const { id, kind, count, totals, run_id, first_at, last_at } = this.batch;
     const sum = [counted(count, "item"), totals.map(money).join(" + ")].filter(Boolean).join(" · ");
     const about = `for batch ${id}`;
-    const buttons = KINDS[kind].actions.map((action) =>
+    const offered = KINDS[kind].actions.filter((own) => own !== "refund" || !this.batch.is_message);
+    const buttons = offered.map((action) =>
       actionButton(action, () => attempt(() => this.act(action)), about),
     );
     const href = `#/review?batch=${id}${open ? "" : "&show=all"}`;
