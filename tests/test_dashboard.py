@@ -59,7 +59,7 @@ def test_from_signing_in_to_stopping_a_key(page, proxy, sandbox):
     )
     expect(page.get_by_text("The fix for the application")).to_be_visible()
     go_to(page, "Overview")
-    expect(page.locator(".figure strong")).to_have_text(["$98.00", "$0.00", "2", "$98.00"])
+    expect(page.locator(".figure strong")).to_have_text(["$98.00", "$0.00", "1", "$49.00"])
 
     go_to(page, "Keys")
     press(page, "Stop billing")
@@ -214,6 +214,29 @@ def test_editing_a_key_keeps_what_was_not_touched(page, proxy):
         "scope": {"destinations": [], "customers": ["cus_ada", "cus_bo"]},
         "duplicates": before["duplicates"] | {"trust_client_keys": True},
     }
+
+
+def test_the_overview_the_list_and_the_reconciliation_agree(page, proxy):
+    secret = proxy.create_key(name="billing").secret
+    assert charge(proxy, secret, description=MARKUP) == "forwarded"
+    assert charge(proxy, secret, order="1002", capture="false") == "forwarded"
+    sign_in(page, proxy)
+    expect(page.locator(".figure strong").first).to_have_text("$49.00")
+    go_to(page, "Payments")
+    expect(page.locator(".figure strong")).to_have_text(["$49.00", "None"])
+    expect(page.locator("tbody .badge")).to_have_text(["Authorised", "Paid"])
+    page.get_by_label("State").select_option("paid")
+    expect(page.locator("tbody .badge")).to_have_text(["Paid"])
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export CSV").click()
+    assert '"paid","in","usd","49.00","49.00"' in download.value.path().read_text()
+    page.get_by_label("Month").select_option(index=2)
+    expect(page.get_by_text("No payments match")).to_be_visible()
+
+    go_to(page, "Reconcile")
+    press(page, "Compare with Stripe")
+    expect(page.get_by_text("The books agree.")).to_be_visible()
+    expect(page.get_by_role("row").filter(has_text="USD in")).to_contain_text("$49.00 (1)")
 
 
 def test_a_reader_has_no_controls_and_leaves_with_the_token(page, proxy):

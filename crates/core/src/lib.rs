@@ -1,13 +1,15 @@
 //! Onceward's decisions: money, policy, the duplicate rule and the ledger.
 //!
 //! Nothing here does I/O, reads a clock or knows a vendor. Each module uses only those before it:
-//! `values`, `access`, `calls`, `records`, `storage`, [`ledger`], [`rule`], [`machine`]. [`spend`] and
-//! [`suggestion`] are for reports, and nothing else here uses them.
+//! `values`, `access`, `calls`, `records`, `storage`, [`ledger`], [`rule`], [`machine`]. [`books`],
+//! [`reconcile`], [`spend`] and [`suggestion`] are for reports, and nothing else here uses them.
 
 mod access;
+pub mod books;
 mod calls;
 pub mod ledger;
 pub mod machine;
+pub mod reconcile;
 mod records;
 pub mod rule;
 pub mod spend;

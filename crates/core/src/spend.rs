@@ -1,18 +1,17 @@
-//! What reports count as spend, and as a duplicate. A cap counts more: all that may yet be paid.
+//! What one payment, or one duplicate, adds to the sums that reports read.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     access::Direction,
-    calls::{Kind, Price, Verdict},
-    ledger,
-    records::{AuditRow, Claim, Reservation, Standing, State},
+    books::{Payment, Subject},
+    calls::Verdict,
+    machine::SENT_ON_ITS_OWN,
+    records::{AuditRow, ReviewKind, Word},
     storage::{Tx, TxResult},
-    values::{AccountId, KeyId, Money, Span, Time},
+    values::{AccountId, KeyId, Money, Time},
 };
-
-const SOONEST_LOOK: Span = Span::seconds(2);
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -35,19 +34,12 @@ pub enum Measure {
 pub struct Share {
     pub at: Time,
     pub account: AccountId,
+    /// Zero if no key asked for it.
     pub key: KeyId,
     pub run: Option<String>,
     pub counterparty: Option<String>,
     pub measure: Measure,
     pub money: Option<Money>,
-}
-
-/// Where a subject stands.
-pub struct Spent {
-    /// That of the latest call that moved its money, which states its amount, as a partial capture does.
-    pub moved: Option<Reservation>,
-    /// When that could next have changed with no call to show it.
-    pub next_look: Option<Time>,
 }
 
 impl Share {
@@ -69,57 +61,40 @@ impl Share {
         Some(Self { at, account: account?, key: key?, run, counterparty, measure, money })
     }
 
-    /// `calls` made the subject and moved its money. The last that names a run or a counterparty stands.
-    pub fn of_spend(account: AccountId, moved: Reservation, calls: &[AuditRow]) -> Self {
-        let measure = match moved.cost.direction {
+    /// Nothing unless its money moved.
+    pub fn of_payment(payment: &Payment) -> Option<Self> {
+        let measure = match payment.direction {
             Direction::In => Measure::In,
             Direction::Out => Measure::Out,
         };
-        let money = match moved.cost.price {
-            Price::Known(money) => Some(money),
-            Price::Unknown(_) | Price::Unpriceable(_) => None,
-        };
-        let run = calls.iter().rev().find_map(|call| call.run_id.clone());
-        let counterparty = calls.iter().rev().find_map(|call| call.counterparty.clone());
-        Self { at: moved.at, account, key: moved.key, run, counterparty, measure, money }
+        let Payment { at, account_id: account, key, run_id: run, payer, amount: money, .. } =
+            payment.clone();
+        let key = key.unwrap_or_default();
+        let share = Self { at, account, key, run, counterparty: payer, measure, money };
+        payment.state.has_moved().then_some(share)
     }
-}
 
-impl Spent {
-    /// `first` is the subject's first claim. `was_in_doubt` says that an earlier look asked for this one.
-    pub fn by(tx: &mut dyn Tx, first: &Claim, was_in_doubt: bool, now: Time) -> TxResult<Self> {
-        let (mut moved, mut looks) = (None, vec![next_look(first, was_in_doubt, now)]);
-        for reservation in ledger::live(&tx.entries(first.account, first.subject)?) {
-            let later = (reservation.claim != first.id).then(|| tx.claim(reservation.claim));
-            let later = later.transpose()?.flatten();
-            let claim = later.as_ref().unwrap_or(first);
-            looks.push(next_look(claim, was_in_doubt, now));
-            if matches!(
-                claim.standing(),
-                Some(Standing::Done | Standing::AwaitingPrice | Standing::Undone)
-            ) {
-                moved = Some(reservation);
-            }
+    /// Of the `repeats` of a subject, the first that no operator has let through.
+    pub fn first_that_stayed_stopped(
+        tx: &mut dyn Tx,
+        subject: &Subject,
+        repeats: Vec<Self>,
+    ) -> TxResult<Option<Self>> {
+        if repeats.is_empty() {
+            return Ok(None);
         }
-        // These only change what a later invoice asks for, and that is counted when it is paid.
-        let kind = first.movement.content.as_ref().map(|content| content.kind);
-        let moved =
-            moved.filter(|_| !matches!(kind, Some(Kind::InvoiceItem | Kind::BalanceTransaction)));
-        Ok(Self { moved, next_look: looks.into_iter().flatten().min() })
-    }
-}
-
-fn next_look(claim: &Claim, was_in_doubt: bool, now: Time) -> Option<Time> {
-    let age = now.since(claim.last_sent_at);
-    let soon = now + Span(age.0 / 4).clamp(SOONEST_LOOK, Span::hours(1));
-    match claim.state {
-        State::InFlight { .. } | State::Unknown => Some(soon),
-        // A payment that was written off can still turn out to have happened.
-        State::Failed { .. } | State::WrittenOff => {
-            (was_in_doubt && age < Span::days(1)).then_some(soon)
+        let words = || subject.claims().flat_map(|claim| &claim.holds).map(|hold| hold.word);
+        let is_released = words().next().is_some() && words().all(|word| word == Word::Released);
+        let mut was_sent = false;
+        for claim in subject.claims() {
+            let item = tx.review(claim.id.into(), ReviewKind::Replayed)?;
+            let resolution = item.and_then(|own| own.resolution);
+            was_sent |= resolution.is_some_and(|how| how.starts_with(SENT_ON_ITS_OWN));
         }
-        State::Executed { standing, .. } => {
-            claim.due_at.filter(|_| standing.is_open()).map(|due| due.max(now) + SOONEST_LOOK)
-        }
+        Ok(repeats.into_iter().find(|repeat| match repeat.measure {
+            Measure::Held => !is_released,
+            Measure::Replayed => !was_sent,
+            Measure::In | Measure::Out | Measure::WouldBeReplayed | Measure::WouldBeHeld => false,
+        }))
     }
 }

@@ -42,10 +42,7 @@ pub(crate) async fn handle(state: &State, request: &Request) -> Response<Bytes> 
     }
     let world = &state.world;
     let result = match (request.head.method.as_str(), request.path().strip_prefix(PREFIX)) {
-        ("GET", Some("journal")) => {
-            let journal = world.lock().journal.clone();
-            encode(&journal)
-        }
+        ("GET", Some("journal")) => encode(&state.journal()),
         ("POST", Some("faults")) => inject(world, request),
         ("POST", Some("settings")) => configure(world, request),
         ("POST", Some("finish")) => finish(state, request),

@@ -13,6 +13,22 @@ pub struct Journal {
     pub requests: Vec<RequestRecord>,
     pub movements: Vec<Movement>,
     pub sends: Vec<Sent>,
+    /// Unlike `movements`, these leave out what is only authorised.
+    #[serde(default)]
+    pub balance_changes: Vec<BalanceChange>,
+}
+
+/// One of Stripe's balance transactions.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BalanceChange {
+    pub time_ms: i64,
+    pub account: Text,
+    /// The transaction's `type`.
+    pub kind: Text,
+    pub source: Text,
+    /// In the currency's minor unit, and below zero for money that left.
+    pub amount: i64,
+    pub currency: Text,
 }
 
 /// One write request.

@@ -25,7 +25,9 @@ use tokio::{net::TcpListener, task::JoinHandle};
 pub use crate::{
     faults::{Fault, FaultKind, RandomFaults},
     fields::{Fields, Text},
-    journal::{Handling, Journal, Movement, MovementKind, RequestRecord, Sent, SentKind},
+    journal::{
+        BalanceChange, Handling, Journal, Movement, MovementKind, RequestRecord, Sent, SentKind,
+    },
     settings::Settings,
 };
 
@@ -57,7 +59,7 @@ impl Sandbox {
 
     /// A copy of everything recorded since the start or the last reset.
     pub fn journal(&self) -> Journal {
-        self.state.world.lock().journal.clone()
+        self.state.journal()
     }
 
     /// Adds faults to the end of the queue.

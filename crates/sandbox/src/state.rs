@@ -2,6 +2,7 @@
 //! the order of execution.
 
 use crate::{
+    journal::Journal,
     resend::Resend,
     stripe::Stripe,
     twilio::Twilio,
@@ -17,6 +18,11 @@ pub(crate) struct State {
 }
 
 impl State {
+    pub(crate) fn journal(&self) -> Journal {
+        let world = self.world.lock();
+        Journal { balance_changes: self.stripe.lock().balance_changes(), ..world.journal.clone() }
+    }
+
     pub(crate) fn reset(&self) {
         let mut world = self.world.lock();
         *world = World::default();

@@ -56,3 +56,34 @@ CREATE TABLE emails (customer BLOB PRIMARY KEY, email BLOB NOT NULL, at BIGINT N
 CREATE INDEX emails_by_age ON emails (at);
 
 CREATE TABLE following (account_id BLOB PRIMARY KEY, due_at BIGINT NOT NULL, record TEXT NOT NULL);
+
+-- The list of payments, with one row for a subject. It is derived, and its text is redacted.
+CREATE TABLE listed (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    id BLOB NOT NULL UNIQUE,
+    at BIGINT NOT NULL,
+    account_id BLOB NOT NULL,
+    key_id BLOB,
+    origin TEXT NOT NULL,
+    state TEXT NOT NULL,
+    is_out BIGINT NOT NULL,
+    payer TEXT,
+    object TEXT,
+    part_of BLOB,
+    record BLOB NOT NULL
+);
+CREATE INDEX listed_by_time ON listed (at, seq);
+CREATE INDEX listed_by_key ON listed (key_id, at, seq);
+CREATE INDEX listed_by_payer ON listed (payer, at, seq) WHERE payer IS NOT NULL;
+CREATE INDEX listed_by_object ON listed (object, at, seq) WHERE object IS NOT NULL;
+-- An ordinary payment is in neither of these.
+CREATE INDEX listed_by_whole ON listed (part_of, at, seq) WHERE part_of IS NOT NULL;
+CREATE INDEX listed_unusual ON listed (at, seq) WHERE (state <> 'paid' OR origin <> 'proxy' OR is_out = 1);
+
+-- Subjects that changed with no call, until the list has taken that in. At first that is all of them.
+CREATE TABLE changed (seq INTEGER PRIMARY KEY AUTOINCREMENT, subject BLOB NOT NULL);
+INSERT INTO changed (subject) SELECT id FROM payments ORDER BY id;
+
+-- Stopped duplicates were counted by attempt. They are counted again, by payment.
+ALTER TABLE tallied ADD COLUMN stopped BLOB;
+DELETE FROM tallies WHERE measure IN ('"replayed"', '"held"');

@@ -27,8 +27,8 @@ pub use lane::{Failed, Lock, Turn};
 pub use relocate::move_to_postgres;
 pub use session::{
     AdminAction, Alike, CallFilter, Difference, Drift, Grouping, ItemCounts, KeyFilter, Lessons,
-    Letter, NewCaps, Page, Paged, Peak, Pruned, Recount, ReviewFilter, Role, Round, Session,
-    SignIn, Tally, TallyFilter, Token, Topic, Voucher, Webhook,
+    Letter, NewCaps, Page, Paged, PaymentFilter, Peak, Pruned, Recount, ReviewFilter, Role, Round,
+    Session, SignIn, Stretch, Tally, TallyFilter, Token, Topic, Voucher, Webhook,
 };
 pub use store::{Location, Store};
 pub use vault::MasterKey;

@@ -12,12 +12,14 @@ pub mod stripe;
 mod testing;
 pub mod twilio;
 
-use std::{future::Future, io, pin::Pin};
+use std::{collections::BTreeMap, future::Future, io, ops::Range, pin::Pin};
 
 use onceward_core::{
-    Account, Answer, Blindness, Claim, ClientKey, Currency, Description, Headers, Invalid, Look,
-    Needs, PartyKind, Pattern, Refusal, Request, Secret, Sighting, Span, Time,
+    Account, Answer, Blindness, Claim, ClientKey, Currency, Description, Direction, Headers,
+    Invalid, Look, Money, Needs, PartyKind, Pattern, Refusal, Request, Secret, Sighting, Span,
+    Time,
     machine::{Conclusion, Miss, Outcome, Reading, Success, Ticket},
+    reconcile::{Records, Sum, Trace},
 };
 
 pub use crate::compose::{Draft, Listing};
@@ -104,6 +106,31 @@ pub enum Identification {
     Withheld,
     Rejected,
     Unreachable,
+}
+
+#[derive(Debug, Clone)]
+pub struct StatementQuery {
+    pub period: Range<Time>,
+    pub connected_account: Option<String>,
+}
+
+/// A vendor's own records of a period.
+#[derive(Debug, Default)]
+pub struct Statement {
+    pub records: Records,
+    /// What is no payment, by the vendor's name for it.
+    pub other: BTreeMap<(String, Currency, Direction), Sum>,
+    /// False if only payments could be read.
+    pub has_whole_balance: bool,
+}
+
+impl Statement {
+    fn add_other(&mut self, category: &str, direction: Direction, money: Option<Money>) {
+        if let Some(money) = money.filter(|own| own.minor > 0) {
+            let name = (category.to_owned(), money.currency.clone(), direction);
+            self.other.entry(name).or_insert_with(|| Sum::zero(&money)).add(&money);
+        }
+    }
 }
 
 /// Starts the scoped keys of a vendor whose own secrets have no prefix.
@@ -199,6 +226,21 @@ pub trait Vendor: Sync {
     }
     fn refunded(&self, _answer: &Answer) -> Refunded {
         Refunded::Unknown
+    }
+    fn statement<'a>(
+        &self,
+        _query: &'a StatementQuery,
+        _from: &'a dyn Reader,
+    ) -> Pending<'a, Result<Statement, Invalid>> {
+        let why = format!(
+            "a {} account has no records to reconcile with; name a Stripe one",
+            self.name()
+        );
+        Box::pin(async { Err(Invalid(why)) })
+    }
+    /// How a payment that this operation made shows in a statement.
+    fn trace(&self, _operation: &str) -> Trace {
+        Trace::Nowhere
     }
     /// Reads an object that an operator says the payment made, and checks that it could be.
     fn fetch<'a>(

@@ -133,6 +133,7 @@ pub(crate) fn claim(description: &Description) -> Claim {
         would_be_seen_at: None,
         has_news: false,
         origin: None,
+        receipt: None,
     }
 }
 

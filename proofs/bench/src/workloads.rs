@@ -43,6 +43,9 @@ const PAGES: &[&str] = &[
     "/reports/spend?by=key",
     "/reports/spend?by=run",
     "/reports/duplicates",
+    "/payments",
+    "/payments?direction=out",
+    "/payments?search=cus_nobody",
 ];
 /// It sums a row for each customer who paid in the last 30 days.
 const LARGEST_REPORT: &[&str] = &["/reports/spend?by=counterparty"];

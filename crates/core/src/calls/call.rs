@@ -145,6 +145,16 @@ pub struct Movement {
     /// The payment will be another object, as a Checkout Session's is.
     #[serde(default)]
     pub pays_by_another: bool,
+    #[serde(default)]
+    pub refunded: Option<Refunded>,
+}
+
+/// What the books need of the payment that a refund gives back. The order of its fields is stored.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Refunded {
+    pub payer: Option<String>,
+    /// If not, the refund only ends an authorisation.
+    pub was_captured: bool,
 }
 
 /// What a success means for earlier payments.

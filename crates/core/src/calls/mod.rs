@@ -7,7 +7,7 @@ mod refusal;
 mod security_codes;
 
 pub use call::{
-    Aftermath, Call, Caller, ClientKey, Description, Effect, Leniency, Movement, Needs,
+    Aftermath, Call, Caller, ClientKey, Description, Effect, Leniency, Movement, Needs, Refunded,
 };
 pub use content::{Alias, Content, Counterparty, Field, Kind, Role, usage};
 pub use cost::{Cost, Price};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{KEY_LIFETIME, LONGEST_DELIVERY, LONGEST_SEND, deliver::miss};
 use crate::{
     access::{Account, Mode},
+    calls::Kind,
     records::{Claim, Concern, Delivery, ReviewKind, Standing, State},
     storage::{Lineage, Tx, TxResult},
     values::{AccountId, Span, Time},
@@ -126,6 +127,11 @@ fn is_told_by_events(tx: &mut dyn Tx, claim: &Claim) -> TxResult<bool> {
 /// Whether to keep reading its object: that can be paid, cancelled or priced outside the proxy, and
 /// a cap or a report has to know.
 fn is_watched(tx: &mut dyn Tx, claim: &Claim) -> TxResult<bool> {
+    // Only its invoice shows the books what a subscription cost.
+    let kind = claim.movement.content.as_ref().map(|content| content.kind);
+    if (kind, claim.standing()) == (Some(Kind::Subscription), Some(Standing::AwaitingPrice)) {
+        return Ok(true);
+    }
     Ok(claim.standing().is_some_and(|standing| standing.is_open())
         && claim.movement.cost.is_some()
         && claim.object.is_some()

@@ -28,6 +28,7 @@ use std::sync::Arc;
 pub use admission::{Progress, Step, Ticket, admit, check_keys, finish, may_look_up, unknown_key};
 pub use attend::{Chores, attend};
 pub use deliver::deliver;
+pub(crate) use operator::SENT_ON_ITS_OWN;
 pub use operator::{Resolution, resolve, sent, undo, vouch, write_off};
 pub use outside::{Road, take_in};
 pub use protocol::{Command, Dispatch, Input, Miss, Moment, Reply, Sent, Urgency};

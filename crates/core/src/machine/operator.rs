@@ -12,6 +12,8 @@ use crate::{
     values::{CallId, ClaimId, Invalid, ItemId, Span, Time, redact},
 };
 
+/// Starts the resolution of an item whose requests an operator has sent after all.
+pub(crate) const SENT_ON_ITS_OWN: &str = "sent as a payment of its own";
 /// How many of a payer's equal payments are read, to see whether they are made daily.
 const HABIT_SAMPLE: usize = 64;
 /// Two payments that are this far apart were made on consecutive days, at whatever hours.
@@ -139,6 +141,7 @@ pub fn undo(
 
 fn note_word(tx: &mut dyn Tx, mut claim: Claim, item: ItemId, word: Word) -> TxResult<()> {
     claim.holds.iter_mut().filter(|hold| hold.item == item).for_each(|hold| hold.word = word);
+    tx.note_change(claim.subject)?;
     tx.put_claim(&claim)
 }
 
@@ -180,10 +183,11 @@ pub fn sent(
     {
         tx.forget_swallowed(first, Some(swallowed))?;
         match review.count {
-            0 | 1 => review.resolution = Some(format!("sent as a payment of its own in {by}")),
+            0 | 1 => review.resolution = Some(format!("{SENT_ON_ITS_OWN} in {by}")),
             _ => review.count -= 1,
         }
         tx.put_review(&review)?;
+        tx.claim(first)?.map_or(Ok(()), |own| tx.note_change(own.subject))?;
     }
     Ok(Ok(()))
 }

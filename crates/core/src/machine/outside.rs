@@ -13,7 +13,8 @@ use crate::{
     access::{Account, Direction},
     calls::Movement,
     records::{
-        Alert, Cause, Claim, Delivery, Moved, Origin, ReviewKind, Sighting, Standing, State,
+        Alert, Cause, Claim, Delivery, Moved, Origin, PaymentState, ReviewKind, Sighting, Standing,
+        State,
     },
     rule::{Index, Profile, flow::Flows, object_tag, tags_at_sending},
     storage::{Tx, TxResult},
@@ -148,7 +149,12 @@ impl Intake<'_> {
 
     /// The event's copy has another shape than the claim's answer, so the object is read once.
     fn hear_of_own(&mut self, claim: &mut Claim, seen: &Sighting) -> TxResult<()> {
-        if claim.standing().is_some_and(|old| is_news(old, seen.standing)) {
+        // A charge that is only authorised stands as done. Its receipt tells the two apart.
+        let is_authorised =
+            claim.receipt.as_ref().is_some_and(|own| own.state == PaymentState::Authorised);
+        let old =
+            claim.standing().map(|own| if is_authorised { Standing::Authorised } else { own });
+        if old.is_some_and(|old| is_news(old, seen.standing)) {
             (claim.has_news, claim.due_at) = (true, Some(self.now));
         }
         for tie in seen.ties.iter().filter(|_| seen.money.is_none()) {
@@ -333,6 +339,7 @@ impl Intake<'_> {
             would_repeat: None,
             would_be_seen_at: None,
             has_news: false,
+            receipt: None,
             origin: Some(Origin { by_request, part_of, counterparty: money.counterparty.clone() }),
         }
     }

@@ -10,7 +10,9 @@ use super::{
 use crate::{
     calls::Aftermath,
     ledger::{Book, Found},
-    records::{Claim, Completion, Concern, Delivery, Reservation, ReviewKind, Standing, State},
+    records::{
+        Claim, Completion, Concern, Delivery, Receipt, Reservation, ReviewKind, Standing, State,
+    },
     rule::{failure_tags, object_tag, tags_at_sending},
     storage::{Slot, Tx, TxResult},
     values::{Answer, ClaimId, Money, Time},
@@ -24,6 +26,7 @@ pub struct Success {
     pub standing: Standing,
     /// The vendor's own figure, where it may differ from the one that was reserved.
     pub actual: Option<Money>,
+    pub receipt: Option<Receipt>,
     /// The vendor answered from memory, so this send moved nothing.
     pub was_replayed: bool,
 }
@@ -71,7 +74,7 @@ pub enum Conclusion {
 impl Success {
     /// For an object whose own answer is not at hand.
     pub fn without_answer(object: Option<String>, standing: Standing) -> Self {
-        Self { answer: None, object, standing, actual: None, was_replayed: false }
+        Self { answer: None, object, standing, actual: None, receipt: None, was_replayed: false }
     }
 }
 
@@ -250,6 +253,7 @@ fn succeed(
         tx.file(&[object_tag(account, object)], claim.sent_at, claim.id)?;
         claim.object = Some(object.clone());
     }
+    claim.receipt = success.receipt.clone();
     touch(tx, account, claim.movement.target.as_slice(), None)?;
     match &claim.movement.aftermath {
         Aftermath::Undoes(objects) if success.standing.is_paid() => {

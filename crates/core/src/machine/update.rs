@@ -6,7 +6,7 @@ use super::attend::store;
 use crate::{
     access::Account,
     ledger::{Book, Found},
-    records::{Action, Claim, Standing, State},
+    records::{Action, Claim, PaymentState, Receipt, Standing, State},
     rule::object_tag,
     storage::{Slot, Tx, TxResult},
     values::{Answer, Digest, Money, Time},
@@ -18,6 +18,7 @@ pub struct Reading {
     pub standing: Standing,
     /// The vendor's final figure, if it has one that the answer to the claim lacked.
     pub actual: Option<Money>,
+    pub receipt: Option<Receipt>,
     /// In the shape of the claim's own answer.
     pub answer: Answer,
 }
@@ -39,14 +40,20 @@ pub fn update(tx: &mut dyn Tx, before: &Claim, seen: &Reading, now: Time) -> TxR
     };
     (*standing, *checked_at) = (new, now);
     claim.has_news &= !before.has_news;
-    if new != old {
+    if new != old || (seen.receipt.is_some() && seen.receipt != claim.receipt) {
         tx.note_change(claim.subject)?;
     }
     if claim.origin.is_some() {
         // It has no room and no answer. An intent that can be paid again will have another charge.
-        *standing = if new.was_paid() { new } else { Standing::Cancelled };
+        *standing = match &seen.receipt {
+            Some(Receipt { state: PaymentState::Authorised, .. }) => Standing::Authorised,
+            Some(Receipt { state: PaymentState::Cancelled, .. }) => Standing::Cancelled,
+            _ if new.was_paid() => new,
+            _ => Standing::Cancelled,
+        };
         return tx.put_claim(&claim);
     }
+    claim.receipt = seen.receipt.clone().or(claim.receipt);
     let has_bounced = old == Standing::Processing && !new.was_paid();
     // The first answer may now be untrue: it asks for 3-D Secure on what is paid, or says
     // "processing" of what failed. Replays get this one instead.

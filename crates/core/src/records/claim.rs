@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     calls::{ClientKey, Movement, Verdict},
-    records::{Origin, Paid, Reservation},
+    records::{Origin, Paid, Receipt, Reservation},
     values::{AccountId, CallId, ClaimId, Digest, ItemId, KeyId, NodeId, Time, named_enum},
 };
 
@@ -70,6 +70,9 @@ pub struct Claim {
     /// Present if it did not cross the proxy.
     #[serde(default)]
     pub origin: Option<Origin>,
+    /// What its object had moved when it was last seen.
+    #[serde(default)]
+    pub receipt: Option<Receipt>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

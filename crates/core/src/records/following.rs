@@ -29,6 +29,8 @@ const AFTER_A_REFUSAL: Span = Span::hours(6);
 pub struct Following {
     /// Every event from before this has been taken in.
     pub read_until: Option<Time>,
+    /// The payments from then on are known, once the past has been read.
+    pub known_since: Option<Time>,
     pub due_at: Option<Time>,
     /// The passes that are under way.
     events: Option<Look>,
@@ -97,6 +99,9 @@ impl Following {
             Some(until) => until - OVERLAP,
             None => {
                 let since = self.read_until.unwrap_or(Time::EPOCH).max(now - IMPORTS);
+                if Some(since) != self.read_until {
+                    self.known_since = Some(since);
+                }
                 let until = now - KEYS_MATTER_FOR + OVERLAP;
                 self.past = Some(Look { source: Source::Lists, since, until, after: None });
                 now - KEYS_MATTER_FOR

@@ -6,6 +6,7 @@ mod claim;
 mod entry;
 mod following;
 mod pairing;
+mod receipt;
 mod review;
 mod sighting;
 
@@ -15,5 +16,6 @@ pub use claim::{Binding, Claim, Delivery, Filing, Hold, Identity, Standing, Stat
 pub use entry::{Action, Entry, Holder, Meter, Paid, Reservation, Totals};
 pub use following::{Blindness, Following, Look, Source};
 pub use pairing::{Pairing, Place};
+pub use receipt::{PaymentState, Receipt};
 pub use review::{Concern, Review, ReviewKind, Swallowed};
 pub use sighting::{Cause, Moved, Origin, Sighting};

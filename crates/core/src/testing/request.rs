@@ -148,6 +148,7 @@ impl Written {
             waits_for_payer: kind == "draft",
             offer: (kind == "draft").then(|| self.content.clone()),
             pays_by_another: false,
+            refunded: None,
             part_of: self.get("invoice").map(str::to_owned),
             parts: (kind == "invoice_payment")
                 .then(|| self.get("parts").map(str::to_owned).into_iter().collect()),

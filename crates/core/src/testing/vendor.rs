@@ -28,7 +28,7 @@ pub(crate) fn answer(object: &str, standing: Standing) -> Answer {
 
 pub(crate) fn success(object: &str, standing: Standing) -> Success {
     let (answer, object) = (Some(answer(object, standing)), Some(object.to_owned()));
-    Success { answer, object, standing, actual: None, was_replayed: false }
+    Success { answer, object, standing, actual: None, receipt: None, was_replayed: false }
 }
 
 impl Vendor {
@@ -88,7 +88,12 @@ impl Vendor {
         self.reads += 1;
         let found = claim.object.as_ref().and_then(|object| self.objects.get_key_value(object));
         let (object, standing) = found.ok_or(Miss::NotShown)?;
-        Ok(Reading { standing: *standing, actual: None, answer: answer(object, *standing) })
+        Ok(Reading {
+            standing: *standing,
+            actual: None,
+            receipt: None,
+            answer: answer(object, *standing),
+        })
     }
 
     pub(crate) fn search(&mut self, claim: &Claim) -> Result<Conclusion, Miss> {

@@ -16,6 +16,12 @@ static DIGIT_GROUPS: LazyLock<Regex> = LazyLock::new(|| {
         r"|[0-9](?:(?:[ .+_-]|%20)?[0-9]){12,}"
     ))
 });
+/// The start of a date such as 2026-10-01, or of a Unix time.
+static TIMESTAMP: LazyLock<Regex> = LazyLock::new(|| {
+    constant_regex(
+        r"(?:^|[^0-9])(?:20[0-9]{2}[ ._-]?(?:0[1-9]|1[0-2])[ ._-]?[0-3][0-9]|1[5-9][0-9]{8})",
+    )
+});
 static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
     constant_regex(r"(vault_?key_|(?:[sr]k|sk_org)_(?:live|test)_|_secret_)[0-9A-Za-z]+")
 });
@@ -37,7 +43,7 @@ fn is_plainly_safe(text: &str) -> bool {
 fn mask(text: &str) -> String {
     let masked = DIGIT_GROUPS.replace_all(text, |found: &Captures<'_>| {
         let groups = found.get_match().as_str();
-        if found.get(1).is_none() && holds_a_card(groups) {
+        if found.get(1).is_none() && holds_a_card(groups, TIMESTAMP.is_match(text)) {
             "[card]".to_owned()
         } else {
             groups.to_owned()
@@ -50,17 +56,29 @@ fn mask(text: &str) -> String {
     masked.chars().take(MOST_CHARS).map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect()
 }
 
-/// Tries each run of whole groups, since a card number may stand beside other numbers.
-fn holds_a_card(text: &str) -> bool {
+/// Tries each run of whole groups, since a card number may stand beside other numbers. A
+/// timestamp's groups pass for a card one time in ten, so beside one only a card's own layout counts.
+fn holds_a_card(text: &str, is_dated: bool) -> bool {
     let spaced = text.replace("%20", " ");
     let groups: Vec<&str> = spaced.split(|c: char| !c.is_ascii_digit()).collect();
     (0..groups.len()).any(|first| {
-        let mut digits = String::new();
-        groups.iter().skip(first).take(19).any(|group| {
-            digits.push_str(group);
-            is_card(&digits)
-        })
+        (first..groups.len())
+            .take(19)
+            .filter_map(|last| groups.get(first..=last))
+            .any(|run| is_card(&run.concat()) && (!is_dated || is_laid_out_as_a_card(run)))
     })
+}
+
+/// In one piece, or as 4-4-4-4, 4-6-5 and their like.
+fn is_laid_out_as_a_card(groups: &[&str]) -> bool {
+    match groups {
+        [first, middle @ .., last] => {
+            first.len() == 4
+                && middle.iter().all(|group| (4..=6).contains(&group.len()))
+                && last.len() <= 6
+        }
+        _ => true,
+    }
 }
 
 fn is_card(digits: &str) -> bool {
@@ -69,15 +87,41 @@ fn is_card(digits: &str) -> bool {
         value / 10 + value % 10
     };
     // A Unix time in milliseconds starts with 1. The only cards that do are airlines', of 15
-    // digits.
+    // digits. None starts as a year does.
     (13..=19).contains(&digits.len())
-        && (digits.len() == 15 || !digits.starts_with(['0', '1']))
+        && !digits.starts_with('0')
+        && (digits.len() == 15 || !digits.starts_with('1'))
+        && !digits.starts_with("20")
         && digits.bytes().rev().enumerate().map(luhn).sum::<u32>() % 10 == 0
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_run_with_a_timestamp_keeps_its_name_and_a_card_beside_one_is_masked() {
+        let layouts = [
+            "run-%Y%m%d%H%M%S",
+            "run-%Y%m%d-%H%M%S",
+            "run_%Y-%m-%d_%H-%M-%S-%3f",
+            "job-47-%Y%m%d%H%M%S",
+            "%Y%m%dT%H%M%S-4812345",
+            "%Y-%m-%d %H.%M.%S.%6f",
+            "nightly-%s-31337",
+            "4711-%s%3f",
+        ];
+        for step in 0..300 {
+            let time =
+                jiff::Timestamp::from_millisecond(1_791_366_067_000 + step * 86_477_777).unwrap();
+            for run in layouts.map(|layout| time.strftime(layout).to_string()) {
+                assert_eq!(redact(&run), run);
+                for card in ["4242424242424242", "4242 4242 4242 4242", "3782-822463-10005"] {
+                    assert!(!redact(&format!("{run}-{card}")).contains(card), "{run}");
+                }
+            }
+        }
+    }
 
     #[test]
     fn cards_and_credentials_are_masked_and_nothing_else() {

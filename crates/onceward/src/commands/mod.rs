@@ -15,7 +15,9 @@ mod keys;
 mod log;
 mod maintenance;
 mod mcp;
+mod payments;
 mod policy_flags;
+mod reconcile;
 mod report;
 mod review;
 mod run;
@@ -70,6 +72,10 @@ pub(crate) enum Command {
     Log(log::Log),
     /// Write the calls to standard output, as CSV or JSON Lines
     Export(export::Export),
+    /// One row for each payment, with its payer, its state and the amount that moved
+    Payments(payments::Payments),
+    /// Compare a month's payments with Stripe's own records. By default, last month's
+    Reconcile(reconcile::Reconcile),
     /// What moved, or what was a duplicate, by key, run, counterparty or day
     Report(report::Report),
     /// Holds, unknown outcomes and other things that a person should look at
@@ -115,6 +121,8 @@ impl Command {
             Self::Spend(command) => command.run(settings, &admin()?).await,
             Self::Log(command) => command.run(settings, &admin()?).await,
             Self::Export(command) => command.run(settings, &admin()?).await,
+            Self::Payments(command) => command.run(settings, &admin()?).await,
+            Self::Reconcile(command) => return command.run(settings, &admin()?).await,
             Self::Report(command) => command.run(settings, &admin()?).await,
             Self::Dashboard => tokens::print_link(settings, &admin()?).await,
             Self::Tokens(command) => command.run(settings, &admin()?).await,

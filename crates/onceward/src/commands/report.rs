@@ -21,6 +21,9 @@ pub(crate) struct Report {
     /// Replays and holds, and those that observe mode let through, in place of spend
     #[arg(long)]
     duplicates: bool,
+    /// A calendar month in UTC, as 2026-10
+    #[arg(long, conflicts_with_all = ["since", "until"])]
+    month: Option<String>,
     /// Its whole day counts, in UTC. As 7d or 2026-10-01 [default: 30d]
     #[arg(long, value_parser = moment, value_name = "WHEN")]
     since: Option<Time>,
@@ -42,7 +45,7 @@ enum By {
 
 impl Report {
     pub(crate) async fn run(self, settings: &Settings, admin: &AdminClient) -> Result<()> {
-        let Self { by, duplicates, since, until, account } = self;
+        let Self { by, duplicates, month, since, until, account } = self;
         let (by, title) = match by {
             By::Key => (Grouping::Key, "KEY"),
             By::Run => (Grouping::Run, "RUN"),
@@ -51,7 +54,7 @@ impl Report {
         };
         let path = if duplicates { "/reports/duplicates" } else { "/reports/spend" };
         let mut query =
-            ReportQuery { by: Some(by), since, until, account, ..ReportQuery::default() };
+            ReportQuery { by: Some(by), month, since, until, account, ..ReportQuery::default() };
         let mut report: api::Report = admin.get(path, &query).await?;
         while let Some(cursor) = report.rows.next_cursor {
             query.cursor = Some(cursor);

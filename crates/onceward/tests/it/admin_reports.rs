@@ -244,7 +244,7 @@ fn every_list_in_the_openapi_document_can_be_paged() {
             assert!(count > 2, "{path} had one page");
         }
     }
-    assert_eq!(lists, 12);
+    assert_eq!(lists, 13);
     for (path, item) in document["paths"].as_object().unwrap() {
         assert_eq!(item["parameters"][0]["name"].as_str(), path.split(['{', '}']).nth(1));
         for operation in item.as_object().unwrap().values().filter(|own| own.is_object()) {

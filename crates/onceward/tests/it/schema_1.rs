@@ -3,6 +3,7 @@
 use std::fs;
 
 use onceward_core::Account;
+use serde_json::json;
 
 use crate::{support::*, upgrading::for_a_fixture};
 
@@ -35,6 +36,20 @@ fn its_swallowed_request_can_be_sent_and_its_hold_confirmed_but_not_released() {
     world.home.fail(&format!("review release {}", held["cursor"]));
     world.home.run(&format!("review confirm {}", held["cursor"]));
     world.home.run("verify");
+}
+
+#[test]
+fn its_payments_are_listed_and_summed_once() {
+    let world = upgraded(|_| ());
+    let rows = ["paid 1000", "paid 2000", "unknown 0"].map(|own| format!("charges.create {own}"));
+    assert_eq!(crate::books::listed(&world), rows);
+    for (report, expected) in [("spend", ("in", 2, 3_000)), ("duplicates", ("replayed", 1, 2_000))]
+    {
+        let sums = world.node.list(&format!("/reports/{report}?since=2020-01-01T00:00Z"));
+        let sums =
+            sums.iter().map(|own| json!([own["measure"], own["count"], own["amount"]["minor"]]));
+        assert_eq!(Vec::from_iter(sums), [json!(expected)]);
+    }
 }
 
 /// Each resend used to add a reservation, which differed from the first in its number.

@@ -98,6 +98,8 @@ fn assert_is_whole(home: &Home) {
     let flow = flows_after(&node, 2, 2).remove(0);
     assert_eq!((&flow["duplicates"], &flow["example"]["key_name"]), (&2.into(), &"billing".into()));
 
+    assert_eq!(home.run("payments --export").lines().skip(1).count(), 3);
+
     // The stored answer, the indexes and the totals all still decide. Nothing here is sent.
     let first = node
         .charge(key, "amount=1000&currency=usd&customer=cus_ada")

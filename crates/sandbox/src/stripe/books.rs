@@ -17,7 +17,7 @@ use super::{
     row::Row,
     table::Table,
 };
-use crate::fields::Text;
+use crate::{fields::Text, journal::BalanceChange};
 
 /// A kind of object that has a table in the books.
 pub(crate) trait Kept: Row + Sized + 'static {
@@ -31,11 +31,12 @@ macro_rules! books {
             $(pub(super) $field: Table<$row>,)+
             /// By currency. It may fall below zero, so that tests need not fund it.
             pub(super) balance: BTreeMap<Text, i64>,
+            pub(super) changes: Vec<BalanceChange>,
         }
 
         impl Default for Books {
             fn default() -> Self {
-                Self { $($field: Table::new($noun),)+ balance: [("usd".into(), 0)].into() }
+                Self { $($field: Table::new($noun),)+ balance: [("usd".into(), 0)].into(), changes: Vec::new() }
             }
         }
 

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     faults::FaultKind,
     fields::Text,
-    journal::{Movement, MovementKind},
+    journal::{BalanceChange, Movement, MovementKind},
 };
 
 pub(crate) struct Call<'a> {
@@ -94,6 +94,14 @@ impl Call<'_> {
         if amount == 0 {
             return;
         }
+        self.books.changes.push(BalanceChange {
+            time_ms: self.origin.time_ms,
+            account: self.account.clone(),
+            kind: kind.into(),
+            source: source.clone(),
+            amount,
+            currency: currency.clone(),
+        });
         let (id, created) = (derived_id("txn", source).into(), self.origin.seconds());
         let new = BalanceTransaction {
             id,

@@ -38,6 +38,13 @@ fn linked(books: &Books, row: &dyn Row, field: &str) -> Option<Body> {
         "payment_intent" => books.intents.get(id).map(Body::of).ok(),
         "transfer" => books.transfers.get(id).map(Body::of).ok(),
         "balance_transaction" => books.transactions.get(id).map(Body::of).ok(),
+        "source" => (books.charges.get(id).map(Body::of))
+            .or_else(|_| books.refunds.get(id).map(Body::of))
+            .or_else(|_| books.transfers.get(id).map(Body::of))
+            .or_else(|_| books.reversals.get(id).map(Body::of))
+            .or_else(|_| books.payouts.get(id).map(Body::of))
+            .or_else(|_| books.records.get(id).map(Body::of))
+            .ok(),
         "invoice"
         | "latest_invoice"
         | "subscription"

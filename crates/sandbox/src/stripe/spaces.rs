@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{auth::Caller, books::Books, idempotency::Keys};
-use crate::fields::Text;
+use crate::{fields::Text, journal::BalanceChange};
 
 #[derive(Default)]
 pub(crate) struct Stripe {
@@ -16,4 +16,14 @@ pub(crate) struct Stripe {
 pub(super) struct Space {
     pub(super) books: Books,
     pub(super) keys: Keys,
+}
+
+impl Stripe {
+    /// Oldest first.
+    pub(crate) fn balance_changes(&self) -> Vec<BalanceChange> {
+        let mut all =
+            Vec::from_iter(self.spaces.values().flat_map(|own| own.books.changes.clone()));
+        all.sort_by_key(|change| change.time_ms);
+        all
+    }
 }

@@ -45,7 +45,11 @@ pub(super) fn filter(tx: &mut Session<'_>, query: CallQuery) -> ApiResult<CallFi
 
 pub(super) fn view(tx: &mut Session<'_>, row: Paged<AuditRow>) -> TxResult<CallView> {
     let key_name = row.item.key.map(|id| tx.key(id)).transpose()?.map(|key| key.name.clone());
-    Ok(CallView { row, key_name })
+    let AuditRow { claim, completion, .. } = &row.item;
+    let was_lost = completion.status.is_none_or(|status| status >= 500);
+    let claim = claim.filter(|_| was_lost).map(|id| tx.claim(id)).transpose()?.flatten();
+    let paid_later = claim.and_then(|own| own.standing()).is_some_and(Standing::was_paid);
+    Ok(CallView { row, key_name, paid_later })
 }
 
 pub(super) async fn payment(

@@ -93,7 +93,7 @@ pub(super) async fn sync(
     Ok(Json(SyncView { is_done, events }))
 }
 
-async fn catch_up(node: &Arc<Node>, id: AccountId) -> ApiResult<()> {
+pub(super) async fn catch_up(node: &Arc<Node>, id: AccountId) -> ApiResult<()> {
     let following = following::catch_up(node, id, true).await?;
     if let Some(problem) = view(&following).and_then(|own| own.problem) {
         return Err(ApiError::new(StatusCode::BAD_GATEWAY, "vendor_unreadable", problem));

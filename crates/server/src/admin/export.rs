@@ -12,6 +12,7 @@ use futures_util::stream;
 use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use onceward_core::{AuditRow, Completion};
 use onceward_store::{CallFilter, Page, Session};
+use serde::Serialize;
 
 use super::{
     Admin, calls,
@@ -28,13 +29,12 @@ const JSON_LINES: &str = "application/jsonl";
 /// It starts with a byte-order mark, which makes a spreadsheet read the file as UTF-8.
 const CSV_HEADER: &str = "\u{feff}time,id,key,method,path,operation,amount,currency,counterparty,verdict,\
     would_be,status,code,object,payment,run_id,idempotency_key,vendor_request_id,reason,\
-    upstream_key\n";
-
-pub(super) struct Csv(Body);
-pub(super) struct JsonLines(Body);
+    paid_later,upstream_key\n";
 
 macro_rules! download {
     ($name:ident, $media_type:expr, $file:literal) => {
+        pub(super) struct $name(pub Body);
+
         impl IntoResponse for $name {
             fn into_response(self) -> Response {
                 let disposition = concat!("attachment; filename=", $file);
@@ -48,7 +48,7 @@ macro_rules! download {
 
             fn inferred_responses(_: &mut GenContext, _: &mut openapi::Operation) -> Responses {
                 let mut response = openapi::Response::default();
-                response.description = "One call a line".into();
+                response.description = "One row a line".into();
                 response.content.insert($media_type.into(), Default::default());
                 vec![(Some(openapi::StatusCode::Code(200)), response)]
             }
@@ -58,6 +58,8 @@ macro_rules! download {
 
 download!(Csv, CSV, "onceward-calls.csv");
 download!(JsonLines, JSON_LINES, "onceward-calls.jsonl");
+download!(PaymentsCsv, CSV, "onceward-payments.csv");
+download!(PaymentsJsonLines, JSON_LINES, "onceward-payments.jsonl");
 
 pub(super) async fn csv(
     State(admin): State<Admin>,
@@ -80,11 +82,7 @@ async fn stream_of(
     opening: &'static str,
     write: fn(&[CallView], &mut Vec<u8>) -> io::Result<()>,
 ) -> ApiResult<Body> {
-    if query.limit.is_some() || query.cursor.is_some() {
-        return Err(ApiError::invalid(
-            "an export is not paged; narrow it with `since` and `until`",
-        ));
-    }
+    check_is_not_paged(query.limit, query.cursor)?;
     let after = query.after.unwrap_or(0);
     let begin = move |tx: &mut Session<'_>| {
         let newest =
@@ -112,22 +110,34 @@ async fn stream_of(
     Ok(Body::from_stream(pages))
 }
 
-fn as_json_lines(calls: &[CallView], text: &mut Vec<u8>) -> io::Result<()> {
-    for call in calls {
-        serde_json::to_writer(&mut *text, call)?;
+pub(super) fn check_is_not_paged(limit: Option<usize>, cursor: Option<i64>) -> ApiResult<()> {
+    let advice = "an export is not paged; narrow it with `since` and `until`";
+    if limit.is_some() || cursor.is_some() { Err(ApiError::invalid(advice)) } else { Ok(()) }
+}
+
+pub(super) fn as_json_lines<T: Serialize>(rows: &[T], text: &mut Vec<u8>) -> io::Result<()> {
+    for row in rows {
+        serde_json::to_writer(&mut *text, row)?;
         text.push(b'\n');
     }
     Ok(())
 }
 
 fn as_csv(calls: &[CallView], text: &mut Vec<u8>) -> io::Result<()> {
+    write_csv(calls.iter().map(cells), text)
+}
+
+pub(super) fn write_csv<const N: usize>(
+    mut rows: impl Iterator<Item = [Option<String>; N]>,
+    text: &mut Vec<u8>,
+) -> io::Result<()> {
     let mut writer =
         csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(text);
-    calls.iter().try_for_each(|call| writer.write_record(cells(call).map(as_text)))?;
+    rows.try_for_each(|cells| writer.write_record(cells.map(as_text)))?;
     writer.flush()
 }
 
-fn cells(call: &CallView) -> [Option<String>; 20] {
+fn cells(call: &CallView) -> [Option<String>; 21] {
     let AuditRow { id, at, method, path, operation, amount, completion, .. } =
         call.row.item.clone();
     let (Completion { status, code, object, vendor_request_id }, row) =
@@ -152,6 +162,7 @@ fn cells(call: &CallView) -> [Option<String>; 20] {
         row.idempotency_key.clone(),
         vendor_request_id,
         Some(row.reason.clone()),
+        call.paid_later.then(|| "true".into()),
         row.upstream_key.clone(),
     ]
 }

@@ -14,7 +14,10 @@ mod flows;
 mod items;
 mod keys;
 mod paging;
+mod payments;
+mod period;
 mod policy;
+mod reconcile;
 mod recount;
 mod refund;
 mod remember;
@@ -55,6 +58,7 @@ struct Admin {
     tokens: Arc<[Digest]>,
     hosts: Arc<Hosts>,
     proxy_url: Arc<str>,
+    reconciling: reconcile::Jobs,
 }
 
 /// Also starts the background work that reports need.
@@ -64,7 +68,8 @@ pub(crate) fn router(node: Arc<Node>, config: &AdminConfig, proxy_url: String) -
     );
     let tokens = config.tokens.iter().map(|token| auth::hash(token.expose())).collect();
     let hosts = Arc::new(Hosts::new(config.listen.ip(), &config.hosts));
-    let admin = Admin { node, tokens, hosts, proxy_url: proxy_url.into() };
+    let admin =
+        Admin { node, tokens, hosts, proxy_url: proxy_url.into(), reconciling: Default::default() };
     let guard = middleware::from_fn_with_state(admin.clone(), auth::guard);
     let (api, document) = routes::api(&admin);
     let nothing = async || ApiError::not_found("there is no such route; the API is under /api/v1");

@@ -10,8 +10,9 @@ use tokio::time::{Instant, sleep};
 
 use super::{
     Admin, account_named,
-    error::{ApiResult, Filter},
+    error::{ApiError, ApiResult, Filter},
     paging::{LARGEST_PAGE, by_place},
+    period::period,
 };
 use crate::{
     api::{PageQuery, Report, ReportQuery, ReportRow},
@@ -21,13 +22,30 @@ use crate::{
 const DEFAULT_PERIOD: Span = Span::days(30);
 const ROLL_UP_EVERY: Duration = Duration::from_secs(5);
 /// A report waits this long for the tallies to catch up, and then says that they have not.
-const CATCH_UP_WITHIN: Duration = Duration::from_millis(50);
+pub(super) const A_MOMENT: Duration = Duration::from_millis(50);
+/// An export or a reconciliation waits this long, and is then refused.
+const WHOLE_LIST_WITHIN: Duration = Duration::from_secs(60);
 
 /// Returns whether the tallies are now current.
 pub(super) async fn roll_up(node: &Node) -> TxResult<bool> {
     let Some(round) = node.store.read(|tx| tx.plan_round(now())).await? else { return Ok(true) };
     let is_whole = !round.is_partial;
     Ok(node.store.write(Lock::Nothing, move |tx| tx.apply_round(&round)).await? && is_whole)
+}
+
+/// Returns whether the list and the tallies are now current.
+pub(super) async fn catch_up(node: &Node, within: Duration) -> TxResult<bool> {
+    let (started, mut is_current) = (Instant::now(), false);
+    while !is_current && started.elapsed() < within {
+        is_current = roll_up(node).await?;
+    }
+    Ok(is_current)
+}
+
+pub(super) async fn await_whole_list(node: &Node) -> ApiResult<()> {
+    let advice =
+        "the list of payments is still being built, as after an upgrade; try again shortly";
+    if catch_up(node, WHOLE_LIST_WITHIN).await? { Ok(()) } else { Err(ApiError::conflict(advice)) }
 }
 
 pub(super) async fn keep_rolling_up(node: Arc<Node>) {
@@ -54,11 +72,9 @@ pub(super) async fn duplicates(
 }
 
 async fn report(node: &Node, topic: Topic, query: ReportQuery) -> ApiResult<Report> {
-    let (started, mut is_current) = (Instant::now(), false);
-    while !is_current && started.elapsed() < CATCH_UP_WITHIN {
-        is_current = roll_up(node).await?;
-    }
-    let ReportQuery { by, since, until, account, cursor, limit } = query;
+    let is_current = catch_up(node, A_MOMENT).await?;
+    let ReportQuery { by, month, since, until, account, cursor, limit } = query;
+    let (since, until) = period(month.as_deref(), since, until)?;
     let since = since.unwrap_or_else(|| until.unwrap_or_else(now) - DEFAULT_PERIOD);
     let (by, until) = (by.unwrap_or_default(), until.unwrap_or(Time::NEVER));
     let load = move |tx: &mut Session<'_>| {

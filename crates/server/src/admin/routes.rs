@@ -18,8 +18,8 @@ use schemars::{generate::SchemaSettings, json_schema};
 use super::{
     Admin, accounts, actions, alerts, apply, auth, authority, calls,
     error::{ApiError, Created},
-    events, explain, export, flows, items, keys, remember, reports, reviews, sessions, spend,
-    status, stops, suggestion, tokens,
+    events, explain, export, flows, items, keys, payments, reconcile, remember, reports, reviews,
+    sessions, spend, status, stops, suggestion, tokens,
 };
 use crate::api::SessionView;
 
@@ -56,6 +56,10 @@ fn guarded() -> ApiRouter<Admin> {
         ("/calls",                     get(calls::list, named("List calls"))),
         ("/exports/calls.csv",         get(export::csv, named("Export calls as CSV"))),
         ("/exports/calls.jsonl",       get(export::json_lines, named("Export calls as JSON Lines"))),
+        ("/exports/payments.csv",      get(payments::csv, named("Export payments as CSV"))),
+        ("/exports/payments.jsonl",    get(payments::json_lines, named("Export payments as JSON Lines"))),
+        ("/reconciliation",            get(reconcile::show, named("Reconcile a period"))),
+        ("/payments",                  get(payments::list, named("List payments"))),
         ("/payments/{payment}",        get(calls::payment, named("Show a payment"))),
         ("/reviews",                   get(items::list, named("List review items"))),
         ("/reviews",                   post(reviews::act_on_many, named("Act on review items"))),

@@ -37,6 +37,9 @@ pub struct CallView {
     #[serde(flatten)]
     pub row: Paged<AuditRow>,
     pub key_name: Option<String>,
+    /// It got no answer that showed it, and its payment is now known to have been paid.
+    #[serde(default)]
+    pub paid_later: bool,
 }
 
 /// A request that is not to be sent.

@@ -2,6 +2,7 @@
 
 mod access;
 mod accounts;
+mod books;
 mod calls;
 mod flows;
 mod keys;
@@ -15,8 +16,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    access::*, accounts::*, calls::*, flows::*, keys::*, reports::*, reviews::*, suggestion::*,
-    webhooks::*,
+    access::*, accounts::*, books::*, calls::*, flows::*, keys::*, reports::*, reviews::*,
+    suggestion::*, webhooks::*,
 };
 
 /// Fields as a client read them. A change is refused if any has another value by then.

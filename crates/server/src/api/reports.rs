@@ -39,6 +39,8 @@ pub struct Spend {
 #[serde(deny_unknown_fields)]
 pub struct ReportQuery {
     pub by: Option<Grouping>,
+    /// As 2026-10, in UTC. It stands for `since` and `until`.
+    pub month: Option<String>,
     /// Its whole day counts, or its whole minute. Thirty days before the end if absent.
     pub since: Option<Time>,
     /// Days or minutes that start before this count.
@@ -59,7 +61,7 @@ pub struct Report {
 /// One group's sum for one account, measure and currency.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ReportRow {
-    /// A key's id, a run, a counterparty, a day or a minute. Absent for calls that had none.
+    /// A key's id, a run, a counterparty, a day or a minute. Absent for payments that had none.
     pub group: Option<String>,
     pub key_name: Option<String>,
     pub account: String,

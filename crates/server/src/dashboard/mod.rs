@@ -49,7 +49,8 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
         "pages/stops.js"
         "pages/access.js" "pages/calls.js" "pages/flow.js" "pages/flow-questions.js" "pages/flows.js"
         "pages/key-form.js" "pages/keys.js" "pages/observe.js"
-        "pages/overview.js" "pages/payment.js" "pages/reports.js" "pages/review-actions.js"
+        "pages/overview.js" "pages/payment.js" "pages/payments.js" "pages/period.js"
+        "pages/reconcile.js" "pages/reports.js" "pages/review-actions.js"
         "pages/review.js" "pages/sign-in.js" "pages/suggestion.js";
 };
 

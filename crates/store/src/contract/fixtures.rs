@@ -127,6 +127,7 @@ pub(super) fn success(ticket: &Ticket) -> Outcome {
         object: Some(format!("ch_{}", ticket.claim.id)),
         standing: Standing::Done,
         actual: None,
+        receipt: None,
         was_replayed: false,
     })
 }

@@ -196,7 +196,9 @@ fn a_call_that_the_vendor_replayed_changes_only_its_verdict(store: &Specimen) {
     store.run(move |tx| {
         [calls[0], CallId(99)].into_iter().try_for_each(|call| tx.mark_replayed(call))
     });
-    assert_eq!(calls.map(row), [AuditRow { verdict: Verdict::Replayed, ..replayed }, other]);
+    let mut replayed = AuditRow { verdict: Verdict::Replayed, ..replayed };
+    replayed.explain_vendors_replay();
+    assert_eq!(calls.map(row), [replayed, other]);
 }
 
 fn the_newest_unsettled_are_due_first_and_then_the_longest_due(store: &Specimen) {

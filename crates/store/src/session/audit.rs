@@ -174,6 +174,13 @@ impl Session<'_> {
         rows.map(|row| Ok(audit_row(row)?.item)).collect()
     }
 
+    /// The first calls that were matched with a claim, or resemble it.
+    pub(super) fn repeats_of(&mut self, claim: ClaimId, most: usize) -> TxResult<Vec<AuditRow>> {
+        let sql = format!("{SELECT} earlier = ?1 ORDER BY seq LIMIT ?2");
+        let rows = self.db.query(&sql, values![claim, most])?;
+        rows.into_iter().map(|row| Ok(audit_row(row)?.item)).collect()
+    }
+
     /// A search reads one index at a time, since an `OR` would have to sort all that matches.
     pub fn calls(&mut self, filter: &CallFilter, page: Page) -> TxResult<Vec<Paged<AuditRow>>> {
         // The narrowest index serves, and the others are kept out of the planner's reach: a partial

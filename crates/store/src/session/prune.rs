@@ -171,6 +171,7 @@ impl Session<'_> {
         self.run("DELETE FROM bodies WHERE payment = ?1", values![id])?;
         self.forget_swallowed(id, None)?;
         self.forget_book(id)?;
+        self.unlist(id)?;
         self.run("DELETE FROM tallied WHERE subject = ?1", values![id])?;
         self.run("DELETE FROM reviews WHERE payment = ?1", values![id])?;
         self.run("DELETE FROM payments WHERE id = ?1", values![id])

@@ -1,34 +1,65 @@
-//! Follows the audit log and keeps the tallies current, so that payments write nothing for reports.
+//! Follows the audit log and keeps the list and its tallies current, so that payments write nothing
+//! for either.
 //!
 //! A round is planned on a snapshot and then applied in a short write, unless another node got
-//! there first. Money is read from the ledger by subject, and what each subject last added is kept.
-//! Looking at one again therefore adds only the difference, and an intent counts once.
+//! there first. What each subject last added to the tallies is kept. Looking at one again therefore
+//! adds only the difference, and the tallies stay the sums of the list.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use onceward_core::{
-    CallId, Claim, ClaimId, Reservation, Time, Tx, TxResult,
-    spend::{Share, Spent},
+    AuditRow, CallId, ClaimId, Span, Time, Tx, TxResult,
+    books::{Payment, Subject},
+    redact,
+    spend::{Measure, Share},
 };
 
 use super::{
     Session,
     codec::{pack, unpack},
     follow::{AT_ONCE, Follower},
+    listed::row_of,
     tallies::Changes,
 };
 use crate::connection::{Value, values};
 
 const PROGRESS: &str = "roll-up";
+/// Of one payment's repeats, this many are read again when an operator has spoken.
+const MOST_REPEATS: usize = 100;
+const PAYER_WITHIN: Span = Span::minutes(1);
 
-/// What the tallies have yet to take in.
+/// What the list and the tallies have yet to take in.
 #[derive(Debug, Clone)]
 pub struct Round {
     follower: Follower,
+    /// The rows of `changed` that it covers.
+    notes: Vec<i64>,
     changes: Changes,
     subjects: Vec<Vec<Value>>,
+    listed: Vec<Vec<Value>>,
+    unlisted: Vec<ClaimId>,
+    /// Claims whose object was found after their calls had ended.
+    recovered: Vec<(ClaimId, String)>,
+    /// Subjects whose rows depend on others that this round writes.
+    look_again: Vec<ClaimId>,
     /// More was waiting than one round takes.
     pub is_partial: bool,
+}
+
+/// Why a subject is looked at.
+#[derive(Default)]
+struct News {
+    /// Calls that were stopped as its duplicates.
+    stopped: Vec<Share>,
+    changed_with_no_call: bool,
+}
+
+/// What a subject has added to the tallies.
+#[derive(Default, PartialEq)]
+struct Tallied {
+    due_at: Option<Time>,
+    moved: Option<Share>,
+    stopped: Option<Share>,
 }
 
 impl Session<'_> {
@@ -37,25 +68,40 @@ impl Session<'_> {
         let mut follower = self.follower(PROGRESS)?;
         let (calls, has_more_calls) = self.ended_calls(&mut follower, now)?;
         let sql = "SELECT subject FROM tallied WHERE due_at <= ?1 LIMIT ?2";
-        let mut subjects: BTreeSet<ClaimId> =
-            self.column(sql, values![now, AT_ONCE])?.into_iter().collect();
-        if !follower.has_moved() && subjects.is_empty() {
+        let due: Vec<ClaimId> = self.column(sql, values![now, AT_ONCE])?;
+        let sql = "SELECT seq, subject FROM changed ORDER BY seq LIMIT ?1";
+        let notes = self.db.query(sql, values![AT_ONCE])?;
+        if !follower.has_moved() && due.is_empty() && notes.is_empty() {
             return Ok(None);
         }
-        let is_partial = has_more_calls || subjects.len() == AT_ONCE;
-        let mut changes = Changes::default();
-        for call in &calls {
-            Share::of_duplicate(call).iter().for_each(|share| changes.add(share, 1));
-            if let Some(id) = call.claim {
-                subjects.extend(self.claim(id)?.map(|claim| claim.subject));
-            }
+        let mut round = Round {
+            is_partial: has_more_calls || due.len() == AT_ONCE || notes.len() == AT_ONCE,
+            follower,
+            notes: Vec::new(),
+            changes: Changes::default(),
+            subjects: Vec::new(),
+            listed: Vec::new(),
+            unlisted: Vec::new(),
+            recovered: Vec::new(),
+            look_again: Vec::new(),
+        };
+        let mut news = BTreeMap::from_iter(due.into_iter().map(|id| (id, News::default())));
+        for mut note in notes {
+            round.notes.push(note.take()?);
+            news.entry(note.take()?).or_default().changed_with_no_call = true;
         }
-        let restated = subjects
-            .into_iter()
-            .filter_map(|subject| self.restate(subject, &mut changes, now).transpose());
-        let subjects = restated.collect::<TxResult<_>>()?;
+        self.look_up_ahead(&Vec::from_iter(calls.iter().filter_map(|call| call.claim)))?;
+        calls.iter().try_for_each(|call| self.hear_of(call, &mut news, &mut round.changes))?;
 
-        Ok(Some(Round { follower, changes, subjects, is_partial }))
+        for (id, news) in news {
+            let found = match Subject::load(self, id)? {
+                Some(own) => Some((self.payment_of(&own, &mut round.recovered)?, own)),
+                None => None,
+            };
+            self.restate(id, found, news, &mut round, now)?;
+        }
+        round.is_partial |= !round.look_again.is_empty();
+        Ok(Some(round))
     }
 
     /// Returns false, and changes nothing, if another round was applied since this one was planned.
@@ -64,48 +110,185 @@ impl Session<'_> {
             return Ok(false);
         }
         self.save_changes(&round.changes)?;
-        let on_conflict =
-            "(subject) DO UPDATE SET due_at = excluded.due_at, share = excluded.share";
-        self.upsert("tallied (subject, due_at, share)", &round.subjects, on_conflict)?;
+        let on_conflict = "(subject) DO UPDATE
+                           SET due_at = excluded.due_at, share = excluded.share, stopped = excluded.stopped";
+        self.upsert("tallied (subject, due_at, share, stopped)", &round.subjects, on_conflict)?;
+        self.save_listed(&round.listed)?;
+        round.unlisted.iter().try_for_each(|id| self.unlist(*id))?;
+        for (claim, object) in &round.recovered {
+            let sql = "UPDATE calls SET object = ?2
+                       WHERE (id = ?1 OR earlier = ?1) AND payment = ?1 AND object IS NULL";
+            self.run(sql, values![*claim, object.as_str()])?;
+        }
+        for note in &round.notes {
+            self.run("DELETE FROM changed WHERE seq = ?1", values![*note])?;
+        }
+        round.look_again.iter().try_for_each(|id| self.retally(*id))?;
         Ok(true)
     }
 
-    /// Has the next round look at a subject that changed with no call.
+    /// Has a round look at a subject that changed with no call. Each note is a row of its own, so
+    /// that a round which was planned before it cannot wipe it out.
     pub fn retally(&mut self, subject: ClaimId) -> TxResult<()> {
-        self.run("INSERT INTO tallied (subject, due_at) VALUES (?1, 0) ON CONFLICT (subject) DO UPDATE SET due_at = 0", values![subject])
+        self.run("INSERT INTO changed (subject) VALUES (?1)", values![subject])
     }
 
-    /// Adds how a subject's share has changed, and returns its new row if that differs.
+    fn hear_of(
+        &mut self,
+        call: &AuditRow,
+        news: &mut BTreeMap<ClaimId, News>,
+        changes: &mut Changes,
+    ) -> TxResult<()> {
+        let mut stopped = None;
+        match Share::of_duplicate(call) {
+            Some(share) if matches!(share.measure, Measure::Replayed | Measure::Held) => {
+                stopped = Some(share);
+            }
+            // In observe mode, each was a payment of its own.
+            share => share.iter().for_each(|share| changes.add(share, 1)),
+        }
+        let Some(claim) = call.claim.map(|id| self.claim(id)).transpose()?.flatten() else {
+            return Ok(());
+        };
+        news.entry(claim.subject).or_default().stopped.extend(stopped);
+        for subject in Subject::touched_by(self, &claim)? {
+            news.entry(subject).or_default();
+        }
+        Ok(())
+    }
+
+    fn payment_of(
+        &mut self,
+        subject: &Subject,
+        recovered: &mut Vec<(ClaimId, String)>,
+    ) -> TxResult<Option<Payment>> {
+        let whole = subject.whole().map(|own| self.call(CallId(own.id.0))).transpose()?;
+        let mut calls = Vec::from_iter(whole.flatten());
+        for claim in subject.claims() {
+            let Some(call) = self.call(CallId(claim.id.0))? else { continue };
+            let found = claim.object.as_deref().filter(|_| claim.standing().is_some());
+            let found = found.filter(|_| call.completion.object.is_none());
+            recovered.extend(found.map(|object| (claim.id, redact(object))));
+            calls.push(call);
+        }
+        let Some(mut payment) = subject.payment(self, &calls)? else { return Ok(None) };
+        if subject.lacks_its_payer(&payment) {
+            for object in subject.refunded_objects() {
+                let refunded = self.listed_as(payment.account_id, object)?.pop();
+                payment.payer = refunded.and_then(|own| own.payer).or(payment.payer);
+            }
+        }
+        Ok(Some(payment))
+    }
+
+    /// Adds to the round how a subject's row and shares have changed.
     fn restate(
         &mut self,
-        subject: ClaimId,
-        changes: &mut Changes,
+        id: ClaimId,
+        found: Option<(Option<Payment>, Subject)>,
+        news: News,
+        round: &mut Round,
         now: Time,
-    ) -> TxResult<Option<Vec<Value>>> {
-        let sql = "SELECT due_at, share FROM tallied WHERE subject = ?1";
-        let (was_due, old): (Option<Time>, Option<Vec<u8>>) =
-            match self.db.query(sql, values![subject])?.pop() {
-                Some(mut row) => (row.take()?, row.take()?),
-                None => (None, None),
-            };
-        let (share, due) = match self.claim(subject)? {
-            Some(first) => {
-                let Spent { moved, next_look } = Spent::by(self, &first, was_due.is_some(), now)?;
-                (moved.map(|moved| self.spend_share(&first, moved)).transpose()?, next_look)
+    ) -> TxResult<()> {
+        let old = self.tallied(id)?;
+        let new = match found {
+            // What was pruned stays in the sums.
+            None => {
+                Tallied { due_at: None, moved: old.moved.clone(), stopped: old.stopped.clone() }
             }
-            None => (old.as_ref().map(unpack).transpose()?, None),
+            Some((mut payment, subject)) => {
+                if let Some(own) = &payment
+                    && self.is_replaced(&subject, own)?
+                {
+                    payment = None;
+                }
+                let moved = payment.as_ref().and_then(Share::of_payment);
+                // What it refunds may be in this round, or on the next page of events.
+                let lacks_payer = payment.as_ref().is_some_and(|own| subject.lacks_its_payer(own));
+                round.look_again.extend((lacks_payer && moved != old.moved).then_some(id));
+                let for_payer =
+                    (lacks_payer && news.changed_with_no_call).then(|| now + PAYER_WITHIN);
+                match &payment {
+                    Some(payment) => {
+                        round.listed.push(row_of(payment)?);
+                        round.look_again.extend(payment.part_of);
+                        if moved != old.moved {
+                            round.look_again.extend(self.stand_ins_near(&subject, payment)?);
+                        }
+                    }
+                    None => round.unlisted.push(id),
+                }
+                Tallied {
+                    due_at: subject.next_look(old.due_at.is_some(), now).or(for_payer),
+                    moved,
+                    stopped: self.stopped(&subject, old.stopped.clone(), news)?,
+                }
+            }
         };
-        let new = share.as_ref().map(pack).transpose()?;
         if new != old {
-            old.as_ref().map(unpack).transpose()?.iter().for_each(|old| changes.add(old, -1));
-            share.iter().for_each(|share| changes.add(share, 1));
+            for (tallied, sign) in [(&old, -1), (&new, 1)] {
+                let shares = tallied.moved.iter().chain(&tallied.stopped);
+                shares.for_each(|share| round.changes.add(share, sign));
+            }
+            let [moved, stopped] = [new.moved, new.stopped].map(|own| own.as_ref().map(pack));
+            let row = values![id, new.due_at, moved.transpose()?, stopped.transpose()?];
+            round.subjects.push(row.to_vec());
         }
-        Ok(((due, &new) != (was_due, &old)).then(|| values![subject, due, new].to_vec()))
+        Ok(())
     }
 
-    fn spend_share(&mut self, first: &Claim, moved: Reservation) -> TxResult<Share> {
-        let ids = BTreeSet::from([first.id, moved.claim]).into_iter();
-        let calls = ids.filter_map(|id| self.call(CallId(id.0)).transpose());
-        Ok(Share::of_spend(first.account, moved, &calls.collect::<TxResult<Vec<_>>>()?))
+    /// Whether its money is listed by the objects that moved it.
+    fn is_replaced(&mut self, subject: &Subject, payment: &Payment) -> TxResult<bool> {
+        if subject.may_have_parts() && self.has_listed_part(payment)? {
+            return Ok(true);
+        }
+        if !payment.is_stand_in {
+            return Ok(false);
+        }
+        // If that is another payment after all, the account's events still bring this one's charge.
+        let is_followed =
+            payment.connected_account.is_none() && self.account(payment.account_id)?.is_followed;
+        let others = self.listed_beside(payment, subject.times_of_money(payment))?;
+        Ok(others
+            .iter()
+            .any(|own| own.may_be_money_of(payment) && (is_followed || own.key.is_none())))
+    }
+
+    /// Those that this payment may replace. A stand-in may be replaced by one of its own round.
+    fn stand_ins_near(&mut self, subject: &Subject, payment: &Payment) -> TxResult<Vec<ClaimId>> {
+        if payment.is_stand_in {
+            return Ok(vec![payment.id]);
+        }
+        if !subject.may_replace_a_stand_in() {
+            return Ok(Vec::new());
+        }
+        let others = self.listed_beside(payment, payment.times_of_stand_ins())?;
+        Ok(others.iter().filter(|own| payment.may_be_money_of(own)).map(|own| own.id).collect())
+    }
+
+    fn tallied(&mut self, subject: ClaimId) -> TxResult<Tallied> {
+        let sql = "SELECT due_at, share, stopped FROM tallied WHERE subject = ?1";
+        let Some(mut row) = self.db.query(sql, values![subject])?.pop() else {
+            return Ok(Tallied::default());
+        };
+        let due_at = row.take()?;
+        let mut share = || row.take::<Option<Vec<u8>>>()?.map(unpack).transpose();
+        Ok(Tallied { due_at, moved: share()?, stopped: share()? })
+    }
+
+    /// The first repeat of a subject that was stopped and stayed so. It stands for all of them.
+    fn stopped(
+        &mut self,
+        subject: &Subject,
+        counted: Option<Share>,
+        news: News,
+    ) -> TxResult<Option<Share>> {
+        let mut repeats = Vec::from_iter(counted);
+        for claim in subject.claims().filter(|_| news.changed_with_no_call) {
+            let calls = self.repeats_of(claim.id, MOST_REPEATS)?;
+            repeats.extend(calls.iter().filter_map(Share::of_duplicate));
+        }
+        repeats.extend(news.stopped);
+        Share::first_that_stayed_stopped(self, subject, repeats)
     }
 }

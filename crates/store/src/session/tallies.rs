@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use onceward_core::{
-    AccountId, Money, Span, Time, TxResult,
+    AccountId, KeyId, Money, Span, Time, TxResult,
     spend::{Measure, Share},
 };
 use schemars::JsonSchema;
@@ -47,7 +47,7 @@ pub struct TallyFilter {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Tally {
-    /// Empty for calls that had no run or no counterparty.
+    /// Empty for what had no key, no run or no counterparty.
     pub group: String,
     pub account: AccountId,
     pub measure: Measure,
@@ -101,6 +101,7 @@ impl Changes {
         for by in Grouping::ALL {
             let at = by.start(share.at);
             let name = match by {
+                Grouping::Key if share.key == KeyId::default() => String::new(),
                 Grouping::Key => share.key.to_string(),
                 Grouping::Run => share.run.clone().unwrap_or_default(),
                 Grouping::Counterparty => share.counterparty.clone().unwrap_or_default(),

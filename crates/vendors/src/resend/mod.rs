@@ -210,6 +210,7 @@ fn success(answer: Answer) -> Success {
         object,
         standing: Standing::Done,
         actual: None,
+        receipt: None,
         was_replayed: false,
     }
 }

@@ -12,22 +12,25 @@ mod params;
 mod parties;
 mod price;
 mod reads;
+mod receipt;
 mod resource;
 mod search;
 mod standing;
+mod statement;
 mod upload;
 
 use onceward_core::{
     Account, Answer, Blindness, Claim, Code, Currency, Description, Headers, Invalid, Look,
     PartyKind, Pattern, Refusal, Request, Secret, Sighting, Span, Time,
     machine::{Miss, Outcome, Reading, Success, Ticket},
+    reconcile::Trace,
 };
 use serde_json::{Map, json};
 
 use self::organisation::CONTEXT_SETTING;
 use crate::{
     Context, Draft, Found, Identification, Listing, Page, Pending, Presentation, Reader, Refunded,
-    Vendor, compose::Encoding, form::malformed,
+    Statement, StatementQuery, Vendor, compose::Encoding, form::malformed,
 };
 
 pub struct Stripe;
@@ -232,6 +235,7 @@ impl Vendor for Stripe {
             Ok(Reading {
                 standing: standing::standing_for(claim, &read.object),
                 actual,
+                receipt: receipt::receipt_for(claim, &read.object),
                 answer: read.answer,
             })
         })
@@ -285,6 +289,18 @@ impl Vendor for Stripe {
             }
             _ => Refunded::Unknown,
         }
+    }
+
+    fn statement<'a>(
+        &self,
+        query: &'a StatementQuery,
+        from: &'a dyn Reader,
+    ) -> Pending<'a, Result<Statement, Invalid>> {
+        Box::pin(statement::read(query, from))
+    }
+
+    fn trace(&self, operation: &str) -> Trace {
+        statement::trace(operation)
     }
 
     fn fetch<'a>(

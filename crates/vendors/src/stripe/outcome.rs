@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::{
     REPLAYED,
     objects::{id_of, json, text},
+    receipt::receipt_for,
     resource,
     standing::{actual, standing, standing_for},
 };
@@ -68,6 +69,7 @@ pub(super) fn shown_by(claim: &Claim, object: &Value) -> Success {
     let standing = own.map_or(Standing::Done, |own| standing_for(claim, own));
     Success {
         actual: own.and_then(|own| actual(claim, own)),
+        receipt: own.and_then(|own| receipt_for(claim, own)),
         ..Success::without_answer(id, standing)
     }
 }

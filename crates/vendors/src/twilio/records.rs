@@ -39,7 +39,7 @@ fn success(claim: &Claim, answer: Answer) -> Success {
     let record = json(&answer);
     let (standing, actual) = standing(claim, &record);
     let object = text(&record, "sid").map(str::to_owned);
-    Success { answer: Some(answer), object, standing, actual, was_replayed: false }
+    Success { answer: Some(answer), object, standing, actual, receipt: None, was_replayed: false }
 }
 
 /// Only a send that reserved money waits for its price.
@@ -81,7 +81,7 @@ async fn read(claim: &Claim, sid: &str, from: &dyn Reader) -> Result<Answer, Mis
 pub(super) async fn refresh(claim: &Claim, from: &dyn Reader) -> Result<Reading, Miss> {
     let answer = read(claim, claim.object.as_deref().ok_or(Miss::NotShown)?, from).await?;
     let (standing, actual) = standing(claim, &json(&answer));
-    Ok(Reading { standing, actual, answer })
+    Ok(Reading { standing, actual, receipt: None, answer })
 }
 
 pub(super) async fn fetch(claim: &Claim, sid: &str, from: &dyn Reader) -> Result<Success, Invalid> {

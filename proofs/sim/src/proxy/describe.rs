@@ -189,6 +189,7 @@ pub(super) fn success(record: &Record) -> Success {
             Status::Cancelled => Standing::Cancelled,
         },
         actual: None,
+        receipt: None,
         was_replayed: false,
     }
 }

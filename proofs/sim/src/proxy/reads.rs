@@ -30,7 +30,7 @@ impl Host {
             .standing()
             .filter(|own| own.may_yet_be_paid() && self.cluster.bug == Some(Bug::StaleUnpaid));
         let standing = stale.unwrap_or(success(&record).standing);
-        Ok(Reading { standing, actual: None, answer: answer(&Ok(record)) })
+        Ok(Reading { standing, actual: None, receipt: None, answer: answer(&Ok(record)) })
     }
 
     pub(super) async fn search(

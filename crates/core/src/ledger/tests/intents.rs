@@ -14,7 +14,12 @@ fn spent(world: &World) -> u64 {
 }
 
 pub(super) fn update(world: &mut World, call: u128, standing: Standing, actual: Option<u64>) {
-    let seen = Reading { standing, actual: actual.map(usd), answer: answer("it", standing) };
+    let seen = Reading {
+        standing,
+        actual: actual.map(usd),
+        receipt: None,
+        answer: answer("it", standing),
+    };
     let before = world.claim(call);
     machine::update(&mut world.tx, &before, &seen, world.now).unwrap();
     world.assert_totals_equal_a_recount();

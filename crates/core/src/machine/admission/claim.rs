@@ -71,6 +71,7 @@ impl Admission<'_> {
             would_be_seen_at: None,
             has_news: false,
             origin: None,
+            receipt: None,
         };
         if let Err(refusal) = self.reserve(&claim)? {
             return Ok(Decision::refuse(refusal));

@@ -151,7 +151,7 @@ fn a_read_that_began_before_a_change_is_old_news() {
     let before = world.claim(1);
     world.play("| kind=refund&on=#1&whole=yes | | new");
     let standing = Standing::Done;
-    let stale = Reading { standing, actual: None, answer: answer("#1", standing) };
+    let stale = Reading { standing, actual: None, receipt: None, answer: answer("#1", standing) };
     machine::update(&mut world.tx, &before, &stale, world.now).unwrap();
     assert_eq!(world.claim(1).standing(), Some(Standing::Undone));
 }

@@ -7,9 +7,10 @@ use crate::{
     stripe::{
         body::{Body, Outcome},
         call::{Call, Store},
-        endpoints::customers,
+        endpoints::{customers, refunds},
         error::Error,
         objects::{charge::Charge, record::Record},
+        params::Params,
     },
 };
 
@@ -45,14 +46,16 @@ pub(crate) fn preview_credit_note(call: &mut Call) -> Outcome {
 pub(crate) fn create_credit_note(call: &mut Call) -> Outcome {
     let (refund, credit) =
         (call.params.amount("refund_amount")?, call.params.amount("credit_amount")?);
-    let (note, invoice) = credit_note(call)?;
-    let (currency, customer) = (note.currency(), note.text("customer"));
-    customers::adjust(call, &customer.clone().unwrap_or_default(), credit.unwrap_or(0));
+    let (mut note, invoice) = credit_note(call)?;
     if let Some(amount) = refund {
-        call.credit("refund", &note.id, &currency, -amount);
-        let movement = call.moved(MovementKind::Refund, &note.id, amount, &currency, &note.labels);
-        (movement.customer, movement.reverses) = (customer, invoice.text("charge"));
+        let unpaid =
+            || Error::refused("The invoice has no payment to refund.").param("refund_amount");
+        let charge = invoice.text("charge").ok_or_else(unpaid)?;
+        let params = Params::default().with("charge", &charge).with("amount", amount);
+        let refund = call.within(&params, refunds::create)?.object_id().cloned();
+        note = note.with(json!({"refunds": [{"amount_refunded": amount, "refund": refund}]}));
     }
+    customers::adjust(call, &note.text("customer").unwrap_or_default(), credit.unwrap_or(0));
     call.books.records.put(invoice);
     Ok(note.store(call, "credit_note.created"))
 }

@@ -14,6 +14,8 @@ import { keysPage } from "./pages/keys.js";
 import { observePage } from "./pages/observe.js";
 import { overviewPage } from "./pages/overview.js";
 import { paymentPage } from "./pages/payment.js";
+import { paymentsPage } from "./pages/payments.js";
+import { reconcilePage } from "./pages/reconcile.js";
 import { reportsPage } from "./pages/reports.js";
 import { reviewPage } from "./pages/review.js";
 import { askToSignInAgain, signInPage } from "./pages/sign-in.js";
@@ -28,9 +30,17 @@ const PAGES = new Map([
   ],
   ["review", { draw: reviewPage, picture: "M4 13l2-8h12l2 8v6H4zM4 13h5l1 2h4l1-2h5" }],
   ["flows", { draw: flowsPage, picture: "M3 12h5c4 0 3-6 7-6h6M8 12c4 0 3 6 7 6h6M8 12h13" }],
+  [
+    "payments",
+    {
+      draw: (visit) => (visit.id ? paymentPage : paymentsPage)(visit),
+      picture: "M3 6h18v12H3zM3 10h18M7 15h4",
+    },
+  ],
   ["calls", { draw: callsPage, picture: "M4 8h15l-3-3M20 16H5l3 3" }],
   ["keys", { draw: keysPage, picture: "M11 13a4 4 0 1 0 .1.1L20 4M16 8l3 3" }],
   ["reports", { draw: reportsPage, picture: "M4 4v16h16M9 16v-4M14 16V7M19 16v-6" }],
+  ["reconcile", { draw: reconcilePage, picture: "M4 7h9M4 12h9M4 17h6M14 16l2.5 2.5L21 13" }],
   [
     "observe",
     { draw: observePage, picture: "M2 12c5-9 15-9 20 0-5 9-15 9-20 0zM9.5 12a2.5 2.5 0 1 0 0-.1" },
@@ -38,7 +48,6 @@ const PAGES = new Map([
   ["accounts", { draw: accountsPage, picture: "M3 9l9-5 9 5zM6 12v5M12 12v5M18 12v5M4 20h16" }],
   ["alerts", { draw: alertsPage, picture: "M5 17c2-2 1-13 7-13s5 11 7 13zM10 20h4" }],
   ["access", { draw: accessPage, picture: "M12 3l8 3c0 8-2 12-8 15-6-3-8-7-8-15zM9 12l2 2 4-4" }],
-  ["payments", { draw: paymentPage }],
 ]);
 
 const main = h("main", { class: "stack", tabindex: "-1" });

@@ -127,6 +127,7 @@ interface Call {
   counterparty: string | null;
   verdict: Verdict;
   would_be: Verdict | null;
+  paid_later: boolean;
   reason: string;
   payment: string | null;
   likeness: { payment: string; differences: string[]; fix: string; evidence: string | null } | null;
@@ -329,4 +330,42 @@ interface Question {
   isWide?: boolean;
   /** Opens the form anew, after an edit that came too late. */
   startAgain?: () => Promise<void>;
+}
+
+interface PaymentRow {
+  id: string;
+  at: string;
+  origin: string;
+  key_name: string | null;
+  flow_name: string | null;
+  operation: string;
+  payer: string | null;
+  object: string | null;
+  state: string;
+  direction: string;
+  amount: Money | null;
+}
+
+interface Sum {
+  count: number;
+  amount: Money;
+}
+
+interface Mismatch {
+  cause: string;
+  is_explained: boolean;
+  object: string | null;
+  payment: string | null;
+  listed: Money | null;
+  listed_at: string | null;
+  vendor: Money | null;
+  vendor_at: string | null;
+}
+
+interface Reconciled {
+  lines: { direction: string; vendor: Sum; listed: Sum; matched: Sum; outside: Sum }[];
+  differences: Mismatch[];
+  unexplained: number;
+  other: (Sum & { category: string; direction: string })[];
+  has_whole_balance: boolean;
 }

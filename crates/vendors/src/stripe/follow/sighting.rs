@@ -1,8 +1,8 @@
 //! Reads an object of any API version as a sighting. The event's type is not needed for that.
 
 use onceward_core::{
-    Cause, Cost, Counterparty, Direction, Kind, Moved, Movement, Price, Sighting, Span, Standing,
-    Time,
+    Aftermath, Cause, Cost, Counterparty, Direction, Kind, Moved, Movement, Price, Sighting, Span,
+    Standing, Time,
 };
 use serde_json::Value;
 
@@ -80,9 +80,11 @@ fn sighting(object: &Value) -> Option<Sighting> {
     };
     let sent = |kind, operation, direction, to: &str| {
         let money = moved(object, (kind, operation, direction), named(object, to));
+        // A transfer that is reversed did move, and its reversal moves it back.
+        let is_cancelled = text(object, "status") == Some("canceled");
         Some(seen(
             id,
-            standing(object),
+            if is_cancelled { Standing::Cancelled } else { standing(object) },
             &[named(object, "/source_transaction")].map(|own| own.filter(|_| is_automatic(object))),
             money,
         ))
@@ -155,7 +157,13 @@ fn moved(
     let is_compared =
         !is_automatic(object) && (counterparty != Counterparty::Default || kind == Kind::Payout);
     let price = Price::Known(captured.unwrap_or(asked.clone()));
+    let given_back = to.into_iter().chain(named(object, "/payment_intent")).map(str::to_owned);
     let movement = Movement {
+        aftermath: if kind.gives_back() {
+            Aftermath::Touches(given_back.collect())
+        } else {
+            Aftermath::Nothing
+        },
         cost: Some(Cost { price, count: Some(1), direction }),
         content: is_compared.then(|| content(kind, counterparty, Some(asked), fields)),
         is_immediate: true,

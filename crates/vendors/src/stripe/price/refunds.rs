@@ -1,6 +1,6 @@
 //! Money that goes back: refunds, reversals and credit notes.
 
-use onceward_core::{Aftermath, Counterparty, Direction, Kind, Movement, Price};
+use onceward_core::{Aftermath, Counterparty, Direction, Kind, Movement, Price, Refunded};
 use serde_json::Value;
 
 use super::{Pricing, content, cost, cost_at, matched, unread, unreadable};
@@ -12,6 +12,7 @@ use crate::{
         objects::{amount_of, currency_of, encode, id_of, number},
         params::root,
         reads::{Locator, Stop},
+        receipt::{customer_of, is_uncaptured},
     },
 };
 
@@ -42,8 +43,10 @@ impl Pricing<'_> {
         let cost =
             cost(whole.map(|whole| whole.with_minor(stated.unwrap_or(left))), Direction::Out);
         let aftermath = aftermath(is_whole, objects);
+        let payer = customer_of(&charge).or_else(|| customer_of(&intent));
         Ok(Movement {
             aftermath,
+            refunded: Some(Refunded { payer, was_captured: !is_uncaptured(&charge) }),
             ..matched(cost, content(Kind::Refund, counterparty, amount, fields))
         })
     }

@@ -8,6 +8,7 @@ mod prices;
 mod properties;
 mod scope;
 mod searching;
+mod statements;
 mod uploads;
 
 use std::sync::LazyLock;
@@ -169,5 +170,6 @@ fn claim(line: &str) -> Claim {
         would_be_seen_at: None,
         has_news: false,
         origin: None,
+        receipt: None,
     }
 }

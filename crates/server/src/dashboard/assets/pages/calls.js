@@ -20,7 +20,7 @@ import { keyFilter } from "./key-picker.js";
 const VERDICTS = ["forwarded", "replayed", "held", "refused"];
 
 /** @param {Call} call */
-export function verdictOf({ verdict, would_be, status }) {
+export function verdictOf({ verdict, would_be, status, paid_later }) {
   const hasError = verdict === "forwarded" && status !== null && status >= 400;
   return h(
     "span",
@@ -29,6 +29,7 @@ export function verdictOf({ verdict, would_be, status }) {
     would_be && badge(would_be, `Would be ${would_be}`),
     // After a server error the money may still have moved.
     hasError && badge(status < 500 ? "failed" : "held", `Error ${status}`),
+    paid_later && badge("succeeded", "Paid"),
   );
 }
 

@@ -11,12 +11,13 @@ const GROUPS = ["key", "run", "counterparty", "day"];
  * @param {string} by
  */
 function groupOf({ group, key_name }, by) {
-  if (!group) return h("span", "quiet", `No ${by}`);
+  if (!group) return h("span", "quiet", by === "key" ? "Outside the proxy" : `No ${by}`);
   if (by === "day")
     return new Date(group).toLocaleDateString([], { dateStyle: "medium", timeZone: "UTC" });
+  const page = by === "run" ? "calls" : "payments";
   return h(
     "a",
-    { href: `#/calls${queryText(by === "key" ? { key: group } : { search: group })}` },
+    { href: `#/${page}${queryText(by === "key" ? { key: group } : { search: group })}` },
     key_name ?? group,
   );
 }
@@ -73,7 +74,7 @@ export async function reportsPage(visit) {
   return [
     heading(
       "Reports",
-      "What really moved. Failures and replays count nothing, and an intent counts once.",
+      "What really moved: sums over the list of payments.",
     ),
     h(
       "div",
