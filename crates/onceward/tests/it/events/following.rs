@@ -60,6 +60,9 @@ fn an_event_that_is_listed_late_is_found_by_the_next_pass() {
     ahead(60, 0);
     let charge = world.elsewhere("/v1/charges", &order(1, 500));
     world.elsewhere("/v1/refunds", &format!("charge={charge}"));
+    // An event's time has whole seconds, so only the overlap can reach it after this.
+    let later = onceward_host::now() + onceward_core::Span::seconds(1);
+    until("the next second", || onceward_host::now() > later);
     world.sync();
     assert_eq!(world.alerts(), 0);
     ahead(60, 61);

@@ -80,7 +80,7 @@ fn a_debit_whose_failure_is_heard_first_stays_failed() {
     hide_the_list(&world);
     let debit = world.elsewhere("/v1/payment_intents", &format!("{}&{DEBIT}", order(1, 500)));
     world.vendor.sandbox.finish(&debit, false).unwrap();
-    world.hear(json!({"newest_first": true, "twice": true}));
+    world.hear(json!({"newest_first": true}));
     // A read of the intent would put a wrong record right.
     world.vendor.refuse_reads("/v1/", 500);
     world.pay(1, 500).send().made("forwarded");
