@@ -89,7 +89,9 @@ pub fn account() -> Account {
         vendor_id: None,
         vendor_idempotency: true,
         salt: Digest([0; 16]),
-        stopped: false, is_followed: false, event_secrets: Vec::new(),
+        stopped: false,
+        is_followed: false,
+        event_secrets: Vec::new(),
         created_at: Time::EPOCH,
     }
 }

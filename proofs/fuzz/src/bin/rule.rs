@@ -49,7 +49,7 @@ fn request(text: &str) -> (Content, Option<ClientKey>) {
     let by_name: BTreeMap<String, _> = metadata.chain(description).collect();
     let given = by_name.into_iter().filter(|(_, (value, _))| !value.is_empty());
     let content = Content {
-known_by: Vec::new(),
+        known_by: Vec::new(),
         kind: Kind::Charge,
         counterparty: Counterparty::Customer("cus_A".into()),
         amount: None,
