@@ -21,7 +21,13 @@ const SETTINGS = [
  * @param {Record<string, string>} [old] The settings of an account that exists.
  */
 function secretSection(vendor, old) {
-  const secret = input({ type: "password", required: true, "data-field": "secret" });
+  // A password manager would otherwise fill in the token that signs in here.
+  const secret = input({
+    type: "password",
+    autocomplete: "new-password",
+    required: true,
+    "data-field": "secret",
+  });
   const settings = SETTINGS.filter(([name]) => !old || name !== "account_sid").map(
     ([name, of, label, hint]) => {
       const box = input({ value: old?.[name], "data-field": name });

@@ -72,10 +72,7 @@ export async function reportsPage(visit) {
     ];
   };
   return [
-    heading(
-      "Reports",
-      "What really moved: sums over the list of payments.",
-    ),
+    heading("Reports", "What really moved: sums over the list of payments."),
     h(
       "div",
       "spread wrap",
