@@ -147,6 +147,11 @@ def test_what_it_reads_to_follow_an_account(stripe):
     assert_all_were_accepted(stripe, {"/v1/events", *lists})
 
 
+def test_what_it_reads_to_reconcile(stripe, proxy):
+    proxy.admin("GET", "/reconciliation")
+    assert_all_were_accepted(stripe, {"/v1/balance_transactions"})
+
+
 def test_what_it_reads_to_follow_a_payment(rows, stripe, proxy, clock):
     made = each(lambda one: (key_on_a_new_account(proxy, stripe, one[0]), *one), payments(rows))
     each(lambda one: call(proxy, *one, status=200), made)

@@ -40,9 +40,19 @@ fn its_swallowed_request_can_be_sent_and_its_hold_confirmed_but_not_released() {
 
 #[test]
 fn its_payments_are_listed_and_summed_once() {
-    let world = upgraded(|_| ());
+    // The fixture was saved before any call was added up. Here all were, each attempt by itself.
+    let added_up = r#"
+        INSERT OR REPLACE INTO settings
+            VALUES ('roll-up', CAST('{"round": 1, "cursor": 6, "awaited": {}}' AS BLOB));
+        INSERT OR REPLACE INTO tallies
+            SELECT 10, 1790000000000, 'a key', id, '"held"', 'usd', 2, 1, 2000 FROM accounts"#;
+    assert_is_listed_and_summed(&upgraded(|_| ()));
+    assert_is_listed_and_summed(&upgraded(|db| db.execute_batch(added_up).unwrap()));
+}
+
+fn assert_is_listed_and_summed(world: &World) {
     let rows = ["paid 1000", "paid 2000", "unknown 0"].map(|own| format!("charges.create {own}"));
-    assert_eq!(crate::books::listed(&world), rows);
+    assert_eq!(crate::books::listed(world), rows);
     for (report, expected) in [("spend", ("in", 2, 3_000)), ("duplicates", ("replayed", 1, 2_000))]
     {
         let sums = world.node.list(&format!("/reports/{report}?since=2020-01-01T00:00Z"));
