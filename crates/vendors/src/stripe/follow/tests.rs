@@ -41,7 +41,7 @@ fn each_shape_gives_its_payment_once() {
         transfer         | "destination": "acct", "description": "Payment for Invoice"        | own done 500 compared
         transfer         | "destination": "acct", "source_transaction": "ch", "transfer_group": "group_pi" | own done 500 automatic ch
         payout           | "automatic": true                                                  | own done 500 automatic
-        payout           | "automatic": false, "status": "canceled"                           | own undone 500 compared
+        payout           | "automatic": false, "status": "canceled"                           | own cancelled 500 compared
         invoice          | "status": "paid", "payment_intent": "pi", "charge": "ch"           | own done pi ch
         invoice          | "status": "paid"                                                   | own done
         invoice_payment  | "invoice": "in", "payment": {"payment_intent": "pi"}               | in idle pi
