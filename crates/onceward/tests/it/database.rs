@@ -110,14 +110,20 @@ fn a_sqlite_store_moves_to_postgres_whole() {
     world.vendor.fail_next(FaultKind::LoseRequest);
     world.pay(999, 700).send().assert_error(504, "outcome_unknown");
     let lists = ["/accounts", "/keys", "/spend", "/calls?limit=1000", "/reviews"];
-    let before = lists.map(|path| world.node.list(path));
+    let shown = |node: &Node| {
+        let mut all = lists.map(|path| node.list(path));
+        // A node that starts reads on in the account's events.
+        all[0][0]["events"].take();
+        all
+    };
+    let before = shown(&world.node);
     assert_has(&moving.fail("move-to-postgres"), "another Onceward process");
 
     world.node.shut_down();
     moving.run("move-to-postgres");
     assert_has(&sqlite.fail("serve"), "moved to PostgreSQL");
     world.node = postgres.home().serve();
-    assert_eq!(lists.map(|path| world.node.list(path)), before);
+    assert_eq!(shown(&world.node), before);
     assert_eq!(world.pay(0, 500).header("idempotency-key", "kept").send().made("replayed"), id);
     world.pay(999, 700).send().made("replayed");
     assert_eq!(world.node.list("/calls")[0]["cursor"], 214);
