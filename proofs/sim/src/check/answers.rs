@@ -69,7 +69,7 @@ fn check_success(
         || first_told != Some(other)
         || has_flag("unseen")
         || has_flag("unknown");
-    let first_sent = history.events().find_map(|event| match event {
+    let sent = history.events().filter_map(|event| match event {
         Event::Cleared(first) if Some(&first.upstream_key) == key => Some(first.clock),
         _ => None,
     });
@@ -78,7 +78,7 @@ fn check_success(
         .events
         .iter()
         .any(|(at, event)| *at >= call.made_at && *event == Event::Fault(Fault::ClockLeaps));
-    let is_from_the_future = first_sent.is_some_and(|first| first - clock > 7 * DAY)
+    let is_from_the_future = sent.min().is_some_and(|first| first - clock > 7 * DAY)
         && !leapt_meanwhile
         && !history.events().any(|event| matches!(event, Event::Told(earlier, _, at) if earlier.job == own && at - clock > 7 * DAY));
     let is_timely = own.reference == Reference::None && is_alike && !is_from_the_future;

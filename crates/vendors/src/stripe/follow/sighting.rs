@@ -30,7 +30,26 @@ pub(super) fn in_events(events: &[Value]) -> Vec<Sighting> {
     for seen in all.iter_mut().filter(|own| billed.contains(&own.object)) {
         seen.money.iter_mut().for_each(|own| own.movement.content = None);
     }
+    let released = releases(events);
+    for seen in all.iter_mut().filter(|own| released.contains(&own.object.as_str())) {
+        seen.standing = Standing::Cancelled;
+    }
     all
+}
+
+/// Before API version 2025-03-31, a capture or a cancellation makes a refund of what it does not
+/// take. No money moves for that, and only its request shows what it is.
+fn releases(events: &[Value]) -> Vec<&str> {
+    let ends_an_authorisation = |event: &&Value| {
+        matches!(text(event, "type"), Some("charge.captured" | "payment_intent.canceled"))
+    };
+    let requests = Vec::from_iter(
+        events.iter().filter(ends_an_authorisation).filter_map(|own| named(own, "/request")),
+    );
+    let of_those =
+        events.iter().filter(|own| named(own, "/request").is_some_and(|id| requests.contains(&id)));
+    let objects = of_those.filter_map(|own| own.pointer("/data/object"));
+    objects.filter(|own| text(own, "object") == Some("refund")).filter_map(id_of).collect()
 }
 
 pub(super) fn in_event(event: &Value) -> Vec<Sighting> {

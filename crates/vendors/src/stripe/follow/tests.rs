@@ -89,3 +89,16 @@ fn a_charge_that_an_invoice_on_its_page_names_is_not_compared() {
         ["pi_1 done 500 automatic", "pi_2 done 500 compared"]
     );
 }
+
+#[test]
+fn what_an_old_capture_leaves_out_is_no_refund() {
+    let refund = |id| json!({"object": "refund", "id": id, "amount": 40, "currency": "usd", "charge": "ch_1"});
+    let events = [
+        ("charge.captured", "req_1", json!({})),
+        ("refund.created", "req_1", refund("re_1")),
+        ("refund.created", "req_2", refund("re_2")),
+    ];
+    let event = |(kind, id, object)| json!({"type": kind, "request": {"id": id}, "data": {"object": object}});
+    let seen = in_events(&events.map(event));
+    assert_eq!([&seen[0], &seen[1]].map(|own| own.standing.as_str()), ["cancelled", "done"]);
+}
