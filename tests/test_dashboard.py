@@ -237,6 +237,24 @@ def test_the_overview_the_list_and_the_reconciliation_agree(page, proxy):
     press(page, "Compare with Stripe")
     expect(page.get_by_text("The books agree.")).to_be_visible()
     expect(page.get_by_role("row").filter(has_text="USD in")).to_contain_text("$49.00 (1)")
+    page.set_viewport_size({"width": 1024, "height": 800})
+    titles = page.locator("td.titled").evaluate_all(
+        "all => all.map(own => getComputedStyle(own, '::before').content)"
+    )
+    assert titles == ['"At Stripe"', '"Listed"', '"Matched"', '"Outside the proxy"']
+
+
+def test_the_books_show_times_in_the_zone_of_their_months(page, proxy):
+    zone = {"timezoneId": "America/Los_Angeles"}
+    page.context.new_cdp_session(page).send("Emulation.setTimezoneOverride", zone)
+    charge(proxy, proxy.create_key().secret)
+    sign_in(page, proxy)
+    go_to(page, "Payments")
+    expect(page.locator("tbody time")).to_contain_text("UTC")
+    shown = page.evaluate(
+        "async () => (await import('/assets/format.js')).when('2026-02-01T03:00:00Z', 'UTC')"
+    )
+    assert shown.split() == ["Feb", "1,", "2026,", "3:00", "AM", "UTC"]
 
 
 def test_a_reader_has_no_controls_and_leaves_with_the_token(page, proxy):
@@ -334,7 +352,7 @@ def test_money_is_exact_and_a_headline_counts_its_own_currency(page, proxy):
     expect(page.locator(".bulk")).to_contain_text("KWD 12.345")
     page.goto("/#/overview?currency=usd")
     expect(page.locator(".figure").first).to_contain_text(
-        "$98.002 payments. Also 1 payment of €49.00"
+        "$98.002 payments. Also 1 payment worth €49.00"
     )
     rows = [("9007199254740993", 2), (1, 2), (790, 5)]
     amounts = [{"amount": {"minor": n, "decimals": d, "currency": "usd"}} for n, d in rows]
@@ -411,6 +429,7 @@ def test_the_record_says_what_changed_and_what_did_not(page, proxy):
     rate = {"count": 5, "per": "1m"}
     key = proxy.create_key(name="café 1", rate_limit=rate)
     proxy.admin("PATCH", "/keys/caf%C3%A9%201", {"rate_limit": None})
+    proxy.admin("POST", f"/keys/{key.id}/rotate", {})
     proxy.admin("POST", "/reviews", {"items": [7, 8], "action": {"action": "confirm"}})
     token = proxy.admin("POST", "/tokens", {"name": "auditor", "role": "read_only"})["secret"]
     with pytest.raises(RuntimeError, match="read-only"):
@@ -420,6 +439,7 @@ def test_the_record_says_what_changed_and_what_did_not(page, proxy):
     rows = page.get_by_role("row")
     changed = rows.filter(has_text="Change a key: café 1")
     expect(changed).to_contain_text("rate_limit: count: 5, per: 1m → none")
+    expect(rows.filter(has_text="Rotate a key")).to_contain_text("grace_ends_at: none →")
     expect(rows.filter(has_text="Act on review items")).to_contain_text("0 of 2 succeeded")
     expect(rows.filter(has_text="Revoke a key: café 1")).to_contain_text("Refused")
 

@@ -95,6 +95,33 @@ def test_a_batch_is_one_row_and_acting_on_it_leaves_a_real_payment(page, proxy):
         expect(page.locator(".bulk")).to_contain_text(found)
 
 
+def test_a_slow_batch_is_read_once_however_often_it_is_pressed(page, proxy):
+    key = proxy.create_key()
+    for payer in (1, 2):
+        hold(proxy, key, payer, run="nightly")
+    sign_in(page, proxy)
+    go_to(page, "Review")
+    waiting = []
+    page.route("**/reviews?batch=*", lambda route: waiting.append(route))
+    confirm = page.get_by_role("button", name="Confirm duplicate for batch")
+    with page.expect_request("**/reviews?batch=*"):
+        confirm.click()
+    confirm.click()
+    expect(confirm).to_have_attribute("aria-busy", "true")
+    (only,) = waiting
+    only.continue_()
+    expect(page.get_by_role("dialog")).to_contain_text("2 items, $98.00")
+
+
+def test_a_payments_page_says_what_each_button_does(page, proxy):
+    hold(proxy, proxy.create_key(), 1)
+    sign_in(page, proxy)
+    go_to(page, "Review")
+    page.get_by_role("link", name="The earlier one").click()
+    expect(page).to_have_title("Payments · Onceward")
+    expect(page.locator(".choices")).to_contain_text("Moves $49.00 as well")
+
+
 def test_of_two_admins_at_once_the_second_is_told_and_sends_nothing(page, proxy, sandbox):
     key = proxy.create_key()
     for _ in range(3):

@@ -205,7 +205,7 @@ fn a_run_is_one_batch_and_acting_on_it_leaves_the_rest() {
         [found("search=ORDER-2"), found("search=nobody"), found("run=nightly&limit=1")],
         [1, 0, 1]
     );
-    for part in ["cus_ada", "by-hand", "order-3", "description"] {
+    for part in ["cus_ada", "by-hand", "order-3", "(not stored)", "release 3  Moves 5.00 USD"] {
         assert_has(&world.home.run("review show 3"), part);
     }
     assert_has(

@@ -63,6 +63,42 @@ pub(super) fn batches(batches: &List<Batch>) -> String {
     table(header, rows, "No open items came together.")
 }
 
+/// The commands that an open item takes, each with what it does to the money.
+fn choices(item: &ItemView) -> String {
+    let (number, concern) = (item.review.cursor, &item.review.item.latest);
+    let (it, moves, stays) = match &concern.amount {
+        _ if item.is_message => ("the message".to_owned(), "Sends", "Nothing is sent"),
+        Some(amount) => (amount.to_string(), "Moves", "No money moves"),
+        None => ("the money".to_owned(), "Moves", "No money moves"),
+    };
+    let still = |command| Some((command, stays.to_owned()));
+    let on_retry = format!("{moves} {it}, if the application tries again");
+    let all = match concern.kind {
+        ReviewKind::Held => {
+            vec![still("confirm"), concern.can_be_released.then_some(("release", on_retry))]
+        }
+        ReviewKind::Replayed => {
+            vec![still("confirm"), Some(("send", format!("{moves} {it} as well, at once")))]
+        }
+        ReviewKind::Suspected => vec![
+            item.can_be_refunded.then(|| ("refund", format!("Gives {it} back, at once"))),
+            still("confirm"),
+            still("close"),
+        ],
+        ReviewKind::Approval => vec![Some(("approve", on_retry)), still("deny")],
+        ReviewKind::Unknown => vec![
+            Some(("happened", format!("Caps go on counting {it}, and no retry is sent"))),
+            Some(("did-not-happen", format!("Caps stop counting {it}, and a retry is sent"))),
+        ],
+        ReviewKind::Unseen => vec![still("mark-seen")],
+        ReviewKind::Reopened | ReviewKind::Breaker => vec![still("close")],
+    };
+    let rows = all.into_iter().flatten();
+    let rows =
+        rows.map(|(command, effect)| [format!("onceward review {command} {number}"), effect]);
+    format!("\n{}", table(["TO DECIDE", "EFFECT"], rows, ""))
+}
+
 pub(super) fn described(item: &ItemView) -> String {
     let sides = [item.request.as_ref(), item.earlier.as_ref()];
     let row = |name: &str, part: &dyn Fn(&Side) -> Option<String>| {
@@ -80,7 +116,12 @@ pub(super) fn described(item: &ItemView) -> String {
         row("Idempotency-Key", &|side| side.idempotency_key.clone()),
         row("vendor's id", &|side| side.object.clone()),
     ];
-    let fields = fields.into_iter().map(|name| row(name, &|side| side.fields.get(name).cloned()));
+    // A dash would say that a request which was not sent lacks the field.
+    let field = |side: &Side, name: &str| match side.payment {
+        Some(_) => side.fields.get(name).cloned(),
+        None => Some("(not stored)".to_owned()),
+    };
+    let fields = fields.into_iter().map(|name| row(name, &|side| field(side, name)));
     let rows =
         rows.into_iter().chain(fields).filter(|[_, own, earlier]| own != "-" || earlier != "-");
     let (review, kind) = (&item.review, item.review.item.latest.kind);
@@ -91,6 +132,7 @@ pub(super) fn described(item: &ItemView) -> String {
         (!item.differences.is_empty())
             .then(|| format!("Differences: {}", item.differences.join("; "))),
         item.evidence.as_ref().map(|evidence| format!("Evidence: {evidence}")),
+        review.item.resolution.is_none().then(|| choices(item)),
     ];
     lines.into_iter().flatten().collect::<Vec<_>>().join("\n").trim_end().to_owned()
 }

@@ -108,6 +108,21 @@ export function attempt(action) {
 }
 
 /**
+ * As `attempt`, for a button whose action may take seconds. Until that ends, it takes no click.
+ * @param {Parameters<typeof attempt>[0]} action
+ * @returns {(event: Event) => Promise<void>}
+ */
+export function oneAtATime(action) {
+  return async ({ currentTarget: own }) => {
+    // A disabled button would lose the focus.
+    if (!(own instanceof Element) || own.ariaBusy) return;
+    own.ariaBusy = "true";
+    await attempt(action);
+    own.ariaBusy = null;
+  };
+}
+
+/**
  * @param {string} label
  * @param {HTMLElement} control
  * @param {string} [hint]

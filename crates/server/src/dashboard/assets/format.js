@@ -76,12 +76,17 @@ export function counted(count, noun) {
   return `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** @param {string} time */
-export function when(time) {
-  const date = new Date(time);
-  if (date.toDateString() === new Date().toDateString()) return date.toLocaleTimeString();
-  const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+/**
+ * @param {string} time
+ * @param {string} [timeZone] In place of the reader's. It is then named, after a whole date.
+ */
+export function when(time, timeZone) {
+  const [date, now] = [new Date(time), new Date()];
+  if (!timeZone && date.toDateString() === now.toDateString()) return date.toLocaleTimeString();
+  const year = !timeZone && date.getFullYear() === now.getFullYear() ? undefined : "numeric";
   return date.toLocaleString([], {
+    timeZone,
+    timeZoneName: timeZone ? "short" : undefined,
     year,
     month: "short",
     day: "numeric",

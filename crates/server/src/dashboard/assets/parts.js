@@ -59,9 +59,20 @@ export function problem(error) {
   return h("p", { class: "notice bad", role: "alert" }, sentence(message));
 }
 
-/** @param {string} at */
-export function time(at) {
-  return h("time", { datetime: at, title: at }, when(at));
+/**
+ * @param {string} at
+ * @param {string} [timeZone]
+ */
+export function time(at, timeZone) {
+  return h("time", { datetime: at, title: at }, when(at, timeZone));
+}
+
+/**
+ * Two lines of it at most, with the whole as a tip.
+ * @param {string | null} text
+ */
+export function clamped(text) {
+  return text && h("span", { class: "clamp", title: text }, text);
 }
 
 /**
@@ -149,6 +160,7 @@ export function code(text) {
 
 /**
  * On a phone each row becomes a block: `lead` cells make its first line, and the rest follow.
+ * The titles are then hidden, so a `titled` cell repeats its own.
  * @template Row
  * @param {Row[]} rows
  * @param {[title: string, style: string, cell: (row: Row) => Child][]} columns
@@ -156,7 +168,9 @@ export function code(text) {
 export function table(rows, columns) {
   const titles = columns.map(([title, style]) => h("th", { scope: "col", class: style }, title));
   const cells = (/** @type {Row} */ row) =>
-    columns.map(([, style, cell]) => h("td", style, cell(row)));
+    columns.map(([title, style, cell]) =>
+      h("td", { class: style, "data-title": title }, cell(row)),
+    );
   const body = h(
     "tbody",
     {},

@@ -6,6 +6,7 @@ import { live } from "../live.js";
 import {
   badge,
   card,
+  clamped,
   empty,
   heading,
   pager,
@@ -45,11 +46,6 @@ function what(call) {
       isOrdinary ? call.object && h("code", {}, call.object) : sentence(call.reason),
     ),
   ];
-}
-
-/** @param {string | null} text */
-function clamped(text) {
-  return text && h("span", { class: "clamp", title: text }, text);
 }
 
 /** @param {Call[]} calls */

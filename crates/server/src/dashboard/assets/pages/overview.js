@@ -180,9 +180,9 @@ function headline(rows, currency, accounts) {
   );
   const more = [...others.values()].map(
     (some) =>
-      `${counts(some).join(" and ")} ${total(some) ? `of ${total(some)}` : "with no price"}`,
+      `${counts(some).join(" and ")} ${total(some) ? `worth ${total(some)}` : "with no price"}`,
   );
-  const note = [counts(own).join(" and ") || "Nothing", more.join(", ")].filter(Boolean);
+  const note = [counts(own).join(" and ") || "Nothing", more.join("; ")].filter(Boolean);
   return [total(own) || amount(0, currency), note.join(". Also ")];
 }
 

@@ -16,7 +16,7 @@ import {
 } from "../parts.js";
 import { verdictOf } from "./calls.js";
 import { flowFacts } from "./flow.js";
-import { actionButtons, kindOf, releaseNote } from "./review-actions.js";
+import { actionButtons, choices, kindOf, releaseNote } from "./review-actions.js";
 
 /** @type {Record<string, string | undefined>} */
 const STATES = {
@@ -107,9 +107,11 @@ export function paymentPage(visit) {
         "li",
         "stack close",
         h("strong", {}, kindOf(item), item.amount && `: ${money(item.amount)}`),
+        h("small", "quiet", `Item ${item.cursor}`),
         releaseNote(item),
         item.resolution && h("p", "quiet", sentence(item.resolution)),
-        visit.canAct && h("div", "row", actionButtons([item])),
+        visit.canAct &&
+          (item.resolution ? h("div", "row", actionButtons([item])) : choices(item, () => {})),
       ),
     );
     const attempts = calls.data.length

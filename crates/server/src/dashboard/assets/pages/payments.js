@@ -6,6 +6,7 @@ import { live } from "../live.js";
 import {
   badge,
   card,
+  clamped,
   code,
   empty,
   figure,
@@ -46,6 +47,11 @@ function what({ id, flow_name, operation, object, state, amount }) {
     h("a", { href: `#/payments/${id}` }, flow_name ?? operation),
     h("small", "quiet", code(object), asked),
   ];
+}
+
+/** @param {PaymentRow} row */
+function source({ key_name, origin }) {
+  return clamped(key_name) ?? h("span", "quiet", ORIGINS[origin]);
 }
 
 /** @param {Visit} visit */
@@ -104,12 +110,12 @@ export async function paymentsPage(visit) {
         null,
         payments.data.length
           ? table(payments.data, [
-              ["Time", "quiet tight", (row) => time(row.at)],
+              ["Time", "quiet tight", (row) => time(row.at, "UTC")],
               ["State", "lead", (row) => badge(STATES[row.state] ?? "", words(row.state))],
               ["Moved", "lead number tight", moved],
-              ["Payment", "main", what],
-              ["Payer", "party", (row) => row.payer],
-              ["From", "name", (row) => row.key_name ?? h("span", "quiet", ORIGINS[row.origin])],
+              ["Payment", "main short", what],
+              ["Payer", "party", (row) => clamped(row.payer)],
+              ["From", "name", source],
             ])
           : empty("No payments match", "Try another month. A search needs the whole of an id"),
         pager(visit, payments),

@@ -1,7 +1,7 @@
 import { get, getAll } from "../api.js";
 import { fill, h } from "../dom.js";
 import { counted, money, when, words } from "../format.js";
-import { badge, button, card, code, empty, heading, problem, table } from "../parts.js";
+import { badge, button, card, code, empty, heading, problem, sentence, table } from "../parts.js";
 import { periodChoice, periodOf } from "./period.js";
 
 const MOST_SHOWN = 500;
@@ -27,17 +27,17 @@ function sum({ amount, count }) {
  * @param {string | null} at
  */
 function side(name, amount, at) {
-  return at ? `${money(amount)} ${name}, ${when(at)}` : h("span", "quiet", `Not ${name}`);
+  return at ? `${money(amount)} ${name}, ${when(at, "UTC")}` : h("span", "quiet", `Not ${name}`);
 }
 
 /** @param {Mismatch[]} all */
 function differences(all) {
   const name = (/** @type {Mismatch} */ { payment, object }) =>
     payment ? h("a", { href: `#/payments/${payment}` }, code(object ?? payment)) : code(object);
-  const rest = `The first ${MOST_SHOWN} of ${all.length}. The command prints them all`;
+  const rest = `The first ${MOST_SHOWN} of ${all.length.toLocaleString()}. \`onceward reconcile\` prints them all`;
   return card(
     "Differences",
-    all.length > MOST_SHOWN && h("small", "quiet", rest),
+    all.length > MOST_SHOWN && h("small", "quiet", sentence(rest)),
     table(all.slice(0, MOST_SHOWN), [
       ["Payment", "lead", name],
       ["Cause", "", (own) => badge(own.is_explained ? "plain" : "failed", CAUSES[own.cause])],
@@ -68,10 +68,10 @@ function outcome({ lines, differences: all, unexplained, other, has_whole_balanc
       lines.length
         ? table(lines, [
             ["Money", "lead", (line) => way(line.direction, line.vendor)],
-            ["At Stripe", "lead number", (line) => sum(line.vendor)],
-            ["Listed", "number", (line) => sum(line.listed)],
-            ["Matched", "number", (line) => sum(line.matched)],
-            ["Outside the proxy", "number", (line) => sum(line.outside)],
+            ["At Stripe", "titled number", (line) => sum(line.vendor)],
+            ["Listed", "titled number", (line) => sum(line.listed)],
+            ["Matched", "titled number", (line) => sum(line.matched)],
+            ["Outside the proxy", "titled number", (line) => sum(line.outside)],
           ])
         : empty("No money moved in this period", "Neither Stripe nor the list has a payment"),
     ),
@@ -124,6 +124,6 @@ export async function reconcilePage(visit) {
     periodChoice(visit),
     accounts.length
       ? accounts.map((account) => section(visit, account))
-      : empty("There is no Stripe account", "Add one with `onceward accounts add`"),
+      : empty("There is no Stripe account", "Add one on the Accounts page"),
   ];
 }

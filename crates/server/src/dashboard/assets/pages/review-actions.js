@@ -286,7 +286,7 @@ export function releaseNote(item) {
 
 /**
  * @param {string} action
- * @param {() => unknown} click
+ * @param {(event: Event) => unknown} click
  * @param {string} about
  */
 export function actionButton(action, click, about) {

@@ -1,7 +1,7 @@
 // The rows of the Review page. Once drawn, each keeps its place and its height.
 
 import { getAll } from "../api.js";
-import { attempt } from "../dialog.js";
+import { oneAtATime } from "../dialog.js";
 import { fill, h } from "../dom.js";
 import { counted, money, total } from "../format.js";
 import { badge, button, time } from "../parts.js";
@@ -126,6 +126,7 @@ export class BatchRow {
   async act(action) {
     // The question names these very items, so one that arrives later is not among them.
     const items = await getAll("/reviews", { batch: this.batch.id, kind: this.batch.kind });
+    if (!this.element.isConnected) return;
     const some = items.filter((item) => takes(item, action));
     if (!some.length) throw new Error("No open item of this batch can take that");
     start(some, action, this.report);
@@ -141,7 +142,11 @@ export class BatchRow {
     const about = `for batch ${id}`;
     const offered = KINDS[kind].actions.filter((own) => own !== "refund" || !this.batch.is_message);
     const buttons = offered.map((action) =>
-      actionButton(action, () => attempt(() => this.act(action)), about),
+      actionButton(
+        action,
+        oneAtATime(() => this.act(action)),
+        about,
+      ),
     );
     const href = `#/review?batch=${id}${open ? "" : "&show=all"}`;
     redraw(this.element, this.element, [

@@ -1,7 +1,7 @@
 // The Review page. What arrives waits behind a button, so that no row moves under a click.
 
 import { get, getAll } from "../api.js";
-import { attempt } from "../dialog.js";
+import { oneAtATime } from "../dialog.js";
 import { fill, h } from "../dom.js";
 import { counted } from "../format.js";
 import { watch } from "../live.js";
@@ -79,7 +79,7 @@ class Queue {
         Array.from(rows, (row) => row.element),
       );
     const note = h("small", "quiet", "Items that came together, as from a job that ran twice");
-    const all = selection && !!newest && button("Select all", () => attempt(selectAll), "small");
+    const all = selection && !!newest && button("Select all", oneAtATime(selectAll), "small");
     fill(
       this.lists,
       batches.length > 0 && card("Batches", note, list(this.batches.values())),
