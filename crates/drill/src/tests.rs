@@ -199,8 +199,8 @@ async fn calls_that_move_no_money_prove_nothing() {
 async fn the_commands_text_stays_text() {
     let attempts = [(UUIDS[0], ""), (UUIDS[1], "metadata[%1B<b>%26%0A]=1")];
     let report = drill(async |job| job.retry(&attempts).await).await;
-    assert!(report.to_string().contains(r"metadata[\u{1b}<b>&\n]"), "{report}");
+    assert!(report.to_string().contains("metadata[\u{fffd}<b>&\u{fffd}]"), "{report}");
     let mut xml = Vec::new();
     report.write_junit(&mut xml).unwrap();
-    assert!(String::from_utf8(xml).unwrap().contains(r"metadata[\u{1b}&lt;b&gt;&amp;\n]"));
+    assert!(String::from_utf8(xml).unwrap().contains("metadata[\u{fffd}&lt;b&gt;&amp;\u{fffd}]"));
 }
