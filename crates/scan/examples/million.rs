@@ -26,7 +26,7 @@ const DAY: i64 = 86_400;
 
 type Shape = fn(i64, &mut StdRng) -> Sale;
 
-const SHAPES: [(&str, Shape); 8] = [
+const SHAPES: [(&str, Shape); 9] = [
     ("mixed", mixed),
     ("monthly", monthly),
     ("daily", daily),
@@ -35,6 +35,7 @@ const SHAPES: [(&str, Shape); 8] = [
     ("guests", guests),
     ("huge-payer", huge_payer),
     ("free-text", free_text),
+    ("runaway", runaway),
 ];
 
 #[derive(Default)]
@@ -61,8 +62,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let cpu_before = cpu_seconds()?;
     let history = export::read(file, export::Options::default())?;
     let report = Report::of(&history);
-    let mut csv = Vec::new();
-    render::csv(&report, &mut csv)?;
+    let mut csv = tempfile::tempfile()?;
+    render::csv(&report, BufWriter::new(&csv))?;
     render::html(&report, io::sink())?;
     let text = render::text(&report);
     let cpu = cpu_seconds()? - cpu_before;
@@ -72,7 +73,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let peak = peak.ok_or("no VmHWM")?.parse::<u64>()? * 1024 / 1_000_000;
     text.lines().take(2).for_each(|line| println!("{line}"));
     println!("{name}: {megabytes} MB of CSV, {cpu:.1} s of CPU, {peak} MB at peak");
-    match String::from_utf8(csv)?.lines().filter(|row| row.starts_with("\"ch_twice")).count() {
+    csv.rewind()?;
+    match io::read_to_string(csv)?.lines().filter(|row| row.starts_with("\"ch_twice")).count() {
         found if found == planted => Ok(()),
         found => Err(format!("planted {planted} duplicates, and found {found} of them").into()),
     }
@@ -123,6 +125,11 @@ fn guests(n: i64, rng: &mut StdRng) -> Sale {
 fn huge_payer(n: i64, _: &mut StdRng) -> Sale {
     let (description, order) = ("API calls".into(), (n + 1).to_string());
     Sale { second: n * 3, cents: 500, description, order, ..Sale::default() }
+}
+
+/// A loop that never ends, so that nearly every charge is a finding.
+fn runaway(n: i64, rng: &mut StdRng) -> Sale {
+    Sale { order: String::new(), ..huge_payer(n, rng) }
 }
 
 /// Up to six of 3,000 made-up words, some much more common than others.

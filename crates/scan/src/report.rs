@@ -1,6 +1,9 @@
 //! What a scan found. Its JSON form is the output of `--json`.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use onceward_core::{Currency, Decimal, Span, Time, rule::Ruling};
 use serde::Serialize;
@@ -77,7 +80,7 @@ pub(crate) struct Duplicate<'a> {
     pub currency: &'a Currency,
     pub refunded: bool,
     pub verdict: Verdict,
-    pub reason: Box<str>,
+    pub reason: Arc<str>,
     pub description: &'a str,
 }
 
@@ -106,20 +109,28 @@ impl<'a> Report<'a> {
             tally.payments += 1;
             tally.volume.add(payment.at, payment.amount);
         }
-        let (mut duplicates, mut refunded_duplicates) = (Vec::new(), Vec::new());
-        let (mut probable_duplicates, mut at_usual_pace) = (Vec::new(), 0);
+        let (mut listed, mut at_usual_pace) = (Vec::new(), 0);
         backtest(history, |found| match found.outcome.confidence {
             Confidence::Ordinary => at_usual_pace += 1,
-            Confidence::Probable => probable_duplicates.push(Duplicate::of(&found)),
-            Confidence::Likely => {
-                let duplicate = Duplicate::of(&found);
-                let tally = tallies.entry(&found.payment.unit).or_default();
-                tally.add_duplicate(found.payment, &duplicate);
-                let list =
-                    if duplicate.refunded { &mut refunded_duplicates } else { &mut duplicates };
-                list.push(duplicate);
-            }
+            Confidence::Probable | Confidence::Likely => listed.push(found),
         });
+        // These are large, so they are made once the search has freed its memory, and never moved.
+        let [mut duplicates, mut refunded_duplicates, mut probable_duplicates] =
+            [(); 3].map(|()| Vec::with_capacity(listed.len()));
+        let mut reasons = BTreeSet::new();
+        for found in listed {
+            let duplicate = Duplicate::of(&found, &mut reasons);
+            if found.outcome.confidence == Confidence::Probable {
+                probable_duplicates.push(duplicate);
+                continue;
+            }
+            tallies
+                .entry(&found.payment.unit)
+                .or_default()
+                .add_duplicate(found.payment, &duplicate);
+            if duplicate.refunded { &mut refunded_duplicates } else { &mut duplicates }
+                .push(duplicate);
+        }
         for list in [&mut duplicates, &mut refunded_duplicates, &mut probable_duplicates] {
             list.sort_unstable_by(|own, other| {
                 (other.created, other.id).cmp(&(own.created, own.id))
@@ -202,12 +213,16 @@ impl Tally {
 }
 
 impl<'a> Duplicate<'a> {
-    fn of(found: &Found<'a>) -> Self {
+    /// One bug gives many duplicates the same reason, so each of `reasons` is kept once.
+    fn of(found: &Found<'a>, reasons: &mut BTreeSet<Arc<str>>) -> Self {
         let Found { payment, first, outcome, .. } = *found;
         let (parts, standing) = (payment.parts(), payment.standing());
         let major = |minor| Decimal::from_minor(minor, payment.unit.decimals);
         let mut reason = found.case.reason(outcome);
         reason.extend((standing == Standing::Reserved).then(|| "not captured".to_owned()));
+        let reason = reason.join("; ");
+        let reason = reasons.get(reason.as_str()).cloned().unwrap_or_else(|| reason.into());
+        reasons.insert(reason.clone());
         Self {
             id: parts.id,
             created: payment.at,
@@ -223,7 +238,7 @@ impl<'a> Duplicate<'a> {
                 Ruling::Hold => Verdict::Hold,
                 Ruling::Suspect | Ruling::Forward => Verdict::Review,
             },
-            reason: reason.join("; ").into(),
+            reason,
             description: parts.description(),
         }
     }
