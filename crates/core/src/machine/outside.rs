@@ -140,7 +140,9 @@ impl Intake<'_> {
         let is_new = |own: &&mut Origin| !own.by_request && seen.cause != Cause::NoRequest;
         let Some(origin) = claim.origin.as_mut().filter(is_new) else { return Ok(()) };
         origin.by_request = true;
-        origin.part_of = origin.part_of.or(self.parent_of(seen, money)?.map(|own| own.id));
+        if origin.part_of.is_none() {
+            origin.part_of = self.parent_of(seen, money)?.map(|own| own.id);
+        }
         claim.client_key = seen.cause.key().cloned().or(claim.client_key.take());
         self.tx.put_claim(claim)?;
         self.tx.note_change(claim.subject)?;

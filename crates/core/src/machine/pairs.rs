@@ -78,9 +78,12 @@ fn list_if_repeat(
     claim: &Claim,
     now: Time,
 ) -> TxResult<Vec<Claim>> {
+    if !has_moved_money(claim) {
+        return Ok(Vec::new());
+    }
     let (earlier, later): (Vec<_>, Vec<_>) = likenesses(tx, account, flows, claim)?
         .into_iter()
-        .filter(|own| own.in_force() >= Ruling::Hold && has_moved_money(claim))
+        .filter(|own| own.in_force() >= Ruling::Hold)
         .partition(|own| (own.claim.sent_at, own.claim.id) < (claim.sent_at, claim.id));
     if let Some(first) = earlier.first().filter(|_| !claim.is_separate)
         && tx.review(claim.id.into(), ReviewKind::Suspected)?.is_none()

@@ -217,7 +217,7 @@ async fn vouch(node: &Node, concern: Concern, object: Option<String>) -> ApiResu
         None => Success::without_answer(None, Standing::Done),
     };
     let settle = move |tx: &mut Session<'_>| {
-        tx.retally(claim.subject)?;
+        tx.note_change(claim.subject)?;
         machine::vouch(tx, &claim, success.clone(), now())?.map_err(conflict)
     };
     node.change(Lock::Account(account.id), settle).await
@@ -230,7 +230,7 @@ async fn write_off(node: &Node, concern: Concern) -> ApiResult<()> {
         .pop();
     let found = found.unwrap_or(Err(Miss::Unreadable));
     let settle = move |tx: &mut Session<'_>| {
-        tx.retally(claim.subject)?;
+        tx.note_change(claim.subject)?;
         machine::write_off(tx, &claim, &found, now())?.map_err(conflict)
     };
     node.change(Lock::Account(account.id), settle).await

@@ -129,7 +129,7 @@ impl Session<'_> {
 
     /// Has a round look at a subject that changed with no call. Each note is a row of its own, so
     /// that a round which was planned before it cannot wipe it out.
-    pub fn retally(&mut self, subject: ClaimId) -> TxResult<()> {
+    pub(super) fn retally(&mut self, subject: ClaimId) -> TxResult<()> {
         self.run("INSERT INTO changed (subject) VALUES (?1)", values![subject])
     }
 

@@ -1,6 +1,6 @@
 //! Reading Stripe's objects.
 
-use onceward_core::{Currency, Headers, Money, Request};
+use onceward_core::{Currency, Headers, Money, Request, Span, Time};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
@@ -13,6 +13,10 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_');
 
 pub(super) fn number(object: &Value, name: &str) -> u64 {
     object.get(name).and_then(Value::as_u64).unwrap_or(0)
+}
+
+pub(super) fn created(object: &Value) -> Time {
+    Time::EPOCH + Span::seconds(u32::try_from(number(object, "created")).unwrap_or(0).into())
 }
 
 /// Of an object, or of a reference to one.

@@ -10,7 +10,7 @@ use onceward_core::{
 use serde_json::Value;
 
 use super::{
-    objects::{self, escape, id_of, money_in, text},
+    objects::{self, created, escape, id_of, money_in, text},
     receipt::{customer_of, moved_by},
 };
 use crate::{Reader, Statement, StatementQuery, ask};
@@ -93,11 +93,6 @@ async fn read_list(
 
 fn whole_seconds(time: Time) -> u64 {
     time.0.max(0).unsigned_abs().div_ceil(1_000)
-}
-
-fn created(object: &Value) -> Time {
-    let seconds = object.get("created").and_then(Value::as_i64).unwrap_or(0);
-    Time(seconds.saturating_mul(1_000)).clamp(Time::EPOCH, Time::NEVER)
 }
 
 fn is_negative(object: &Value, name: &str) -> bool {

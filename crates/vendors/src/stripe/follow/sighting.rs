@@ -2,14 +2,14 @@
 
 use onceward_core::{
     Aftermath, Cause, Cost, Counterparty, Direction, Kind, Moved, Movement, Price, Sighting, Span,
-    Standing, Time,
+    Standing,
 };
 use serde_json::Value;
 
 use crate::stripe::{
     content::Fields,
     describe::key_from,
-    objects::{amount_of, id_of, money_in, number, text},
+    objects::{amount_of, created, id_of, money_in, text},
     price::content,
     standing::standing,
 };
@@ -65,7 +65,7 @@ pub(super) fn in_event(event: &Value) -> Vec<Sighting> {
     for seen in &mut all {
         // An object's later events are caused by other requests than the one that made it.
         let is_its_making =
-            seen.money.as_ref().is_none_or(|own| time_of(event).since(own.at) < Span::minutes(1))
+            seen.money.as_ref().is_none_or(|own| created(event).since(own.at) < Span::minutes(1))
                 && (seen.standing != Standing::Undone || seen.money.is_none());
         history.clone_into(&mut seen.history);
         seen.cause = if is_its_making { cause.clone() } else { Cause::NoRequest };
@@ -77,10 +77,6 @@ pub(super) fn in_list(object: &Value) -> Vec<Sighting> {
     let reversals =
         object.pointer("/reversals/data").and_then(Value::as_array).into_iter().flatten();
     [object].into_iter().chain(reversals).filter_map(sighting).collect()
-}
-
-fn time_of(object: &Value) -> Time {
-    Time::EPOCH + Span::seconds(u32::try_from(number(object, "created")).unwrap_or(0).into())
 }
 
 fn named<'a>(object: &'a Value, pointer: &str) -> Option<&'a str> {
@@ -191,7 +187,7 @@ fn moved(
     let counterparty = named(object, "/customer").or(to).map(str::to_owned);
     Some(Moved {
         id: text(object, "id")?.to_owned(),
-        at: time_of(object),
+        at: created(object),
         operation,
         movement,
         counterparty,

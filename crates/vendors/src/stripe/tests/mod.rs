@@ -15,7 +15,7 @@ use std::sync::LazyLock;
 
 use onceward_core::{
     Account, AccountId, Answer, CallId, Claim, ClaimId, Description, Digest, Effect, Headers,
-    KeyId, Leniency, Needs, Price, Request, Secret, Span, State, Time,
+    KeyId, Leniency, Needs, Price, Request, Secret, Span, Time,
 };
 use serde_json::{Value, json};
 
@@ -143,33 +143,14 @@ fn claim(line: &str) -> Claim {
         id: ClaimId(1),
         account: AccountId(1),
         key: KeyId(1),
-        operation: description.operation.unwrap().into(),
-        namespace: String::new(),
-        api_version: None,
         object: movement.target.clone(),
-        movement: movement.into(),
-        counterparties: Vec::new(),
-        client_key: None,
-        identity: None,
-        filing: None,
         upstream_key: "own".into(),
         subject: ClaimId(1),
         arrived_at: at,
         sent_at: at,
         last_sent_at: at,
         sender: CallId(1),
-        sends: 1,
-        state: State::Unknown,
-        due_at: None,
         replayable_until: at,
-        history: None,
-        holds: Vec::new(),
-        further_tags: Vec::new(),
-        is_separate: false,
-        would_repeat: None,
-        would_be_seen_at: None,
-        has_news: false,
-        origin: None,
-        receipt: None,
+        ..crate::testing::claim(&description)
     }
 }
