@@ -165,13 +165,16 @@ def test_a_bulk_action_that_is_cut_short_says_how_many_succeeded(page, proxy):
     go_to(page, "Review")
     press(page, "Select all")
     press(page, "Deny for the selected items")
+
     # The newest twenty go first, so the second lot is the one with item 1.
-    page.route(
-        "**/reviews",
-        lambda route: (
-            route.abort() if 1 in route.request.post_data_json["items"] else route.fallback()
-        ),
-    )
+    def lose_the_second_lot(route):
+        # The page also reloads its list from this path.
+        if route.request.method == "POST" and 1 in route.request.post_data_json["items"]:
+            route.abort()
+        else:
+            route.fallback()
+
+    page.route("**/reviews", lose_the_second_lot)
     agree(page, "Deny")
     expect(page.get_by_role("alert")).to_contain_text("20 of 25 items denied. It was cut short")
     page.unroute("**/reviews")
