@@ -28,7 +28,7 @@ def output_of(*command, settings=None):
 
 
 def trusting(language, root):
-    """What docs/transparent-deployment.md gives for each runtime."""
+    """What docs/run.md gives for each runtime."""
     match language:
         case "java":
             store = root.with_name("cacerts")
