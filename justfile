@@ -49,10 +49,13 @@ bench *arguments: build
     #!/usr/bin/env bash
     set -euo pipefail
     cargo build --release --package onceward-bench
+    if [ ! -x target/baseline/bin/onceward ]; then
+        cargo install --locked --git "file://$PWD" --rev 3724ebe --root target/baseline onceward
+    fi
     database=$(mktemp -d)
     trap 'scripts/postgres stop "$database"; rm -r "$database"' EXIT
     BENCH_DATABASE_URL=$(taskset -c 1 scripts/postgres start "$database") \
-        target/release/onceward-bench {{ binary }} {{ arguments }}
+        target/release/onceward-bench {{ binary }} --baseline target/baseline/bin/onceward {{ arguments }}
 
 # A release archive in target/dist
 archive: build

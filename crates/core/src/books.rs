@@ -1,6 +1,6 @@
 //! The list of payments: what the claims of one subject come to. Every total is a sum over it.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -130,6 +130,15 @@ impl Subject {
     pub fn touched_by(tx: &mut dyn Tx, claim: &Claim) -> TxResult<Vec<ClaimId>> {
         let others = claims_on(tx, claim.account, affected_objects(claim))?;
         Ok(others.iter().chain([claim]).map(|own| own.subject).collect())
+    }
+
+    /// Leaves out a subject whose only claims have failed.
+    pub fn all_on(
+        tx: &mut dyn Tx,
+        account: AccountId,
+        object: &str,
+    ) -> TxResult<BTreeSet<ClaimId>> {
+        Ok(claims_on(tx, account, &[object.to_owned()])?.iter().map(|own| own.subject).collect())
     }
 
     pub fn claims(&self) -> impl DoubleEndedIterator<Item = &Claim> {

@@ -9,6 +9,7 @@ mod credentials;
 mod dashboard;
 mod event_listener;
 mod following;
+mod indexing;
 mod key_secret;
 mod learning;
 mod listener;

@@ -2,6 +2,7 @@
 //! front of it, may quote the request.
 
 use http::HeaderValue;
+use memchr::{memchr3, memmem};
 use onceward_core::{Answer, Secret};
 
 const MASK: &[u8] = b"[secret]";
@@ -48,6 +49,10 @@ fn without(mut answer: Answer, form: &str) -> Answer {
 /// Nothing if `text` does not hold `form`. Every other byte stays, since a body may be binary.
 fn masked(text: &[u8], form: &str) -> Option<Vec<u8>> {
     let first = *form.as_bytes().first()?;
+    // Most text has no escape, and is searched much faster as it is.
+    if memchr3(b'%', b'&', b'\\', text).is_none() {
+        memmem::find(text, form.as_bytes())?;
+    }
     let may_start = |byte: &u8| *byte == first || matches!(byte, b'%' | b'&' | b'\\');
     let (mut kept, mut done, mut at) = (Vec::new(), 0, 0);
     while let Some(skipped) = text.get(at..)?.iter().position(may_start) {

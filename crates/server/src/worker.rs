@@ -7,7 +7,7 @@ use onceward_host::now;
 use onceward_store::Lock;
 use tokio::{task::JoinHandle, time::sleep};
 
-use crate::{alerts, following, learning, node::Node, pruning, runner::Runner};
+use crate::{alerts, following, indexing, learning, node::Node, pruning, runner::Runner};
 
 const ATTEND_EVERY: Duration = Duration::from_millis(500);
 
@@ -15,6 +15,7 @@ pub(crate) fn start(node: &Arc<Node>, retention: Span) {
     spawn(node, attend_to_all(node.clone()));
     spawn(node, alerts::run(node.clone()));
     spawn(node, following::run(node.clone()));
+    spawn(node, indexing::run(node.clone()));
     spawn(node, learning::run(node.clone()));
     spawn(node, pruning::run(node.clone(), retention));
 }

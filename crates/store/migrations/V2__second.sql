@@ -28,13 +28,43 @@ DELETE FROM bodies WHERE part = 0
     AND payment IN (SELECT item FROM reviews JOIN payments ON payments.id = reviews.item
                     WHERE kind = 'unknown' AND is_settled = 0 AND due_at IS NULL);
 
-CREATE INDEX payments_unsettled ON payments (account_id, id, due_at) WHERE is_settled = 0 AND due_at IS NOT NULL;
+CREATE TABLE requests (payment BLOB PRIMARY KEY, sealed BLOB NOT NULL);
+INSERT INTO requests (payment, sealed) SELECT payment, sealed FROM bodies
+    WHERE part = 0 AND payment IN (SELECT payment FROM bodies WHERE part = 0);
+DELETE FROM bodies WHERE part = 0 AND payment IN (SELECT payment FROM requests);
 
 -- `upstream_key` is empty where it is the application's own.
 ALTER TABLE calls ADD COLUMN client_key TEXT;
 ALTER TABLE calls ADD COLUMN upstream_key TEXT;
-CREATE INDEX calls_by_client_key ON calls (client_key) WHERE client_key IS NOT NULL;
-CREATE INDEX calls_by_upstream_key ON calls (upstream_key) WHERE upstream_key <> '';
+
+-- `session/call_index.rs` builds these three in the background, in place of the indexes.
+CREATE TABLE sheaves (number BIGINT PRIMARY KEY, first_id BLOB NOT NULL, last_id BLOB NOT NULL);
+CREATE TABLE call_words (
+    bucket BIGINT NOT NULL,
+    sheaf BIGINT NOT NULL,
+    entries BLOB NOT NULL,
+    PRIMARY KEY (bucket, sheaf)
+);
+CREATE TABLE loose_calls (seq BIGINT PRIMARY KEY) WITHOUT ROWID;
+DROP INDEX calls_by_key;
+DROP INDEX calls_by_account;
+DROP INDEX calls_by_operation;
+DROP INDEX calls_by_object;
+DROP INDEX calls_by_counterparty;
+DROP INDEX calls_by_run;
+DROP INDEX calls_by_verdict;
+DROP INDEX calls_by_key_and_verdict;
+DROP INDEX calls_by_would_be;
+
+-- Changes to `tags` and `bindings` that are not filed yet. Only SQLite has any.
+CREATE TABLE recent (seq INTEGER PRIMARY KEY, changes BLOB NOT NULL);
+
+-- A running process's public key, and the newest data key sealed to it by a rotation.
+CREATE TABLE handovers (node BLOB PRIMARY KEY, public_key BLOB NOT NULL, sealed BLOB);
+
+-- A node of schema 1 that is still running can then neither admit a call nor add up the log.
+ALTER TABLE credentials RENAME COLUMN hash TO digest;
+ALTER TABLE tallied RENAME COLUMN due_at TO look_at;
 
 -- When an approval or a breaker was last of use. Pruning sets it for those that are here already.
 ALTER TABLE reviews ADD COLUMN idle_since BIGINT;
@@ -68,22 +98,38 @@ CREATE TABLE listed (
     state TEXT NOT NULL,
     is_out BIGINT NOT NULL,
     payer TEXT,
-    object TEXT,
+    -- The object of a payment that failed.
+    failed_on TEXT,
     part_of BLOB,
     record BLOB NOT NULL
 );
 CREATE INDEX listed_by_time ON listed (at, seq);
 CREATE INDEX listed_by_key ON listed (key_id, at, seq);
-CREATE INDEX listed_by_payer ON listed (payer, at, seq) WHERE payer IS NOT NULL;
-CREATE INDEX listed_by_object ON listed (object, at, seq) WHERE object IS NOT NULL;
--- An ordinary payment is in neither of these.
+CREATE INDEX listed_by_payer ON listed ((at / 86400000), payer, at, seq) WHERE payer IS NOT NULL;
+-- An ordinary payment is in none of these.
+CREATE INDEX listed_by_failure ON listed (failed_on) WHERE failed_on IS NOT NULL;
 CREATE INDEX listed_by_whole ON listed (part_of, at, seq) WHERE part_of IS NOT NULL;
 CREATE INDEX listed_unusual ON listed (at, seq) WHERE (state <> 'paid' OR origin <> 'proxy' OR is_out = 1);
 
--- Subjects that changed with no call, until the list has taken that in. At first that is all of them.
+-- Subjects that changed with no call, until the list has taken that in.
 CREATE TABLE changed (seq INTEGER PRIMARY KEY AUTOINCREMENT, subject BLOB NOT NULL);
-INSERT INTO changed (subject) SELECT id FROM payments ORDER BY id;
+
+-- While it has a row, the claims after that one have yet to be listed.
+CREATE TABLE relisting (past BLOB PRIMARY KEY);
+INSERT INTO relisting (past) SELECT substr(id, 1, 0) FROM payments LIMIT 1;
+
+CREATE TABLE tally_pages (
+    seq INTEGER PRIMARY KEY,
+    sheet BIGINT NOT NULL,
+    at BIGINT NOT NULL,
+    account_id BLOB NOT NULL,
+    measure TEXT NOT NULL,
+    currency TEXT NOT NULL,
+    decimals BIGINT NOT NULL,
+    lines BLOB NOT NULL
+);
+CREATE INDEX tally_pages_by_time ON tally_pages (sheet, at);
 
 -- Stopped duplicates were counted by attempt. They are counted again, by payment.
 ALTER TABLE tallied ADD COLUMN stopped BLOB;
-DELETE FROM tallies WHERE measure IN ('"replayed"', '"held"');
+DELETE FROM tallies WHERE sheet >= 10 AND measure IN ('"replayed"', '"held"');

@@ -7,6 +7,7 @@ use onceward_core::{NodeId, StoreError, TxResult};
 
 use crate::{
     connection::{ClockReading, Row, Sql, Statement, Value},
+    insert::Insert,
     session::CLAIM_BY_ID,
 };
 
@@ -26,12 +27,17 @@ pub(crate) enum Shortfall {
     Sql,
 }
 
+enum Write {
+    Rows(&'static Insert, Vec<Value>),
+    Other(Statement),
+}
+
 pub(crate) struct Desk {
     node: NodeId,
     pub clock: Option<ClockReading>,
     keeps_writes: bool,
     fetched: HashMap<Want, Vec<Row>>,
-    writes: Vec<Statement>,
+    writes: Vec<Write>,
     /// How many of `writes` are those of earlier jobs.
     settled_writes: usize,
     shortfall: Option<Shortfall>,
@@ -68,10 +74,10 @@ impl Desk {
     pub(crate) fn fetch(
         &mut self,
         wanted: HashSet<&Want>,
-        ask: impl FnOnce(&[Statement]) -> TxResult<Vec<Vec<Row>>>,
+        ask: impl FnOnce(Vec<Statement>) -> TxResult<Vec<Vec<Row>>>,
     ) -> TxResult<()> {
         let new = Vec::from_iter(wanted.into_iter().filter(|own| !self.fetched.contains_key(own)));
-        let found = ask(&Vec::from_iter(new.iter().map(|want| want.statement())))?;
+        let found = ask(Vec::from_iter(new.iter().map(|want| want.statement())))?;
         for (want, mut rows) in new.into_iter().zip(found) {
             if want.names_claims {
                 rows.iter_mut().for_each(|row| self.take_claim_from(row));
@@ -99,14 +105,44 @@ impl Desk {
         self.shortfall.take()
     }
 
-    pub(crate) fn into_writes(self) -> impl Iterator<Item = Statement> {
-        self.writes.into_iter()
+    /// Rows for one table wait for each other, until another statement may concern them.
+    pub(crate) fn write_to(self, db: &mut dyn Sql) -> TxResult<()> {
+        let mut waiting: Vec<(&'static Insert, Vec<Value>)> = Vec::new();
+        for write in self.writes {
+            match write {
+                Write::Rows(insert, cells) => {
+                    match waiting.iter_mut().find(|(own, _)| std::ptr::eq(*own, insert)) {
+                        Some((_, earlier)) => earlier.extend(cells),
+                        None => waiting.push((insert, cells)),
+                    }
+                }
+                Write::Other(Statement { sql, values }) => {
+                    let concerned = waiting.extract_if(.., |(own, _)| sql.contains(own.table));
+                    concerned.into_iter().try_for_each(|rows| write_rows(db, rows))?;
+                    db.run(&sql, &values)?;
+                }
+            }
+        }
+        waiting.into_iter().try_for_each(|rows| write_rows(db, rows))
     }
 
     fn refuse<T>(&mut self) -> TxResult<T> {
         self.shortfall = Some(Shortfall::Sql);
         Err(StoreError::Passing("a decision needs the database itself".into()))
     }
+}
+
+/// A statement may not change a row twice, so a key that comes again starts the next.
+fn write_rows(db: &mut dyn Sql, (insert, cells): (&Insert, Vec<Value>)) -> TxResult<()> {
+    let (mut keys, mut start) = (HashSet::new(), 0);
+    for (place, row) in (0..).step_by(insert.width()).zip(cells.chunks(insert.width())) {
+        let key = row.get(..insert.key).filter(|key| !key.is_empty());
+        if key.is_some_and(|key| !keys.insert(key)) {
+            insert.run(db, cells.get(start..place).unwrap_or_default())?;
+            (keys, start) = (HashSet::from_iter(key), place);
+        }
+    }
+    insert.run(db, cells.get(start..).unwrap_or_default())
 }
 
 impl Sql for Desk {
@@ -120,7 +156,14 @@ impl Sql for Desk {
 
     fn run(&mut self, sql: &str, values: &[Value]) -> TxResult<()> {
         if self.keeps_writes() {
-            self.writes.push(Statement::new(sql.to_owned(), values));
+            self.writes.push(Write::Other(Statement::new(sql.to_owned(), values)));
+        }
+        Ok(())
+    }
+
+    fn insert(&mut self, insert: &'static Insert, cells: &[Value]) -> TxResult<()> {
+        if self.keeps_writes() {
+            self.writes.push(Write::Rows(insert, cells.to_vec()));
         }
         Ok(())
     }

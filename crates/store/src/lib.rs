@@ -4,6 +4,7 @@
 //! one transaction: it loads and writes, and `onceward-core` decides.
 
 mod backup;
+mod checkpoints;
 mod checkup;
 mod connection;
 #[cfg(test)]
@@ -11,9 +12,12 @@ mod contract;
 mod desk;
 mod folder;
 mod health;
+mod insert;
 mod lane;
 mod postgres;
+mod recent;
 mod relocate;
+mod rotation;
 mod schema;
 mod session;
 mod sqlite;
@@ -28,7 +32,7 @@ pub use relocate::move_to_postgres;
 pub use session::{
     AdminAction, Alike, CallFilter, Difference, Drift, Grouping, ItemCounts, KeyFilter, Lessons,
     Letter, NewCaps, Page, Paged, PaymentFilter, Peak, Pruned, Recount, ReviewFilter, Role, Round,
-    Session, SignIn, Stretch, Tally, TallyFilter, Token, Topic, Voucher, Webhook,
+    Session, Sheaf, SignIn, Stretch, Tally, TallyFilter, Token, Topic, Voucher, Webhook,
 };
 pub use store::{Location, Store};
 pub use vault::MasterKey;

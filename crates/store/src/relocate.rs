@@ -3,7 +3,7 @@
 use onceward_core::{NodeId, Secret, StoreError, TxResult};
 
 use crate::{
-    Folder, Location, Lock, MasterKey,
+    Folder, Location, Lock, MasterKey, Session,
     connection::{Connection, Value, values},
     session::PUT_SETTING,
     store::{off_runtime, prepare},
@@ -24,7 +24,11 @@ pub fn move_to_postgres(
     off_runtime(|| {
         let mut source = Location::Sqlite(folder.clone()).connector(NodeId(0))?()?;
         let mut target = Location::Postgres(url.clone()).connector(NodeId(0))?()?;
-        prepare(&mut *source, master)?;
+        let vault = prepare(&mut *source, master)?;
+        source.begin_write(&[], &[])?;
+        let (rows, recent) = (&mut Default::default(), &mut Default::default());
+        Session::new(&mut *source, &vault, rows).with(Some(recent)).file_recent(usize::MAX)?;
+        source.commit()?;
         target.migrate()?;
         target.begin_write(&[Lock::Registry], &[])?;
         target.execute("SET LOCAL idle_in_transaction_session_timeout = 0", &[])?;

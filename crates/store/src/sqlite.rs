@@ -47,6 +47,8 @@ impl Sqlite {
         let db = rusqlite::Connection::open(path).map_err(explain)?;
         db.busy_timeout(Duration::from_secs(10)).map_err(explain)?;
         db.set_prepared_statement_cache_capacity(128);
+        // Otherwise a statement with a bound `LIMIT` is planned anew each time that it runs.
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).map_err(explain)?;
         db.execute_batch(SETTINGS).map_err(explain)?;
         Ok(Self { db, node })
     }
@@ -90,8 +92,6 @@ fn column(row: &rusqlite::Row<'_>, place: usize) -> rusqlite::Result<Value> {
 
 impl Connection for Sqlite {
     fn begin_write(&mut self, _: &[Lock], wanted: &[Statement]) -> TxResult<Vec<Vec<Row>>> {
-        // Otherwise a statement with a bound `LIMIT` is planned anew each time that it runs.
-        self.db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).map_err(explain)?;
         self.execute("BEGIN IMMEDIATE", &[])?;
         self.fetch(wanted)
     }

@@ -4,14 +4,17 @@ use std::{fs::File, sync::Arc};
 
 use onceward_core::{AccountId, NodeId, Secret, StoreError, Tx, TxResult};
 use onceward_host::now;
+use tokio::runtime::Handle;
 
 use crate::{
     Failed, Folder, Lock, MasterKey, Session, Turn,
+    checkpoints::Checkpoints,
     connection::Connection,
     health::Health,
     lane::{Job, Lane, Purpose},
     postgres::{Postgres, Server},
     relocate::check_is_not_moved,
+    rotation::Keyring,
     sqlite::Sqlite,
     vault::Vault,
 };
@@ -33,6 +36,7 @@ pub struct Store {
     account_writers: Vec<Lane>,
     reader: Lane,
     slow_reader: Lane,
+    _checkpoints: Option<Checkpoints>,
     /// Dropped last, once the lanes have stopped.
     _folder_lock: Option<File>,
 }
@@ -144,15 +148,18 @@ impl Store {
         folder_lock: Option<File>,
         wrap: impl Fn(Box<dyn Connection>) -> Box<dyn Connection> + Send,
     ) -> TxResult<Self> {
-        let node = NodeId::new(now(), rand::random());
+        let (node, runtime) = (NodeId::new(now(), rand::random()), Handle::try_current().ok());
         off_runtime(move || {
             let connect = location.connector(node)?;
             let mut first = connect()?;
-            let vault = Arc::new(prepare(&mut *first, master)?);
+            let vault = prepare(&mut *first, master)?;
             check_is_not_moved(&mut *first)?;
             first.beat();
-            let health = Arc::<Health>::default();
-            let lane = |db, purpose| Lane::start(wrap(db), vault.clone(), health.clone(), purpose);
+            let (keyring, health) =
+                (Keyring::announce(&mut *first, vault)?, Arc::<Health>::default());
+            let lane = |db, purpose| {
+                Lane::start(wrap(db), keyring.clone(), health.clone(), purpose, runtime.clone())
+            };
             let writers =
                 if matches!(location, Location::Postgres(_)) { POSTGRES_WRITERS } else { 1 };
             Ok(Self {
@@ -164,6 +171,10 @@ impl Store {
                 reader: lane(connect()?, Purpose::Read)?,
                 slow_reader: lane(connect()?, Purpose::Read)?,
                 health,
+                _checkpoints: folder_lock
+                    .as_ref()
+                    .map(|_| Checkpoints::start(connect()?))
+                    .transpose()?,
                 _folder_lock: folder_lock,
             })
         })
@@ -260,10 +271,5 @@ impl Store {
         let (job, answer) = Job::new(Lock::Nothing, Turn::Owed, work);
         self.slow_reader.submit(job);
         Ok(answer.await?)
-    }
-
-    /// Has each of these master keys open the store, and no other. Running nodes are not affected.
-    pub async fn seal_under(&self, masters: Vec<MasterKey>) -> TxResult<()> {
-        Ok(self.write(Lock::Registry, move |session| session.seal_under(&masters)).await?)
     }
 }

@@ -1,25 +1,32 @@
-//! Encryption at rest. The master key seals one data key, which seals everything else.
+//! Encryption at rest. The master key seals one data key, which seals everything else, the data keys
+//! before it included.
 
 use std::{fmt, str::FromStr};
 
-use chacha20poly1305::{
-    KeyInit, XChaCha20Poly1305, XNonce,
-    aead::{Aead, Payload},
-};
 use onceward_core::{Invalid, StoreError, TxResult};
+use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, UnboundKey};
 
-use crate::connection::{Sql, damaged, values};
+use crate::{
+    connection::{Sql, damaged, values},
+    session::PUT_SETTING,
+};
 
 const NONCE_BYTES: usize = 24;
-const SEALED_KEY_BYTES: usize = NONCE_BYTES + 32 + 16;
+const TAG_BYTES: usize = 16;
+const SEALED_KEY_BYTES: usize = NONCE_BYTES + 32 + TAG_BYTES;
 const DATA_KEY: &str = "data key";
+pub(crate) const FORMER_KEYS: &str = "former data keys";
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct MasterKey([u8; 32]);
 
+#[derive(Clone)]
 pub(crate) struct Vault {
-    key: [u8; 32],
-    cipher: XChaCha20Poly1305,
+    pub key: [u8; 32],
+    /// Newest first. They open what a rotation has not sealed anew yet.
+    former: Vec<[u8; 32]>,
+    /// As they are stored, which tells one rotation from the next.
+    pub sealed_former: Option<Vec<u8>>,
 }
 
 impl MasterKey {
@@ -47,59 +54,97 @@ impl fmt::Debug for MasterKey {
     }
 }
 
+fn setting(db: &mut dyn Sql, name: &str) -> TxResult<Option<Vec<u8>>> {
+    let row = db.query("SELECT value FROM settings WHERE name = ?1", values![name])?.pop();
+    row.map(|mut row| row.take()).transpose()
+}
+
+/// XChaCha20-Poly1305, with the rounds done by `ring`, which is several times faster on short values.
+fn cipher(key: &[u8; 32], nonce: &[u8; NONCE_BYTES]) -> Option<(LessSafeKey, Nonce)> {
+    let (first, last) = nonce.split_first_chunk::<16>()?;
+    let subkey = chacha20::hchacha::<chacha20::R20>(key.into(), first.into());
+    let short = Nonce::try_assume_unique_for_key(&[&[0; 4], last].concat()).ok()?;
+    Some((LessSafeKey::new(UnboundKey::new(&CHACHA20_POLY1305, &subkey).ok()?), short))
+}
+
+fn open(key: &[u8; 32], place: &[u8], sealed: &[u8]) -> Option<Vec<u8>> {
+    let (nonce, rest) = sealed.split_first_chunk()?;
+    let ((key, nonce), mut plain) = (cipher(key, nonce)?, rest.to_vec());
+    let length = key.open_in_place(nonce, Aad::from(place), &mut plain).ok()?.len();
+    plain.truncate(length);
+    Some(plain)
+}
+
+fn seal(key: &[u8; 32], place: &[u8], plain: &[u8]) -> TxResult<Vec<u8>> {
+    let nonce: [u8; NONCE_BYTES] = rand::random();
+    let mut sealed = Vec::with_capacity(NONCE_BYTES + plain.len() + TAG_BYTES);
+    sealed.extend_from_slice(&nonce);
+    sealed.extend_from_slice(plain);
+    let tag = cipher(key, &nonce).and_then(|(key, nonce)| {
+        key.seal_in_place_separate_tag(nonce, Aad::from(place), sealed.get_mut(NONCE_BYTES..)?).ok()
+    });
+    let tag = tag.ok_or_else(|| StoreError::Lasting("a value is too large to encrypt".into()))?;
+    sealed.extend_from_slice(tag.as_ref());
+    Ok(sealed)
+}
+
 impl Vault {
-    fn new(key: [u8; 32]) -> Self {
-        Self { key, cipher: XChaCha20Poly1305::new(&key.into()) }
+    /// Nothing if `sealed_former` was not sealed with this key.
+    pub(crate) fn new(key: [u8; 32], sealed_former: Option<Vec<u8>>) -> Option<Self> {
+        let former = match &sealed_former {
+            Some(sealed) => open(&key, FORMER_KEYS.as_bytes(), sealed)?.as_chunks().0.to_vec(),
+            None => Vec::new(),
+        };
+        Some(Self { key, former, sealed_former })
     }
 
     /// Nothing if the store has no data key yet.
     pub(crate) fn unlock(db: &mut dyn Sql, master: &MasterKey) -> TxResult<Option<Self>> {
-        let row = db.query("SELECT value FROM settings WHERE name = ?1", values![DATA_KEY])?.pop();
-        let Some(sealed) = row.map(|mut row| row.take::<Vec<u8>>()).transpose()? else {
-            return Ok(None);
-        };
-        let opener = Self::new(master.0);
-        let mut opened =
-            sealed.chunks(SEALED_KEY_BYTES).map(|one| opener.open(DATA_KEY.as_bytes(), one));
-        let key = opened.find_map(|key| key.ok()?.try_into().ok()).ok_or_else(|| {
+        let Some(sealed) = setting(db, DATA_KEY)? else { return Ok(None) };
+        let former = setting(db, FORMER_KEYS)?;
+        let key = sealed
+            .chunks(SEALED_KEY_BYTES)
+            .find_map(|one| open(&master.0, DATA_KEY.as_bytes(), one)?.try_into().ok());
+        key.and_then(|key| Self::new(key, former)).map(Some).ok_or_else(|| {
             StoreError::Lasting(
                 "the master key does not open this store. Nothing was changed. Give the key that \
                  the store was last sealed with, in ONCEWARD_MASTER_KEY or the file master.key"
                     .into(),
             )
-        })?;
-        Ok(Some(Self::new(key)))
+        })
     }
 
     pub(crate) fn create(db: &mut dyn Sql, master: &MasterKey) -> TxResult<Self> {
-        let vault = Self::new(rand::random());
-        vault.seal_under(db, std::slice::from_ref(master))?;
-        Ok(vault)
+        let vault = Self { key: rand::random(), former: Vec::new(), sealed_former: None };
+        vault.seal_under(db, std::slice::from_ref(master)).map(|()| vault)
+    }
+
+    /// Stores a new data key, which each of these master keys opens, and returns it.
+    pub(crate) fn replace(&self, db: &mut dyn Sql, masters: &[MasterKey]) -> TxResult<[u8; 32]> {
+        let (key, former) = (rand::random(), [&[self.key], self.former.as_slice()].concat());
+        let sealed = seal(&key, FORMER_KEYS.as_bytes(), former.as_flattened())?;
+        db.run(PUT_SETTING, values![FORMER_KEYS, sealed.clone()])?;
+        Self { key, former, sealed_former: Some(sealed) }.seal_under(db, masters).map(|()| key)
     }
 
     /// From now on each of these master keys opens the store, and no other does.
     pub(crate) fn seal_under(&self, db: &mut dyn Sql, masters: &[MasterKey]) -> TxResult<()> {
-        let sealed =
-            masters.iter().map(|master| Self::new(master.0).seal(DATA_KEY.as_bytes(), &self.key));
+        let sealed = masters.iter().map(|master| seal(&master.0, DATA_KEY.as_bytes(), &self.key));
         let sealed = sealed.collect::<TxResult<Vec<_>>>()?.concat();
-        db.execute(crate::session::PUT_SETTING, values![DATA_KEY, sealed]).map(drop)
+        db.execute(PUT_SETTING, values![DATA_KEY, sealed]).map(drop)
     }
 
     /// `place` names the row, so that a sealed value cannot be moved to another.
     pub(crate) fn seal(&self, place: &[u8], plain: &[u8]) -> TxResult<Vec<u8>> {
-        let nonce: [u8; NONCE_BYTES] = rand::random();
-        let sealed = self.cipher.encrypt(&nonce.into(), Payload { msg: plain, aad: place });
-        let sealed =
-            sealed.map_err(|_| StoreError::Lasting("a value is too large to encrypt".into()))?;
-        Ok([nonce.as_slice(), &sealed].concat())
+        seal(&self.key, place, plain)
     }
 
     pub(crate) fn open(&self, place: &[u8], sealed: &[u8]) -> TxResult<Vec<u8>> {
-        let parts = sealed.split_first_chunk::<NONCE_BYTES>();
-        parts
-            .and_then(|(nonce, msg)| {
-                self.cipher.decrypt(&XNonce::from(*nonce), Payload { msg, aad: place }).ok()
-            })
-            .ok_or_else(|| damaged("a value does not decrypt"))
+        let plain = open(&self.key, place, sealed).or_else(|| self.open_former(place, sealed));
+        plain.ok_or_else(|| damaged("a value does not decrypt"))
+    }
+
+    pub(crate) fn open_former(&self, place: &[u8], sealed: &[u8]) -> Option<Vec<u8>> {
+        self.former.iter().find_map(|key| open(key, place, sealed))
     }
 }

@@ -63,6 +63,12 @@ pub(crate) async fn fill(home: &Home, payments: u64) -> Result<()> {
             while let Some(round) = tx.plan_round(end)? {
                 tx.apply_round(&round)?;
             }
+            while let Some(sheaf) = tx.plan_sheaf()? {
+                tx.apply_sheaf(&sheaf)?;
+            }
+            while let Some(sheet) = tx.sheet_to_page()? {
+                tx.page_tallies(sheet)?;
+            }
             while tx.prune_account(account, RETENTION, end)? == Pruned::MoreToDo {}
             while tx.prune_shared(RETENTION, end)? == Pruned::MoreToDo {}
             Ok(())

@@ -1,4 +1,4 @@
-//! The load generator. It checks that every answer is a success, and is about its own customer.
+//! The load generator. It checks that every answer is the one that its customer was due.
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
@@ -10,7 +10,7 @@ use tokio::{
 };
 
 use crate::{
-    vendor::CENTS,
+    vendor::{CENTS, DECLINED},
     wire::{Link, request},
 };
 
@@ -24,7 +24,8 @@ pub(crate) enum Traffic {
     Reads,
     /// One payment, under a fresh key each time.
     Retries,
-    /// Each with its own customer and order.
+    /// Each with its own customer and order. One in 20 is declined, and one in 20 is a retry of the
+    /// one before it under a fresh key.
     Payments,
     /// Each with its own order, and all for one customer.
     PaymentsOfOneCustomer,
@@ -48,12 +49,14 @@ pub(crate) struct Load {
 pub(crate) struct Timings {
     sorted: Vec<Duration>,
     elapsed: Duration,
+    /// How many of the calls should have moved money.
+    pub owed: u64,
 }
 
 impl Timings {
     pub(crate) fn of(mut all: Vec<Duration>, elapsed: Duration) -> Self {
         all.sort_unstable();
-        Self { sorted: all, elapsed }
+        Self { sorted: all, elapsed, owed: 0 }
     }
 
     pub(crate) fn count(&self) -> u64 {
@@ -80,15 +83,17 @@ pub(crate) fn new_key() -> String {
 }
 
 pub(crate) fn form(customer: &str, order: u64) -> String {
+    let card = customer.replace("cus_", "pm_");
     format!(
-        "amount={CENTS}&currency=usd&customer={customer}&payment_method=pm_1QxCardOnFile&confirm=true\
+        "amount={CENTS}&currency=usd&customer={customer}&payment_method={card}&confirm=true\
          &off_session=true&description=Pro+plan&metadata[order_id]={order}"
     )
 }
 
 impl Load {
     pub(crate) async fn run(self, target: &Target) -> Result<Timings> {
-        let (mut callers, mut links, retried) = (JoinSet::new(), Vec::new(), new_customer());
+        let (mut callers, mut links, retried) =
+            (JoinSet::new(), Vec::new(), (new_customer(), rand::random::<u64>() >> 4));
         for _ in 0..self.connections {
             links.push(Link::to(target.address).await?);
         }
@@ -97,7 +102,9 @@ impl Load {
             callers.spawn(self.call(link, number, began, target.secret.clone(), retried.clone()));
         }
         let all = callers.join_all().await.into_iter().collect::<Result<Vec<_>>>()?;
-        Ok(Timings::of(all.concat(), began.elapsed()))
+        let (took, owed): (Vec<_>, Vec<u64>) = all.into_iter().unzip();
+        let owed = if self.traffic == Traffic::Retries { 1 } else { owed.iter().sum() };
+        Ok(Timings { owed, ..Timings::of(took.concat(), began.elapsed()) })
     }
 
     async fn call(
@@ -106,15 +113,17 @@ impl Load {
         number: u32,
         began: Instant,
         secret: Arc<str>,
-        retried: String,
-    ) -> Result<Vec<Duration>> {
-        let mut took = Vec::new();
+        retried: (String, u64),
+    ) -> Result<(Vec<Duration>, u64)> {
+        let (mut took, mut owed, mut last) = (Vec::new(), 0, retried);
         for turn in (number..).step_by(self.connections as usize) {
             let due = self.rate.map(|rate| began + Duration::from_secs(1) * turn / rate);
             if due.unwrap_or_else(Instant::now) - began >= self.length {
                 break;
             }
-            let (customer, text) = self.next_request(&secret, &retried);
+            let is_new;
+            (is_new, last) = self.next_payment(took.len() + number as usize, last, took.is_empty());
+            let (customer, text) = (&last.0, self.request(&secret, &last));
             // A timer wakes up to a millisecond late, which is no fault of the proxy's.
             let start = match due {
                 Some(due) if due > Instant::now() => {
@@ -126,27 +135,38 @@ impl Load {
             link.send(text.as_bytes()).await?;
             let answer = link.receive().await?;
             took.push(start.elapsed());
-            let is_right = answer.is_success() && find(answer.body, customer.as_bytes()).is_some();
+            let is_declined = customer.starts_with(DECLINED);
+            owed += u64::from(is_new && !is_declined);
+            let is_right = answer.is_success() != is_declined
+                && find(answer.body, customer.as_bytes()).is_some();
             ensure!(is_right, "a wrong answer: {}", String::from_utf8_lossy(answer.body));
         }
-        Ok(took)
+        Ok((took, owed))
     }
 
-    fn next_request(self, secret: &str, retried: &str) -> (String, String) {
-        let new_order = || rand::random::<u64>() >> 4;
-        let (customer, order) = match self.traffic {
-            Traffic::Reads => {
-                return (
-                    "cus_read".into(),
-                    request("GET", &format!("{PATH}/pi_read"), secret, "", ""),
-                );
-            }
-            Traffic::Retries => (retried.to_owned(), 1),
-            Traffic::Payments => (new_customer(), new_order()),
-            Traffic::PaymentsOfOneCustomer => (REGULAR.to_owned(), new_order()),
+    /// A customer and an order, with whether they are new.
+    fn next_payment(
+        self,
+        turn: usize,
+        last: (String, u64),
+        is_first: bool,
+    ) -> (bool, (String, u64)) {
+        let customer = match (self.traffic, turn % 20) {
+            (Traffic::Reads, _) => return (false, ("cus_read".into(), 0)),
+            (Traffic::Retries, _) => return (false, last),
+            (Traffic::Payments, 7) if !is_first => return (false, last),
+            (Traffic::Payments, 17) => new_customer().replace("cus_", DECLINED),
+            (Traffic::Payments, _) => new_customer(),
+            (Traffic::PaymentsOfOneCustomer, _) => REGULAR.to_owned(),
         };
+        (true, (customer, rand::random::<u64>() >> 4))
+    }
+
+    fn request(self, secret: &str, (customer, order): &(String, u64)) -> String {
+        if self.traffic == Traffic::Reads {
+            return request("GET", &format!("{PATH}/pi_read"), secret, "", "");
+        }
         let headers = format!("Content-Type: {FORM}\r\nIdempotency-Key: {}\r\n", new_key());
-        let text = request("POST", PATH, secret, &headers, &form(&customer, order));
-        (customer, text)
+        request("POST", PATH, secret, &headers, &form(customer, *order))
     }
 }

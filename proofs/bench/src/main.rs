@@ -2,6 +2,7 @@
 
 mod distance;
 mod history;
+mod large;
 mod load;
 mod proxies;
 mod vendor;
@@ -20,6 +21,9 @@ use crate::{proxies::Nginx, vendor::Vendor, workloads::Bench};
 struct Options {
     /// A release build of onceward
     binary: PathBuf,
+    /// A release build of version 0.1.0, which some targets are measured against
+    #[arg(long)]
+    baseline: PathBuf,
     /// Where the stores go. The large one is kept there for the next run
     #[arg(long, default_value = "target/bench")]
     folder: PathBuf,
@@ -29,7 +33,7 @@ struct Options {
     /// The size of the large store
     #[arg(long, default_value_t = 5_000_000)]
     stored: u64,
-    /// An empty database, for the PostgreSQL workloads
+    /// A server on which to make databases, for the PostgreSQL workloads
     #[arg(long, env = "BENCH_DATABASE_URL", hide_env_values = true)]
     database_url: Option<String>,
     /// [default: all]
@@ -44,8 +48,9 @@ enum Workload {
     Payments,
     Latency,
     Large,
+    Pages,
+    Chores,
     Postgres,
-    Distant,
     Waiting,
     Steady,
 }
@@ -64,6 +69,7 @@ async fn main() -> Result<()> {
         nginx: Nginx::start(scratch.path(), &vendor).await?,
         vendor,
         binary: options.binary,
+        baseline: options.baseline,
         scratch: scratch.path().to_owned(),
         length: Duration::from_secs(options.seconds),
         rows: Vec::new(),
@@ -78,8 +84,9 @@ async fn main() -> Result<()> {
             Workload::Payments => bench.payments().await,
             Workload::Latency => bench.latency().await,
             Workload::Large => bench.large(&folder, options.stored).await,
+            Workload::Pages => bench.pages(&folder, options.stored).await,
+            Workload::Chores => bench.chores(&folder, options.stored).await,
             Workload::Postgres => bench.postgres(options.database_url.clone()).await,
-            Workload::Distant => bench.distant(options.database_url.clone()).await,
             Workload::Waiting => bench.waiting().await,
             Workload::Steady => bench.steady().await,
         }?;

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use crate::{
-    load::{Load, Target, Timings, Traffic},
+    load::{Load, Target, Timings},
     vendor::{CENTS, Vendor},
     wire::{Link, request},
 };
@@ -170,11 +170,7 @@ impl Onceward {
         let (made_before, spent_before) =
             (vendor.counts.payments.load(Relaxed), self.cents_spent().await?);
         let timings = load.run(&self.target).await?;
-        let owed = match load.traffic {
-            Traffic::Reads => 0,
-            Traffic::Retries => 1,
-            Traffic::Payments | Traffic::PaymentsOfOneCustomer => timings.count(),
-        };
+        let owed = timings.owed;
         let (made, spent) = (
             vendor.counts.payments.load(Relaxed) - made_before,
             self.cents_spent().await? - spent_before,
@@ -184,6 +180,26 @@ impl Onceward {
             "{owed} payments were owed, {made} made and {spent} cents counted"
         );
         Ok(timings)
+    }
+
+    /// Until the list of payments and the reports have taken in every call.
+    pub(crate) async fn await_books(&self) -> Result<()> {
+        while self.get("/reports/spend?by=day").await?.get("is_current") != Some(&true.into()) {}
+        Ok(())
+    }
+
+    /// Runs a command of this node's command line, and returns how long that took.
+    pub(crate) fn time(&self, home: &Home, arguments: &str) -> Result<Duration> {
+        let (mut words, began) = (arguments.split(' '), Instant::now());
+        let mut command = home.command(words.next().unwrap_or_default());
+        command.args(words).env("ONCEWARD_ADMIN_URL", format!("http://{}", self.admin));
+        let output = command.output()?;
+        ensure!(
+            output.status.success(),
+            "{arguments}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        Ok(began.elapsed())
     }
 
     async fn cents_spent(&self) -> Result<u64> {

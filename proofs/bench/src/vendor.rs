@@ -1,4 +1,4 @@
-//! An upstream that makes a new 3 kB payment for every POST, and counts them.
+//! An upstream that makes a new 3 kB payment for every POST that it does not decline, and counts them.
 
 use std::{
     net::SocketAddr,
@@ -16,6 +16,8 @@ use tokio::net::TcpSocket;
 use crate::wire::Link;
 
 pub(crate) const CENTS: u64 = 1_999;
+/// Starts the id of a customer whose card is declined.
+pub(crate) const DECLINED: &str = "cus_no";
 
 /// With a real intent's names and variety, so that it parses and compresses as one does.
 static DETAILS: LazyLock<String> = LazyLock::new(|| {
@@ -43,6 +45,11 @@ pub(crate) fn intent(id: &str, customer: &str) -> String {
          \"customer\": \"{customer}\",\n  \"status\": \"succeeded\",\n{}\n}}",
         *DETAILS
     )
+}
+
+fn unpaid(id: &str, customer: &str) -> String {
+    let asked = intent(id, customer).replacen("succeeded", "requires_payment_method", 1);
+    asked.replace(&format!("\"amount_received\": {CENTS}"), "\"amount_received\": 0")
 }
 
 pub(crate) fn new_id() -> String {
@@ -75,14 +82,26 @@ fn id_in<'a>(text: &'a [u8], prefix: &str) -> Option<&'a str> {
 async fn serve(mut link: Link, counts: Arc<Counts>) -> Result<()> {
     loop {
         let request = link.receive().await?;
-        let body = if request.head.starts_with(b"POST") {
-            counts.payments.fetch_add(1, Relaxed);
-            intent(&new_id(), id_in(request.body, "cus_").unwrap_or_default())
-        } else {
-            intent(id_in(request.head, "pi_").unwrap_or("acct_bench"), "cus_read")
+        let customer = id_in(request.body, "cus_").unwrap_or_default();
+        let (status, body) = match id_in(request.head, "pi_") {
+            _ if customer.starts_with(DECLINED) => {
+                let intent = unpaid(&new_id().replace("pi_", "pi_no"), customer);
+                let error = r#""type": "card_error", "code": "card_declined""#;
+                (
+                    "402 Payment Required",
+                    format!(r#"{{"error": {{{error}, "payment_intent": {intent}}}}}"#),
+                )
+            }
+            _ if request.head.starts_with(b"POST") => {
+                counts.payments.fetch_add(1, Relaxed);
+                ("200 OK", intent(&new_id(), customer))
+            }
+            Some(id) if id.starts_with("pi_no") => ("200 OK", unpaid(id, DECLINED)),
+            Some(id) => ("200 OK", intent(id, "cus_read")),
+            None => ("200 OK", r#"{"id": "acct_bench", "data": [], "has_more": false}"#.into()),
         };
         let answer = format!(
-            "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nRequest-Id: req_{:014x}\r\n\
+            "HTTP/1.1 {status}\r\nContent-Type: application/json\r\nRequest-Id: req_{:014x}\r\n\
              Stripe-Version: 2026-12-16.endive\r\nCache-Control: no-cache, no-store\r\nContent-Length: {}\r\n\r\n{body}",
             rand::random::<u64>() >> 8,
             body.len()

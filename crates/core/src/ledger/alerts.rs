@@ -55,7 +55,7 @@ impl Gauge<'_> {
         match (crosses(100), goes_by_pace) {
             (true, _) => self.alert("has used all of", at),
             (false, true) => self.pace(after, at).filter(|_| before < after),
-            (false, false) => self.alert("has passed 80% of", at).filter(|_| crosses(80)),
+            (false, false) => crosses(80).then(|| self.alert("has passed 80% of", at))?,
         }
     }
 

@@ -1,4 +1,4 @@
-//! What each key has spent: reserve before the call leaves, then post or void.
+//! What each key has spent: reserve before the call leaves, then restate or void if need be.
 //!
 //! Entries are never changed. They are grouped by *subject*, which is one claim, or all calls on
 //! one intent. A subject weighs on a period as much as its largest live reservation in that
@@ -78,6 +78,10 @@ impl Book {
         action: Action,
         reservations: impl IntoIterator<Item = Reservation>,
     ) -> TxResult<()> {
+        let mut reservations = reservations.into_iter().peekable();
+        if reservations.peek().is_none() {
+            return Ok(());
+        }
         let before = weigh(tx, &self.live())?;
         for reservation in reservations {
             let entry = Entry { subject: self.subject, action, reservation };
@@ -111,7 +115,7 @@ impl Book {
         self.record(tx, Action::Void, self.live().into_iter().filter(which))
     }
 
-    /// Posts what a claim has reserved, at the vendor's own figure where it gave one.
+    /// Restates what a claim has reserved, where the vendor's answer shows something else.
     pub(crate) fn post(
         &mut self,
         tx: &mut dyn Tx,
@@ -161,7 +165,8 @@ impl Book {
                 new.paid = Paid::At(paid_at);
             }
             unchecked = (new != old).then(|| new.clone()).or(unchecked);
-            restated.push(new);
+            // Only a repricing tells something by itself: that no later figure counts.
+            restated.extend((new != old || action == Action::Reprice).then_some(new));
         }
         self.record(tx, action, restated)?;
         unchecked.map_or(Ok(()), |own| alerts::alert_once_paid(tx, &own, at))

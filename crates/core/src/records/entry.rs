@@ -48,7 +48,7 @@ pub enum Paid {
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     Reserve,
-    /// The money moved, in the amount that this entry gives.
+    /// The vendor's answer showed another amount, or that it is still unpaid.
     Post,
     /// The vendor stated its price later.
     Reprice,

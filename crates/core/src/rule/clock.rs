@@ -55,6 +55,7 @@ impl Clock {
     /// The reading that `text` starts with, and its length. One without a zone is read as UTC.
     pub(super) fn at_start_of(text: &str) -> Option<(usize, Self)> {
         if text.starts_with(['1', '2', '3'])
+            && matches!(text.bytes().take_while(u8::is_ascii_digit).count(), 10 | 13 | 16 | 19)
             && let Some(found) = whole_token(&EPOCH, text)
         {
             let reads = Time(Span::seconds(found.get(1)?.as_str().parse().ok()?).0);

@@ -95,7 +95,10 @@ impl Name {
             if c.is_uppercase() && (!before.is_uppercase() || starts_a_word) {
                 spaced.push(' ');
             }
-            spaced.extend(c.to_lowercase());
+            match c.is_ascii() {
+                true => spaced.push(c.to_ascii_lowercase()),
+                false => spaced.extend(c.to_lowercase()),
+            }
             before = c;
         }
         let split = spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
@@ -177,7 +180,8 @@ fn looks_like_an_id(value: &str) -> bool {
 
 /// `orderid` and `shoporderid` give `order`, `id`.
 fn unglue(word: &str) -> impl Iterator<Item = &str> {
-    let parts = ID_WORDS.iter().find_map(|id| {
+    let last = word.as_bytes().last();
+    let parts = ID_WORDS.iter().filter(|id| id.as_bytes().last() == last).find_map(|id| {
         let stem = word.strip_suffix(id)?;
         let is_noun = Referent::of_noun(stem).is_some() || LABEL_WORDS.contains(&stem);
         let mut endings = ["order", "invoice", "booking", "request", "trace", "span"].into_iter();

@@ -55,7 +55,7 @@ pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
     // UUIDs are found first, because `customer + uuid` has no separator.
     let mut found = Vec::new();
     let mut done = 0;
-    for uuid in UUID.find_iter(text) {
+    for uuid in (text.len() >= 36).then(|| UUID.find_iter(text)).into_iter().flatten() {
         let lead = split(text.get(done..uuid.start()).unwrap_or_default(), &mut found);
         found.push(Token { text: uuid.as_str(), lead, shape: Shape::Uuid });
         done = uuid.end();

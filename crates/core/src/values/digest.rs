@@ -1,11 +1,11 @@
 //! Hashes for indexes and comparisons.
 
-use std::fmt;
+use std::{cmp::Ordering, fmt};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// 128 bits of BLAKE3.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Digest(pub [u8; 16]);
 
 impl Digest {
@@ -16,9 +16,7 @@ impl Digest {
             hasher.update(&(part.as_ref().len() as u64).to_le_bytes());
             hasher.update(part.as_ref());
         }
-        let mut bytes = [0; 16];
-        hasher.finalize_xof().fill(&mut bytes);
-        Self(bytes)
+        Self(hasher.finalize().as_bytes().first_chunk().copied().unwrap_or_default())
     }
 
     /// A digest of these parts under this one, as under a salt.
@@ -32,6 +30,19 @@ impl Digest {
         const FIRST_HALF: u128 = u128::MAX << 64;
         let (own, other) = (u128::from_be_bytes(self.0), u128::from_be_bytes(self.and(parts).0));
         Self(((own & FIRST_HALF) + (other >> 64)).to_be_bytes())
+    }
+}
+
+/// The order of its bytes, without a call to compare them.
+impl Ord for Digest {
+    fn cmp(&self, other: &Self) -> Ordering {
+        u128::from_be_bytes(self.0).cmp(&u128::from_be_bytes(other.0))
+    }
+}
+
+impl PartialOrd for Digest {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 

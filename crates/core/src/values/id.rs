@@ -78,6 +78,13 @@ id!(
     "flow_"
 );
 
+impl CallId {
+    /// When it was made.
+    pub fn time(self) -> Time {
+        Time(i64::try_from(self.0 >> RANDOM_BITS).unwrap_or(i64::MAX))
+    }
+}
+
 impl From<ClaimId> for ItemId {
     fn from(claim: ClaimId) -> Self {
         Self(claim.0)

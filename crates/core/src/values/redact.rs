@@ -36,8 +36,14 @@ pub fn redact(text: &str) -> String {
 fn is_plainly_safe(text: &str) -> bool {
     text.len() <= MOST_CHARS
         && text.bytes().all(|byte| (b' '..=b'~').contains(&byte))
-        && text.bytes().filter(u8::is_ascii_digit).count() < 13
-        && text.bytes().filter(|byte| *byte == b'_').count() < 2
+        && !may_hold_a_card(text)
+        && !["vault", "_live_", "_test_", "_secret_"].iter().any(|mark| text.contains(mark))
+}
+
+/// Whether 13 digits follow each other with no letter between them.
+fn may_hold_a_card(text: &str) -> bool {
+    let mut runs = text.as_bytes().split(u8::is_ascii_alphabetic);
+    runs.any(|run| run.iter().filter(|byte| byte.is_ascii_digit()).count() >= 13)
 }
 
 fn mask(text: &str) -> String {

@@ -11,7 +11,7 @@ use onceward_store::{
 use serde_json::json;
 
 use crate::{
-    output::{or_dash, table},
+    output::{note, or_dash, table},
     secrets,
     settings::{DATABASE_URL, MASTER_KEY, Settings, StoreSettings},
 };
@@ -40,7 +40,7 @@ pub(crate) enum Maintenance {
         #[command(flatten)]
         store: StoreSettings,
     },
-    /// Replace the master key. Running nodes go on, and need the new key when they next start
+    /// Replace the master key and the data key. Running nodes go on, and need the new key when they next start
     RotateMasterKey {
         /// The new key, in place of ONCEWARD_NEW_MASTER_KEY. A key in the data folder needs neither
         #[arg(long, value_name = "FILE")]
@@ -163,18 +163,25 @@ async fn rotate(
         (Location::Sqlite(folder), None, new) => {
             // Both keys open the store while the file changes, so a crash here locks nobody out.
             let new = new.unwrap_or_else(MasterKey::generate);
-            store.seal_under(vec![old, new.clone()]).await?;
+            store.replace_data_key(vec![old, new.clone()]).await?;
             folder.put_master_key(&new)?;
-            store.seal_under(vec![new]).await?;
+            store.seal_under(new).await?;
             "master.key in the data folder holds the new key, so keep a copy of it".to_owned()
         }
         (_, _, Some(new)) => {
-            store.seal_under(vec![new]).await?;
+            store.replace_data_key(vec![new]).await?;
             format!("Put the new key in {MASTER_KEY} before any node next starts")
         }
         (_, _, None) => {
             bail!("set {NEW_MASTER_KEY} or --new-key-file; make a key with `openssl rand -hex 32`")
         }
     };
-    Ok(format!("The master key is rotated. {outcome}. Earlier backups still need the old key."))
+    note(format_args!(
+        "The new master key is in force. Encrypting the store anew; if that is cut short, rotate \
+         again from the new key."
+    ));
+    store.renew_seals().await?;
+    Ok(format!(
+        "The store is under a new data key. {outcome}. Earlier backups still need the old key."
+    ))
 }

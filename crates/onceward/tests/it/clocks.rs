@@ -33,6 +33,7 @@ fn on_sqlite_a_leap_erases_nothing_until_the_vendor_confirms_it() {
             world.home.sqlite().query_row(&count, [], |row| row.get::<_, i64>(0)).unwrap()
         })
     };
+    until("its tags to be filed", || !rows(&world).contains(&0));
     let before = rows(&world);
     world.node.shut_down();
 

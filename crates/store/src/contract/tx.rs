@@ -244,9 +244,9 @@ fn the_ledger_and_its_total_follow_a_payment(store: &Specimen) {
     let [paid, failed] = [1, 2].map(|number| store.run(move |tx| claim(tx, number, 40)).unwrap());
     assert!(store.run(|tx| claim(tx, 3, 21)).is_none());
     assert_eq!(total(), 80);
-    let posted: &[_] = &[Action::Reserve, Action::Post];
+    let stands: &[_] = &[Action::Reserve];
     for (outcome, ticket, left) in
-        [(success(&paid), paid, posted), (Outcome::NeverSent, failed, &[])]
+        [(success(&paid), paid, stands), (Outcome::NeverSent, failed, &[])]
     {
         let subject = ticket.claim.subject;
         store.run(move |tx| settle(tx, &ticket, &outcome));

@@ -38,7 +38,7 @@ impl Worker {
         }
         let mut desk = Desk::new(self.db.node());
         let locks = locks_of(&batch);
-        let begun = desk.fetch(wants_of(&batch), |wanted| self.db.begin_write(&locks, wanted));
+        let begun = desk.fetch(wants_of(&batch), |wanted| self.begin_write(&locks, wanted));
         if let Err(error) = begun {
             self.queue.put_back(later);
             return self.give_up(batch, &error);
@@ -47,8 +47,8 @@ impl Worker {
         self.turn_away_by_clock(&mut batch);
         let mut sorted = Sorted { wanting: batch, ..Sorted::default() };
         let written = self.run_on(&mut desk, &mut sorted).and_then(|()| {
-            Session::new(&mut desk, &self.vault, &mut self.rows).flush()?;
-            desk.into_writes().try_for_each(|write| self.db.run(&write.sql, &write.values))
+            Session::new(&mut desk, &self.keyring.vault, &mut self.rows).flush()?;
+            desk.write_to(&mut *self.db)
         });
         sorted.wanting.iter_mut().for_each(|job| job.was_put_off = true);
         later.splice(..0, sorted.wanting.into_iter().chain(sorted.later));
@@ -65,7 +65,7 @@ impl Worker {
                 sorted.later.push(job);
                 continue;
             }
-            let result = job.run(&mut Session::new(&mut desk, &self.vault, &mut self.rows));
+            let result = job.run(&mut Session::new(&mut desk, &self.keyring.vault, &mut self.rows));
             self.rows.end_job(result.is_ok());
             match desk.end_job(false) {
                 Some(Shortfall::Sql) => job.is_decision = false,
@@ -87,7 +87,7 @@ impl Worker {
             if sorted.wanting.is_empty() || !(is_owed || sorted.decided.is_empty()) {
                 return Ok(());
             }
-            if let Err(error) = desk.fetch(wants_of(&sorted.wanting), |all| self.db.fetch(all)) {
+            if let Err(error) = desk.fetch(wants_of(&sorted.wanting), |all| self.db.fetch(&all)) {
                 sorted.decided.append(&mut sorted.wanting);
                 return Err(error);
             }
@@ -104,7 +104,7 @@ impl Worker {
                 sorted.later.push(job);
                 continue;
             }
-            let result = job.run(&mut Session::new(desk, &self.vault, &mut self.rows));
+            let result = job.run(&mut Session::new(desk, &self.keyring.vault, &mut self.rows));
             let shortfall = desk.end_job(result.is_ok());
             self.rows.end_job(result.is_ok() && shortfall.is_none());
             match (shortfall, result) {

@@ -11,12 +11,15 @@ use std::{
 };
 
 use onceward_core::{StoreError, TxResult};
-use tokio::sync::Semaphore;
+use tokio::{runtime::Handle, sync::Semaphore};
 
 pub use self::job::{Failed, Lock, Turn};
 pub(crate) use self::{job::Job, worker::Purpose};
 use self::{queue::Queue, worker::Worker};
-use crate::{connection::Connection, failed, health::Health, session::Rows, vault::Vault};
+use crate::{
+    connection::Connection, failed, health::Health, recent::Recent, rotation::Keyring,
+    session::Rows,
+};
 
 pub(crate) const LARGEST_BATCH: usize = 512;
 /// More new calls than this are turned away at once. Every other job follows from an admitted call,
@@ -47,14 +50,16 @@ impl Drop for ExitOnPanic {
 impl Lane {
     pub(crate) fn start(
         db: Box<dyn Connection>,
-        vault: Arc<Vault>,
+        keyring: Keyring,
         health: Arc<Health>,
         purpose: Purpose,
+        runtime: Option<Handle>,
     ) -> TxResult<Self> {
         let ((jobs, inbox), is_shared) = (mpsc::channel(), !db.is_sole_writer());
         let thread = thread::Builder::new().name("store".into()).spawn(move || {
             let _guard = ExitOnPanic;
-            Worker { db, vault, health, queue: Queue::new(inbox), rows: Rows::default() }
+            let (queue, recent) = (Queue::new(inbox), (!is_shared).then(Recent::default));
+            Worker { db, keyring, health, queue, rows: Rows::default(), recent, runtime }
                 .serve(purpose);
         });
         Ok(Self {

@@ -7,13 +7,21 @@ use std::{
 };
 
 use onceward_core::{StoreError, TxResult};
+use tokio::runtime::Handle;
 
 use super::{
     LARGEST_BATCH,
     job::{Ending, Job, Lock, Turn},
     queue::Queue,
 };
-use crate::{Session, connection::Connection, health::Health, session::Rows, vault::Vault};
+use crate::{
+    Session,
+    connection::{Connection, Row, Statement},
+    health::Health,
+    recent::Recent,
+    rotation::Keyring,
+    session::Rows,
+};
 
 /// After a batch this large, the next is given a moment to fill. A commit costs more than a job.
 const BUSY_BATCH: usize = 6;
@@ -31,11 +39,15 @@ pub(crate) enum Purpose {
 
 pub(super) struct Worker {
     pub db: Box<dyn Connection>,
-    pub vault: Arc<Vault>,
+    pub keyring: Keyring,
     pub health: Arc<Health>,
     pub queue: Queue,
     /// What earlier transactions saw. It is still true only where no other process writes.
     pub rows: Rows,
+    /// Absent on a shared store.
+    pub recent: Option<Recent>,
+    /// That of its callers.
+    pub runtime: Option<Handle>,
 }
 
 impl Worker {
@@ -54,12 +66,30 @@ impl Worker {
         }
     }
 
+    fn begin_read(&mut self) -> TxResult<()> {
+        self.db.begin_read()?;
+        let rows = self.db.fetch(&[self.keyring.question()])?.pop();
+        self.keyring.keep_up(rows.unwrap_or_default())
+    }
+
+    pub(super) fn begin_write(
+        &mut self,
+        locks: &[Lock],
+        mut wanted: Vec<Statement>,
+    ) -> TxResult<Vec<Vec<Row>>> {
+        wanted.push(self.keyring.question());
+        let mut rows = self.db.begin_write(locks, &wanted)?;
+        self.keyring.keep_up(rows.pop().unwrap_or_default()).map(|()| rows)
+    }
+
     fn read(&mut self) {
         let Some(mut job) = self.queue.take(1).pop().filter(Job::is_awaited) else { return };
-        if let Err(error) = self.db.begin_read() {
+        if let Err(error) = self.begin_read() {
             return self.give_up(vec![job], &error);
         }
-        let read = job.run(&mut Session::new(&mut *self.db, &self.vault, &mut Rows::default()));
+        let rows = &mut Rows::default();
+        let session = Session::new(&mut *self.db, &self.keyring.vault, rows);
+        let read = job.run(&mut session.with(self.recent.as_mut()));
         match read.and_then(|()| self.db.commit()) {
             Ok(()) => job.reply(&Ending::Committed),
             Err(error) => {
@@ -85,13 +115,14 @@ impl Worker {
     /// Each job asks the database as it goes. One that fails is answered alone, and the others run
     /// again without it.
     fn run_directly(&mut self, mut batch: Vec<Job>) {
-        if let Err(error) = self.db.begin_write(&locks_of(&batch), &[]) {
+        if let Err(error) = self.begin_write(&locks_of(&batch), Vec::new()) {
             return self.give_up(batch, &error);
         }
         self.turn_away_by_clock(&mut batch);
         let (is_shared, mut fresh) = (!self.db.is_sole_writer(), Rows::default());
         let rows = if is_shared { &mut fresh } else { &mut self.rows };
-        let mut session = Session::new(&mut *self.db, &self.vault, rows);
+        let mut session =
+            Session::new(&mut *self.db, &self.keyring.vault, rows).with(self.recent.as_mut());
         let (started, mut ran, mut result) = (Instant::now(), 0, Ok(()));
         for job in &mut batch {
             (ran, result) = (ran + 1, job.run(&mut session));
@@ -135,7 +166,13 @@ impl Worker {
                 Ending::InDoubt(error)
             }
         };
-        batch.into_iter().for_each(|job| job.reply(&ending));
+        let (is_many, reply) =
+            (batch.len() > 1, move || batch.into_iter().for_each(|job| job.reply(&ending)));
+        match self.runtime.as_ref().filter(|_| is_many) {
+            // From this thread, each reply would wake the runtime by a system call of its own.
+            Some(runtime) => drop(runtime.spawn(async move { reply() })),
+            None => reply(),
+        }
     }
 
     /// A lasting fault is some one job's, and the others must not be told that it is theirs.
@@ -160,6 +197,7 @@ impl Worker {
     fn roll_back(&mut self, error: &StoreError) {
         self.db.roll_back();
         self.rows = Rows::default();
+        self.recent.iter_mut().for_each(|recent| *recent = Recent::default());
         if matches!(error, StoreError::Passing(_)) {
             self.health.note_failure();
             self.queue.turn_away_stale(0, error);

@@ -185,6 +185,6 @@ impl Session<'_> {
 
     pub fn actions(&mut self, page: Page) -> TxResult<Vec<Paged<AdminAction>>> {
         let select = "SELECT seq, record FROM actions WHERE TRUE";
-        Conditions::default().page(self.db, select, page)?.into_iter().map(paged).collect()
+        self.rows_of(&Conditions::default().page(select, page))?.into_iter().map(paged).collect()
     }
 }

@@ -25,7 +25,7 @@ pub struct Letter {
     pub last_error: Option<String>,
 }
 
-fn place(webhook: &str) -> u128 {
+pub(crate) fn place_of_webhook(webhook: &str) -> u128 {
     u128::from_be_bytes(Digest::of(["webhook", webhook]).0)
 }
 
@@ -77,14 +77,19 @@ impl Session<'_> {
     pub fn webhooks(&mut self) -> TxResult<Vec<Webhook>> {
         let rows = self.db.query("SELECT name, sealed FROM webhooks ORDER BY name", &[])?;
         rows.into_iter()
-            .map(|mut row| self.unseal(place(&row.take::<String>()?), &row.take::<Vec<u8>>()?))
+            .map(|mut row| {
+                self.unseal(place_of_webhook(&row.take::<String>()?), &row.take::<Vec<u8>>()?)
+            })
             .collect()
     }
 
     /// Says whether the name was free.
     pub fn add_webhook(&mut self, webhook: &Webhook) -> TxResult<bool> {
         let sql = "INSERT INTO webhooks (name, sealed) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
-        self.change(sql, values![webhook.name.as_str(), self.seal(place(&webhook.name), webhook)?])
+        self.change(
+            sql,
+            values![webhook.name.as_str(), self.seal(place_of_webhook(&webhook.name), webhook)?],
+        )
     }
 
     /// With the messages that were on their way to it.

@@ -1,54 +1,69 @@
 //! The audit log.
 
-use std::str::FromStr;
+use std::{ops::RangeInclusive, str::FromStr};
 
 use onceward_core::{
-    AccountId, AuditRow, CallId, ClaimId, Code, Completion, Invalid, KeyId, Likeness, Money, Time,
-    TxResult, Verdict, redact,
+    AuditRow, CallId, ClaimId, Code, Completion, Invalid, Likeness, Money, Time, TxResult, Verdict,
 };
 
 use super::{
-    Conditions, Page, Paged, Session,
+    Paged, Session,
     codec::{pack, unpack},
 };
-use crate::connection::{Row, Statement, Value, damaged, values};
+use crate::{
+    connection::{Row, Statement, Value, damaged, values},
+    insert::Insert,
+};
 
 macro_rules! select {
     ($condition:literal) => {
         concat!(
             "SELECT seq, record, id, account_id, key_id, operation, run_id, counterparty, verdict,
-                    would_be, payment, status, code, object, vendor_request_id, upstream_key
+                    would_be, payment, status, code, object, vendor_request_id, client_key, upstream_key
              FROM calls WHERE",
             $condition
         )
     };
 }
 
-const SELECT: &str = select!("");
+pub(super) const SELECT: &str = select!("");
 const BY_ID: &str = select!(" id = ?1");
 
-/// The time, method, path, idempotency key, amount, reason and likeness.
+/// The time, method, path, idempotency key (in schema 1), amount, reason and likeness.
 type Record = (Time, String, String, Option<String>, Option<Money>, String, Option<Likeness>);
 
-/// Stands for an upstream key that is the application's own, and keeps it out of a second index.
+/// Stands for an upstream key that is the application's own.
 const OWN_KEY: &str = "";
 
-#[derive(Debug, Clone, Default)]
-pub struct CallFilter {
-    pub id: Option<CallId>,
-    pub account: Option<AccountId>,
-    pub key: Option<KeyId>,
-    pub verdict: Option<Verdict>,
-    pub operation: Option<String>,
-    /// The vendor's id of what a call made or was matched with.
-    pub object: Option<String>,
-    pub would_be: Option<Verdict>,
-    /// The whole of a call's or a payment's id, an object, a counterparty, a run, or either
-    /// idempotency key.
-    pub search: Option<String>,
-    pub since: Option<Time>,
-    pub until: Option<Time>,
-}
+static PUT_CALL: Insert = Insert::new(
+    "calls",
+    &[
+        "id",
+        "account_id",
+        "key_id",
+        "verdict",
+        "operation",
+        "payment",
+        "record",
+        "status",
+        "code",
+        "object",
+        "vendor_request_id",
+        "counterparty",
+        "run_id",
+        "earlier",
+        "would_be",
+        "client_key",
+        "upstream_key",
+    ],
+    1,
+    "ON CONFLICT (id) DO UPDATE SET
+         verdict = excluded.verdict, payment = excluded.payment, record = excluded.record,
+         status = excluded.status, code = excluded.code, object = excluded.object,
+         earlier = excluded.earlier, would_be = excluded.would_be,
+         counterparty = excluded.counterparty, upstream_key = excluded.upstream_key,
+         vendor_request_id = coalesce(excluded.vendor_request_id, calls.vendor_request_id)",
+);
 
 fn completion_values(completion: &Completion) -> [Value; 4] {
     let Completion { status, code, object, vendor_request_id } = completion.clone();
@@ -64,7 +79,7 @@ fn named<T: FromStr<Err = Invalid>>(row: &mut Row) -> TxResult<Option<T>> {
     row.take::<Option<String>>()?.map(|name| name.parse()).transpose().map_err(damaged)
 }
 
-fn audit_row(mut row: Row) -> TxResult<Paged<AuditRow>> {
+pub(super) fn audit_row(mut row: Row) -> TxResult<Paged<AuditRow>> {
     let cursor = row.take()?;
     let (at, method, path, idempotency_key, amount, reason, likeness): Record =
         unpack(row.take::<Vec<u8>>()?)?;
@@ -94,6 +109,7 @@ fn audit_row(mut row: Row) -> TxResult<Paged<AuditRow>> {
         },
     };
     item.explain_vendors_replay();
+    item.idempotency_key = row.take::<Option<String>>()?.or(item.idempotency_key);
     item.upstream_key = row.take::<Option<String>>()?.map(|key| match key.as_str() {
         OWN_KEY => item.idempotency_key.clone().unwrap_or_default(),
         _ => key,
@@ -103,16 +119,6 @@ fn audit_row(mut row: Row) -> TxResult<Paged<AuditRow>> {
 
 impl Session<'_> {
     pub(super) fn save_audit_row(&mut self, row: &AuditRow) -> TxResult<()> {
-        let sql = "INSERT INTO calls (id, account_id, key_id, verdict, operation, payment, record,
-                                      status, code, object, vendor_request_id,
-                                      counterparty, run_id, earlier, would_be, client_key, upstream_key)
-                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)
-                   ON CONFLICT (id) DO UPDATE SET
-                       verdict = excluded.verdict, payment = excluded.payment, record = excluded.record,
-                       status = excluded.status, code = excluded.code, object = excluded.object,
-                       earlier = excluded.earlier, would_be = excluded.would_be,
-                       counterparty = excluded.counterparty, upstream_key = excluded.upstream_key,
-                       vendor_request_id = coalesce(excluded.vendor_request_id, calls.vendor_request_id)";
         let AuditRow { at, method, path, idempotency_key, amount, reason, likeness, .. } = row;
         let resembled = likeness.as_ref().map(|likeness| likeness.claim);
         let earlier = row.claim.filter(|claim| *claim != row.id.into()).or(resembled);
@@ -129,7 +135,7 @@ impl Session<'_> {
             row.verdict.as_str(),
             row.operation.as_deref(),
             row.claim,
-            pack(&(at, method, path, idempotency_key, amount, reason, likeness))?,
+            pack(&(at, method, path, None::<String>, amount, reason, likeness))?,
             status,
             code,
             object,
@@ -141,7 +147,7 @@ impl Session<'_> {
             idempotency_key.as_deref(),
             upstream_key,
         ];
-        self.run(sql, cells)
+        self.insert(&PUT_CALL, cells)
     }
 
     pub(super) fn save_completion(
@@ -181,81 +187,18 @@ impl Session<'_> {
         rows.into_iter().map(|row| Ok(audit_row(row)?.item)).collect()
     }
 
-    /// A search reads one index at a time, since an `OR` would have to sort all that matches.
-    pub fn calls(&mut self, filter: &CallFilter, page: Page) -> TxResult<Vec<Paged<AuditRow>>> {
-        // The narrowest index serves, and the others are kept out of the planner's reach: a partial
-        // one by leaving its condition out, and the rest by an expression.
-        let is_narrow =
-            filter.search.is_some() || filter.object.is_some() || filter.would_be.is_some();
-        let by_verdict = !is_narrow && filter.verdict.is_some_and(|own| own != Verdict::Forwarded);
-        let select =
-            format!("{SELECT} {}", if by_verdict { "verdict <> 'forwarded'" } else { "TRUE" });
-        let by_operation = !is_narrow && !by_verdict && filter.key.is_none();
-        let by_account = by_operation && filter.operation.is_none();
-        let is = |column: &str, serves: bool| {
-            if serves { format!("{column} =") } else { format!("coalesce({column}, NULL) =") }
-        };
-        let first_at = |time: Time| CallId::new(time.max(Time::EPOCH), 0);
-        let period = [filter.since, filter.until].map(|time| time.map(first_at));
-        // Whoever reads oldest first goes through it all, and would pay for this on each page.
-        let [first, last] = match period {
-            [None, None] => [None, None],
-            _ if is_narrow || page.after > Some(0) => [None, None],
-            _ => self.cursors_of(period)?.map(Some),
-        };
-        let ([since, until], mut rows) = (period, Vec::new());
-        for (column, sought) in searches(filter.search.as_deref()) {
-            let conditions = Conditions::default()
-                .and(column, sought)
-                .and("id =", filter.id)
-                .and(&is("account_id", by_account), filter.account)
-                .and(&is("key_id", !is_narrow), filter.key)
-                .and("verdict =", filter.verdict.map(Verdict::as_str))
-                .and("would_be =", filter.would_be.map(Verdict::as_str))
-                .and(&is("operation", by_operation), filter.operation.as_deref().map(redact))
-                .and("object =", filter.object.as_deref().map(redact))
-                .and("coalesce(id, NULL) >=", since)
-                .and("coalesce(id, NULL) <", until)
-                .and("seq >=", first);
-            let before =
-                page.before.into_iter().chain(last.map(|last| last.saturating_add(1))).min();
-            for row in conditions.page(self.db, &select, Page { before, ..page })? {
-                rows.push(audit_row(row)?);
-            }
-        }
-        rows.sort_by_key(|row| if page.after.is_some() { row.cursor } else { -row.cursor });
-        rows.dedup_by_key(|row| row.cursor);
-        rows.truncate(page.limit);
-        Ok(rows)
+    /// Of the calls with these numbers, those that concern a claim. No call comes to concern one later.
+    pub(super) fn calls_about_claims(
+        &mut self,
+        seqs: RangeInclusive<i64>,
+    ) -> TxResult<Vec<Paged<AuditRow>>> {
+        let sql = select!(
+            " seq >= ?1 AND seq <= ?2 AND coalesce(payment, earlier) IS NOT NULL ORDER BY seq"
+        );
+        self.db
+            .query(sql, values![*seqs.start(), *seqs.end()])?
+            .into_iter()
+            .map(audit_row)
+            .collect()
     }
-
-    /// The lowest and the highest in a period, or zeros. Calls are not recorded in the order of their ids.
-    fn cursors_of(&mut self, [since, until]: [Option<CallId>; 2]) -> TxResult<[i64; 2]> {
-        let Conditions { sql, values } =
-            Conditions::default().and("id >=", since).and("id <", until);
-        let select = "SELECT coalesce(min(seq + 0), 0), coalesce(max(seq + 0), 0) FROM calls";
-        let row = self.db.query(&format!("{select} WHERE TRUE{sql}"), &values)?.pop();
-        row.map_or(Ok([0, 0]), |mut row| Ok([row.take()?, row.take()?]))
-    }
-}
-
-/// The conditions, any of which finds the text.
-fn searches(text: Option<&str>) -> Vec<(&'static str, Option<Value>)> {
-    let Some(text) = text.map(str::trim) else { return vec![("", None)] };
-    let (columns, value): (&[&str], Value) = match (text.parse::<CallId>(), text.parse::<ClaimId>())
-    {
-        (Ok(call), _) => (&["id ="], call.into()),
-        (_, Ok(claim)) => (&["id =", "earlier ="], claim.into()),
-        _ => (
-            &[
-                "object =",
-                "counterparty =",
-                "run_id =",
-                "client_key =",
-                "upstream_key <> '' AND upstream_key =",
-            ],
-            redact(text).into(),
-        ),
-    };
-    columns.iter().map(|column| (*column, Some(value.clone()))).collect()
 }

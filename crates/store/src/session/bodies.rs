@@ -10,10 +10,26 @@ use super::{
 };
 use crate::{
     connection::{Row, Value, values},
+    insert::Insert,
     vault::Vault,
 };
 
-const SELECT: &str = "SELECT sealed FROM bodies WHERE payment = ?1 AND part = ?2";
+static PUT_ANSWER: Insert = Insert::new(
+    "bodies",
+    &["payment", "part", "sealed"],
+    2,
+    "ON CONFLICT (payment, part) DO UPDATE SET sealed = excluded.sealed",
+);
+/// Most last a moment, and would leave holes among the answers.
+static PUT_REQUEST: Insert = Insert::new(
+    "requests",
+    &["payment", "sealed"],
+    1,
+    "ON CONFLICT (payment) DO UPDATE SET sealed = excluded.sealed",
+);
+static PUT_SWALLOWED: Insert =
+    Insert::new("swallowed", &["payment", "call", "key_id", "sealed"], 0, "");
+const ANSWERS: &[u8] = include_bytes!("../../dictionaries/answers.txt");
 /// A larger one takes up the node's room for bodies for as long as anything holds it.
 const LARGEST_CACHED_ANSWER: usize = 16 << 10;
 
@@ -23,7 +39,6 @@ enum Part {
     Request = 0,
     FirstAnswer = 1,
     LatestAnswer = 2,
-    /// These are in a table of their own, and are sealed as a part.
     Swallowed = 3,
 }
 
@@ -36,21 +51,27 @@ pub(super) struct RequestOf(Body);
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct AnswerOf(Body);
 
+/// What a body is sealed to.
+pub(crate) fn place_of_body(claim: ClaimId, part: u8) -> Vec<u8> {
+    claim.0.to_be_bytes().into_iter().chain([part]).collect()
+}
+
 impl Body {
-    fn values(self) -> Vec<Value> {
-        vec![self.0.into(), (self.1 as i64).into()]
+    fn dictionary(self) -> &'static [u8] {
+        match self.1 {
+            Part::FirstAnswer | Part::LatestAnswer => ANSWERS,
+            Part::Request | Part::Swallowed => &[],
+        }
     }
 
-    fn place(self) -> Vec<u8> {
-        self.0.0.to_be_bytes().into_iter().chain([self.1 as u8]).collect()
-    }
-
-    fn seal(self, body: &impl Serialize, vault: &Vault) -> TxResult<Vec<u8>> {
-        vault.seal(&self.place(), &compress(body)?)
+    fn seal(self, body: &impl Serialize, vault: &Vault) -> TxResult<Value> {
+        let plain = compress(body, self.dictionary())?;
+        vault.seal(&place_of_body(self.0, self.1 as u8), &plain).map(Value::from)
     }
 
     fn open<T: DeserializeOwned>(self, row: &mut Row, vault: &Vault) -> TxResult<T> {
-        decompress(&vault.open(&self.place(), &row.take::<Vec<u8>>()?)?)
+        let plain = vault.open(&place_of_body(self.0, self.1 as u8), &row.take::<Vec<u8>>()?)?;
+        decompress(&plain, self.dictionary())
     }
 }
 
@@ -71,10 +92,10 @@ impl AnswerOf {
 
 impl Lookup for RequestOf {
     type Found = Option<Request>;
-    const SQL: &str = SELECT;
+    const SQL: &str = "SELECT sealed FROM requests WHERE payment = ?1";
 
     fn values(&self) -> Vec<Value> {
-        self.0.values()
+        vec![self.0.0.into()]
     }
 
     fn parse(&self, mut rows: Vec<Row>, vault: &Vault) -> TxResult<Self::Found> {
@@ -89,13 +110,13 @@ impl Lookup for RequestOf {
 
 impl Lookup for AnswerOf {
     type Found = Option<Answer>;
-    const SQL: &str = SELECT;
+    const SQL: &str = "SELECT sealed FROM bodies WHERE payment = ?1 AND part = ?2";
     const TRUST: Trust = Trust::WhileCached;
     /// Enough for a storm of retries.
     const CACHED: usize = 32;
 
     fn values(&self) -> Vec<Value> {
-        self.0.values()
+        vec![self.0.0.into(), (self.0.1 as i64).into()]
     }
 
     fn parse(&self, mut rows: Vec<Row>, vault: &Vault) -> TxResult<Self::Found> {
@@ -108,25 +129,23 @@ impl Lookup for AnswerOf {
 }
 
 impl Session<'_> {
-    fn save_body(&mut self, name: Body, body: &impl Serialize) -> TxResult<()> {
-        let sql = "INSERT INTO bodies (payment, part, sealed) VALUES (?1, ?2, ?3)
-                   ON CONFLICT (payment, part) DO UPDATE SET sealed = excluded.sealed";
-        self.run_with(sql, |vault| {
-            Ok(name.values().into_iter().chain([name.seal(body, vault)?.into()]).collect())
+    pub(super) fn save_answer(&mut self, name: AnswerOf, answer: &Answer) -> TxResult<()> {
+        let AnswerOf(body @ Body(claim, part)) = name;
+        self.hold(name, || Some(answer.clone()));
+        self.insert_with(&PUT_ANSWER, |vault| {
+            Ok([claim.into(), (part as i64).into(), body.seal(answer, vault)?])
         })
     }
 
-    pub(super) fn save_answer(&mut self, name: AnswerOf, answer: &Answer) -> TxResult<()> {
-        self.save_body(name.0, answer).map(|()| self.hold(name, || Some(answer.clone())))
-    }
-
     pub(super) fn save_request(&mut self, name: RequestOf, request: &Request) -> TxResult<()> {
-        self.save_body(name.0, request).map(|()| self.hold(name, || Some(request.clone())))
+        let RequestOf(body) = name;
+        self.hold(name, || Some(request.clone()));
+        self.insert_with(&PUT_REQUEST, |vault| Ok([body.0.into(), body.seal(request, vault)?]))
     }
 
     pub(super) fn delete_request(&mut self, name: RequestOf) -> TxResult<()> {
-        let sql = "DELETE FROM bodies WHERE payment = ?1 AND part = ?2";
-        self.run(sql, &name.0.values()).map(|()| self.hold(name, || None))
+        let sql = "DELETE FROM requests WHERE payment = ?1";
+        self.run(sql, &name.values()).map(|()| self.hold(name, || None))
     }
 
     pub(super) fn load_swallowed(&mut self, claim: ClaimId) -> TxResult<Option<Swallowed>> {
@@ -139,10 +158,9 @@ impl Session<'_> {
     }
 
     pub(super) fn save_swallowed(&mut self, claim: ClaimId, swallowed: &Swallowed) -> TxResult<()> {
-        let sql = "INSERT INTO swallowed (payment, call, key_id, sealed) VALUES (?1, ?2, ?3, ?4)";
-        self.run_with(sql, |vault| {
+        self.insert_with(&PUT_SWALLOWED, |vault| {
             let sealed = Body(claim, Part::Swallowed).seal(&swallowed.request, vault)?;
-            Ok(vec![claim.into(), swallowed.call.into(), swallowed.key.into(), sealed.into()])
+            Ok([claim.into(), swallowed.call.into(), swallowed.key.into(), sealed])
         })
     }
 

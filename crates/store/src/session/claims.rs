@@ -4,17 +4,58 @@ use onceward_core::{Binding, Claim, ClaimId, Digest, Time, TxResult};
 
 use super::{
     Session,
-    codec::{pack, unpack},
+    codec::{compress, decompress, unpack},
     rows::{Lookup, Trust},
 };
 use crate::{
-    connection::{Row, Value, values},
+    connection::{Row, Sql, Value, values},
+    insert::Insert,
+    recent::Change,
     vault::Vault,
 };
 
 pub(crate) const CLAIM_BY_ID: &str = "SELECT sealed FROM payments WHERE id = ?1";
 /// Of one claim's fields, which never change.
 const MOST_CACHED_BYTES: usize = 8 << 10;
+
+const CLAIMS: &[u8] = include_bytes!("../../dictionaries/claims.txt");
+/// Starts a claim that is compressed, as those of schema 1 are not. MessagePack never uses it.
+const COMPRESSED: u8 = 0xc1;
+
+static PUT_CLAIM: Insert = Insert::new(
+    "payments",
+    &[
+        "id",
+        "account_id",
+        "sent_at",
+        "is_settled",
+        "due_at",
+        "replayable_until",
+        "party",
+        "slot",
+        "value",
+        "sealed",
+    ],
+    1,
+    "ON CONFLICT (id) DO UPDATE SET
+         is_settled = excluded.is_settled, due_at = excluded.due_at,
+         replayable_until = excluded.replayable_until, party = excluded.party,
+         slot = excluded.slot, value = excluded.value, sealed = excluded.sealed",
+);
+static PUT_BINDING: Insert = Insert::new(
+    "bindings",
+    &["name", "request", "payment", "at"],
+    1,
+    "ON CONFLICT (name) DO UPDATE
+     SET request = excluded.request, payment = excluded.payment, at = excluded.at",
+);
+
+pub(crate) fn write_bindings(db: &mut dyn Sql, all: &[(Digest, Binding)]) -> TxResult<()> {
+    let row = |(name, own): &(Digest, Binding)| {
+        [(*name).into(), own.request.into(), own.claim.into(), own.at.into()]
+    };
+    db.insert(&PUT_BINDING, &Vec::from_iter(all.iter().flat_map(row)))
+}
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct BindingOf(pub Digest);
@@ -61,7 +102,10 @@ impl Lookup for ClaimId {
 
     fn parse(&self, mut rows: Vec<Row>, vault: &Vault) -> TxResult<Self::Found> {
         let Some(row) = rows.first_mut() else { return Ok(None) };
-        unpack(vault.open(&self.0.to_be_bytes(), &row.take::<Vec<u8>>()?)?).map(Some)
+        match vault.open(&self.0.to_be_bytes(), &row.take::<Vec<u8>>()?)?.as_slice() {
+            [COMPRESSED, rest @ ..] => decompress(rest, CLAIMS).map(Some),
+            packed => unpack(packed).map(Some),
+        }
     }
 
     fn is_small(found: &Self::Found) -> bool {
@@ -73,12 +117,22 @@ impl Lookup for ClaimId {
 }
 
 impl Session<'_> {
+    pub(super) fn load_binding(&mut self, name: Digest) -> TxResult<Option<Binding>> {
+        match self.recent()?.and_then(|recent| recent.binding(name)) {
+            None => self.look_up(&BindingOf(name)),
+            recent => Ok(recent),
+        }
+    }
+
     pub(super) fn save_binding(&mut self, name: Digest, binding: &Binding) -> TxResult<()> {
-        let sql = "INSERT INTO bindings (name, request, payment, at) VALUES (?1, ?2, ?3, ?4)
-                   ON CONFLICT (name) DO UPDATE
-                   SET request = excluded.request, payment = excluded.payment, at = excluded.at";
+        if self.is_rehearsal {
+            return Ok(());
+        } else if let Some(recent) = self.recent()? {
+            recent.change(Change::Bound(name, binding.request, binding.claim, binding.at));
+            return Ok(());
+        }
         self.hold(BindingOf(name), || Some(*binding));
-        self.run(sql, values![name, binding.request, binding.claim, binding.at])
+        write_bindings(self.db, &[(name, *binding)])
     }
 
     pub(super) fn save_email(
@@ -100,16 +154,10 @@ impl Session<'_> {
         }
         self.hold(claim.id, || Some(claim.clone()));
         self.note_filing(claim);
-        let sql = "INSERT INTO payments
-                       (id, account_id, sent_at, is_settled, due_at, replayable_until, party, slot, value, sealed)
-                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
-                   ON CONFLICT (id) DO UPDATE SET
-                       is_settled = excluded.is_settled, due_at = excluded.due_at,
-                       replayable_until = excluded.replayable_until, party = excluded.party,
-                       slot = excluded.slot, value = excluded.value, sealed = excluded.sealed";
         let unseen = claim.unseen_filing();
-        self.run_with(sql, |vault| {
-            Ok(vec![
+        self.insert_with(&PUT_CLAIM, |vault| {
+            let plain = [&[COMPRESSED], compress(claim, CLAIMS)?.as_slice()].concat();
+            Ok([
                 claim.id.into(),
                 claim.account.into(),
                 claim.sent_at.into(),
@@ -119,7 +167,7 @@ impl Session<'_> {
                 unseen.map(|filing| filing.party).into(),
                 unseen.map(|filing| filing.slot).into(),
                 unseen.map(|filing| filing.value).into(),
-                vault.seal(&claim.id.0.to_be_bytes(), &pack(claim)?)?.into(),
+                vault.seal(&claim.id.0.to_be_bytes(), &plain)?.into(),
             ])
         })
     }

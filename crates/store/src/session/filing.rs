@@ -1,9 +1,6 @@
 //! The indexes that find claims: tags, the unseen, and those that are due.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::LazyLock,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use onceward_core::{AccountId, Claim, ClaimId, Digest, Filing, Span, Time, TxResult};
 
@@ -12,22 +9,18 @@ use super::{
     rows::{Layers, Lookup},
 };
 use crate::{
-    connection::{Row, Value, values},
+    connection::{Row, Sql, Value, values},
+    insert::Insert,
+    recent::{Change, Tagged},
     vault::Vault,
 };
 
 const LONGEST_CACHED_LIST: usize = 64;
 
-/// For one tag, two and so on, so that they stay prepared.
-static FILE_UNDER: LazyLock<[String; 8]> = LazyLock::new(|| {
-    std::array::from_fn(|last| {
-        let rows: Vec<String> = (3..=3 + last).map(|tag| format!("(?{tag}, ?1, ?2)")).collect();
-        format!(
-            "INSERT INTO tags (tag, at, payment) VALUES {} ON CONFLICT DO NOTHING",
-            rows.join(", ")
-        )
-    })
-});
+/// A backlog of settled claims must not make each round of recovery read them all.
+const MOST_LOOKED_THROUGH: usize = 5_000;
+
+static FILE: Insert = Insert::new("tags", &["tag", "at", "payment"], 0, "ON CONFLICT DO NOTHING");
 
 type List = Vec<(Time, ClaimId)>;
 
@@ -109,33 +102,39 @@ fn whole_minute(since: Time) -> Time {
     since - Span(since.0.rem_euclid(Span::minutes(1).0))
 }
 
-impl Session<'_> {
-    pub(super) fn save_tags(&mut self, tags: &[Digest], at: Time, claim: ClaimId) -> TxResult<()> {
-        self.note_tags(tags, (at, claim), true);
-        for some in tags.chunks(FILE_UNDER.len()) {
-            let sql = FILE_UNDER.get(some.len() - 1).map_or("", String::as_str);
-            let cells =
-                [at.into(), claim.into()].into_iter().chain(some.iter().map(|tag| (*tag).into()));
-            self.run(sql, &cells.collect::<Vec<_>>())?;
+/// Each with whether it is filed, or else unfiled. None may be both.
+pub(crate) fn write_tags(db: &mut dyn Sql, all: &[(Tagged, bool)]) -> TxResult<()> {
+    let mut cells = Vec::with_capacity(all.len() * 3);
+    for ((tag, at, claim), is_filed) in all.iter().copied() {
+        let row = [tag.into(), at.into(), claim.into()];
+        match is_filed {
+            true => cells.extend(row),
+            false => {
+                db.run("DELETE FROM tags WHERE tag = ?1 AND at = ?2 AND payment = ?3", &row)?
+            }
         }
-        Ok(())
     }
+    db.insert(&FILE, &cells)
+}
 
-    pub(super) fn delete_tags(
+impl Session<'_> {
+    pub(super) fn refile(
         &mut self,
         tags: &[Digest],
         at: Time,
         claim: ClaimId,
+        is_filed: bool,
     ) -> TxResult<()> {
-        self.note_tags(tags, (at, claim), false);
-        let sql = "DELETE FROM tags WHERE tag = ?1 AND at = ?2 AND payment = ?3";
-        tags.iter().try_for_each(|tag| self.run(sql, values![*tag, at, claim]))
-    }
-
-    fn note_tags(&mut self, tags: &[Digest], entry: (Time, ClaimId), is_filed: bool) {
-        for tag in tags.iter().filter(|_| self.db.is_desk()) {
-            self.rows.refilings.tags.edit(*tag, BTreeMap::new).insert(entry, is_filed);
+        if self.is_rehearsal {
+            return Ok(());
+        } else if let Some(recent) = self.recent()? {
+            recent.change(Change::Tags(tags.to_vec(), at, claim, is_filed));
+            return Ok(());
         }
+        for tag in tags.iter().filter(|_| self.db.is_desk()) {
+            self.rows.refilings.tags.edit(*tag, BTreeMap::new).insert((at, claim), is_filed);
+        }
+        write_tags(self.db, &Vec::from_iter(tags.iter().map(|tag| ((*tag, at, claim), is_filed))))
     }
 
     pub(super) fn note_filing(&mut self, claim: &Claim) {
@@ -145,18 +144,58 @@ impl Session<'_> {
         }
     }
 
-    pub(super) fn load_filed(&mut self, tag: Digest, since: Time, most: usize) -> TxResult<List> {
-        if !self.db.is_desk() {
-            return self.look_up(&Filed { tag, since, most });
+    /// The newest `most` under a tag: those of the table, with the changes that it does not show yet.
+    /// `stored` is given how many to read.
+    fn as_refiled(
+        &mut self,
+        (tag, until): (Digest, Time),
+        most: usize,
+        stored: impl FnOnce(&mut Self, usize) -> TxResult<List>,
+    ) -> TxResult<List> {
+        let at_desk = self.rows.refilings.tags.get(&tag).cloned().unwrap_or_default();
+        let recent = self.recent()?.into_iter().flat_map(|recent| recent.under(tag, until));
+        let (mut changes, mut filed) = (Vec::new(), 0);
+        for (entry, is_filed) in recent {
+            if filed == most {
+                break;
+            }
+            filed += usize::from(is_filed);
+            changes.push((entry, is_filed));
         }
-        let changes = self.rows.refilings.tags.get(&tag).cloned().unwrap_or_default();
+        changes.extend(at_desk);
         // Each that was taken out may leave room for an older one.
-        let fetched = most.saturating_add(changes.values().filter(|is_filed| !**is_filed).count());
-        let stored = self.look_up(&Filed { tag, since: whole_minute(since), most: fetched })?;
-        let all: BTreeMap<_, _> =
-            stored.into_iter().map(|own| (own, true)).chain(changes).collect();
-        let filed = all.into_iter().rev().filter(|((at, _), is_filed)| *is_filed && *at >= since);
+        let unfiled = changes.iter().filter(|(_, is_filed)| !is_filed).count();
+        let stored = stored(self, most.saturating_add(unfiled))?;
+        if changes.is_empty() {
+            return Ok(stored);
+        }
+        let all = BTreeMap::from_iter(stored.into_iter().map(|own| (own, true)).chain(changes));
+        let filed = all.into_iter().rev().filter(|(_, is_filed)| *is_filed);
         Ok(filed.map(|(entry, _)| entry).take(most).collect())
+    }
+
+    pub(super) fn load_filed(&mut self, tag: Digest, since: Time, most: usize) -> TxResult<List> {
+        let stored =
+            |tx: &mut Self, most| tx.look_up(&Filed { tag, since: whole_minute(since), most });
+        let mut filed = self.as_refiled((tag, Time(i64::MAX)), most, stored)?;
+        filed.retain(|(at, _)| *at >= since);
+        Ok(filed)
+    }
+
+    /// The claims are fetched too, since the learner reads each of them next.
+    pub(super) fn load_filed_until(
+        &mut self,
+        tag: Digest,
+        until: Time,
+        most: usize,
+    ) -> TxResult<Vec<ClaimId>> {
+        let sql = "SELECT at, payment FROM tags WHERE tag = ?1 AND at <= ?2
+                   ORDER BY at DESC, payment DESC LIMIT ?3";
+        let stored =
+            |tx: &mut Self, most: usize| list(tx.db.query(sql, values![tag, until, most])?);
+        let filed = self.as_refiled((tag, until), most, stored)?;
+        let ids = Vec::from_iter(filed.into_iter().map(|(_, id)| id));
+        self.look_up_ahead(&ids).map(|()| ids)
     }
 
     pub(super) fn load_unseen(&mut self, filing: &Filing, since: Time) -> TxResult<Vec<ClaimId>> {
@@ -179,16 +218,17 @@ impl Session<'_> {
         now: Time,
         most: usize,
     ) -> TxResult<Vec<ClaimId>> {
-        let select = "SELECT id FROM payments WHERE account_id = ?1 AND due_at <= ?2";
-        let mut due = self.column(
-            &format!("{select} AND is_settled = 0 ORDER BY id DESC LIMIT ?3"),
-            values![account, now, most],
-        )?;
-        let rest = values![account, now, most.saturating_sub(due.len())];
-        due.extend(self.column::<ClaimId>(
-            &format!("{select} AND is_settled = 1 ORDER BY due_at LIMIT ?3"),
-            rest,
-        )?);
+        let from = "FROM payments WHERE account_id = ?1 AND due_at <= ?2 ORDER BY due_at";
+        let unsettled = format!(
+            "SELECT id FROM (SELECT id, is_settled {from} DESC LIMIT {MOST_LOOKED_THROUGH}) AS latest
+             WHERE is_settled = 0 ORDER BY id DESC LIMIT ?3"
+        );
+        let mut due: Vec<ClaimId> = self.column(&unsettled, values![account, now, most])?;
+        let taken = BTreeSet::from_iter(due.iter().copied());
+        let longest =
+            self.column(&format!("SELECT id {from} LIMIT ?3"), values![account, now, most])?;
+        due.extend(longest.into_iter().filter(|id| !taken.contains(id)));
+        due.truncate(most);
         self.look_up_ahead(&due).map(|()| due)
     }
 }

@@ -5,9 +5,7 @@
 
 use std::collections::{BTreeMap, btree_map::Entry};
 
-use onceward_core::{
-    AccountId, Claim, ClaimId, Digest, StoreError, Time, TxResult, rule::flow::Flows,
-};
+use onceward_core::{AccountId, Claim, ClaimId, StoreError, Time, TxResult, rule::flow::Flows};
 
 use super::{
     Session,
@@ -17,6 +15,7 @@ use super::{
 use crate::connection::values;
 
 const PROGRESS: &str = "learning";
+const AT_ONCE: usize = 250;
 /// Older calls teach nothing that these do not, and describe older code.
 const LONGEST_BACKLOG: i64 = 200_000;
 
@@ -37,7 +36,7 @@ impl Session<'_> {
     pub fn flows(&mut self, account: AccountId) -> TxResult<Flows> {
         let sealed: Option<Vec<u8>> =
             self.one("SELECT sealed FROM flows WHERE account_id = ?1", values![account])?;
-        let open = |sealed: Vec<u8>| unpack(self.vault.open(&name_of(account), &sealed)?);
+        let open = |sealed: Vec<u8>| unpack(self.vault.open(&place_of_flows(account), &sealed)?);
         sealed.map(open).transpose().map(Option::unwrap_or_default)
     }
 
@@ -68,7 +67,7 @@ impl Session<'_> {
         let newest: Option<i64> =
             self.one("SELECT seq FROM calls ORDER BY seq DESC LIMIT 1", &[])?;
         follower.skip_to(newest.unwrap_or(0) - LONGEST_BACKLOG);
-        let (calls, _) = self.ended_calls(&mut follower, now)?;
+        let (calls, _) = self.ended_calls(&mut follower, AT_ONCE, now)?;
         let ids: Vec<ClaimId> = calls.iter().filter_map(|call| call.claim).collect();
         self.look_up_ahead(&ids)?;
         let mut flows = BTreeMap::new();
@@ -93,27 +92,14 @@ impl Session<'_> {
         let sql = "INSERT INTO flows (account_id, version, sealed) VALUES (?1, 1, ?2)
                    ON CONFLICT (account_id) DO UPDATE SET version = flows.version + 1, sealed = excluded.sealed";
         for (account, flows) in lessons.flows.iter().filter(|_| is_first) {
-            let sealed = self.vault.seal(&name_of(*account), &pack(flows)?)?;
+            let sealed = self.vault.seal(&place_of_flows(*account), &pack(flows)?)?;
             self.run(sql, values![*account, sealed])?;
         }
         Ok(is_first)
     }
-
-    /// The claims are fetched too, since the learner reads each of them next.
-    pub(super) fn load_filed_until(
-        &mut self,
-        tag: Digest,
-        until: Time,
-        most: usize,
-    ) -> TxResult<Vec<ClaimId>> {
-        let sql = "SELECT payment FROM tags WHERE tag = ?1 AND at <= ?2 ORDER BY at DESC, payment DESC LIMIT ?3";
-        let ids: Vec<ClaimId> = self.column(sql, values![tag, until, most])?;
-        self.look_up_ahead(&ids)?;
-        Ok(ids)
-    }
 }
 
 /// What the record is sealed to, apart from the account's own.
-fn name_of(account: AccountId) -> Vec<u8> {
+pub(crate) fn place_of_flows(account: AccountId) -> Vec<u8> {
     [b"flows".as_slice(), &account.0.to_be_bytes()].concat()
 }

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use onceward_core::{AuditRow, Time, TxResult, machine::LONGEST_SEND};
+use onceward_core::{AuditRow, CallId, Time, TxResult, machine::LONGEST_SEND};
 use serde::{Deserialize, Serialize};
 
-use super::{CallFilter, Page, Session, from_json, to_json};
+use super::{Session, from_json, to_json};
 use crate::connection::values;
 
-pub(super) const AT_ONCE: usize = 250;
 /// PostgreSQL can show a row after one with a higher number, by the batches that were under way.
 const WIDEST_GAP: i64 = 2_000;
 
@@ -58,37 +57,43 @@ impl Session<'_> {
         )
     }
 
-    /// Each call is returned once. Also says whether more are waiting.
+    /// Goes on by at most `most` calls, and returns those that concern a claim, each once. Also says
+    /// whether more are waiting.
     pub(super) fn ended_calls(
         &mut self,
         Follower { progress, .. }: &mut Follower,
+        most: usize,
         now: Time,
     ) -> TxResult<(Vec<AuditRow>, bool)> {
-        let after = |cursor, limit| Page { before: None, after: Some(cursor), limit };
         let mut ended = Vec::new();
         for (seq, until) in std::mem::take(&mut progress.awaited) {
-            let page = Page { before: Some(seq + 1), ..after(seq - 1, 1) };
-            match self.calls(&CallFilter::default(), page)?.pop() {
-                Some(row) if row.item.completion.status.is_some() || now >= until => {
-                    ended.push(row.item)
-                }
-                _ if now < until => _ = progress.awaited.insert(seq, until),
-                _ => {}
+            let status: Option<Option<i64>> =
+                self.one("SELECT status FROM calls WHERE seq = ?1", values![seq])?;
+            if status.flatten().is_some() || now >= until {
+                ended.extend(self.calls_about_claims(seq..=seq)?);
+            } else {
+                progress.awaited.insert(seq, until);
             }
         }
-        let rows = self.calls(&CallFilter::default(), after(progress.cursor, AT_ONCE))?;
-        let has_more = rows.len() == AT_ONCE;
-        for row in rows {
-            let until = row.item.at.min(now) + LONGEST_SEND + LONGEST_SEND;
-            let has_ended = row.item.completion.status.is_some();
+        let sql = "SELECT seq, id, status FROM calls WHERE seq > ?1 ORDER BY seq LIMIT ?2";
+        let (first, rows) =
+            (progress.cursor + 1, self.db.query(sql, values![progress.cursor, most])?);
+        let has_more = rows.len() == most;
+        for mut row in rows {
+            let (seq, id, status): (i64, CallId, Option<i64>) =
+                (row.take()?, row.take()?, row.take()?);
+            let until = id.time().min(now) + LONGEST_SEND + LONGEST_SEND;
             if now < until {
-                let gap = (progress.cursor + 1).max(row.cursor - WIDEST_GAP)..row.cursor;
-                let awaited = gap.chain((!has_ended).then_some(row.cursor));
+                let gap = (progress.cursor + 1).max(seq - WIDEST_GAP)..seq;
+                let awaited = gap.chain(status.is_none().then_some(seq));
                 progress.awaited.extend(awaited.map(|seq| (seq, until)));
             }
-            progress.cursor = row.cursor;
-            ended.extend((has_ended || now >= until).then_some(row.item));
+            progress.cursor = seq;
         }
-        Ok((ended, has_more))
+        if first <= progress.cursor {
+            let new = self.calls_about_claims(first..=progress.cursor)?.into_iter();
+            ended.extend(new.filter(|row| !progress.awaited.contains_key(&row.cursor)));
+        }
+        Ok((ended.into_iter().map(|row| row.item).collect(), has_more))
     }
 }

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     connection::{Row, Value, damaged, values},
+    insert::Insert,
     vault::Vault,
 };
 
@@ -20,6 +21,9 @@ pub(super) const METER: &str = "holder, ends_at, starts_at, currency, direction,
 const PAID: &str = " paid";
 /// In entries.
 const LONG: usize = 16;
+
+static APPEND: Insert =
+    Insert::new("ledger", &["account_id", "subject", "payment", "send", "action", "record"], 0, "");
 
 impl From<Holder> for Value {
     fn from(holder: Holder) -> Self {
@@ -136,8 +140,6 @@ impl Lookup for Meter {
 impl Session<'_> {
     pub(super) fn save_entry(&mut self, account: AccountId, entry: &Entry) -> TxResult<()> {
         self.add_to_book(BookOf(account, entry.subject), entry.clone())?;
-        let sql = "INSERT INTO ledger (account_id, subject, payment, send, action, record)
-                   VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
         let action: i64 = match entry.action {
             Action::Reserve => 0,
             Action::Post => 1,
@@ -145,8 +147,8 @@ impl Session<'_> {
             Action::Void => 3,
         };
         let own = &entry.reservation;
-        self.run(
-            sql,
+        self.insert(
+            &APPEND,
             values![account, entry.subject, own.claim, i64::from(own.send), action, pack(own)?],
         )
     }
@@ -177,8 +179,7 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Writes each changed total and book once, however many jobs changed it.
-    pub(crate) fn flush(&mut self) -> TxResult<()> {
+    pub(super) fn flush_ledger(&mut self) -> TxResult<()> {
         let sql = &format!(
             "INSERT INTO totals ({METER}, total) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
              ON CONFLICT ({METER}) DO UPDATE SET total = excluded.total"
@@ -197,7 +198,7 @@ impl Session<'_> {
 
     /// A key's or an account's totals for periods that end after `after`.
     pub fn totals_of(&mut self, holder: Holder, after: Time) -> TxResult<Totals> {
-        self.flush()?;
+        self.flush_ledger()?;
         let sql = "SELECT starts_at, ends_at, currency, direction, counterparty, total FROM totals
                    WHERE holder = ?1 AND ends_at > ?2";
         let total = |mut row: Row| {

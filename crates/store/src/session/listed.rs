@@ -1,10 +1,10 @@
 //! The list of payments. `roll_up` keeps it current.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
 use onceward_core::{
     AccountId, ClaimId, Direction, KeyId, PaymentState, Time, TxResult,
-    books::{Initiator, Payment},
+    books::{Initiator, Payment, Subject},
     redact,
 };
 
@@ -12,21 +12,32 @@ use super::{
     Conditions, Paged, Session,
     codec::{pack, unpack},
 };
-use crate::connection::{Row, Value, values};
+use crate::{
+    connection::{Row, Statement, Value, values},
+    insert::Insert,
+};
 
 const MOST_BESIDE: usize = 200;
-const COLUMNS: [&str; 10] = [
-    "at",
-    "account_id",
-    "key_id",
-    "origin",
-    "state",
-    "is_out",
-    "payer",
-    "object",
-    "part_of",
-    "record",
-];
+/// The index of payers starts with this, so that it is written only at its end.
+const DAY: &str = "at / 86400000";
+const DAYS_AT_ONCE: usize = 32;
+/// The days that have payments, from that of `?1` until before `?2`.
+const DAYS: &str = "
+    WITH RECURSIVE days (day) AS (
+        SELECT (SELECT min(at) FROM listed WHERE at >= ?1 AND at < ?2) / 86400000 UNION ALL
+        SELECT (SELECT min(at) FROM listed WHERE at >= (day + 1) * 86400000 AND at < ?2) / 86400000
+        FROM days WHERE day IS NOT NULL)
+    SELECT day FROM days WHERE day IS NOT NULL ORDER BY day";
+
+static PUT_LISTED: Insert = Insert::new(
+    "listed",
+    &["id", "at", "account_id", "key_id", "origin", "state", "is_out", "payer", "failed_on", "part_of", "record"],
+    1,
+    "ON CONFLICT (id) DO UPDATE SET
+         at = excluded.at, key_id = excluded.key_id, origin = excluded.origin, state = excluded.state,
+         is_out = excluded.is_out, payer = excluded.payer, failed_on = excluded.failed_on,
+         part_of = excluded.part_of, record = excluded.record",
+);
 
 #[derive(Debug, Clone, Default)]
 pub struct PaymentFilter {
@@ -60,17 +71,23 @@ fn payment(mut row: Row) -> TxResult<Paged<Payment>> {
 
 pub(super) fn row_of(payment: &Payment) -> TxResult<Vec<Value>> {
     let Payment { id, at, account_id, key, origin, state, direction, part_of, .. } = *payment;
+    // Any other claim is found by its object's tag.
+    let failed_on = payment.object.clone().filter(|_| state == PaymentState::Failed);
     let (origin, state, is_out) = (origin.as_str(), state.as_str(), is_out(direction));
-    let (payer, object, record) = (payment.payer.clone(), payment.object.clone(), pack(payment)?);
-    Ok(values![id, at, account_id, key, origin, state, is_out, payer, object, part_of, record]
+    let (payer, record) = (payment.payer.clone(), pack(payment)?);
+    Ok(values![id, at, account_id, key, origin, state, is_out, payer, failed_on, part_of, record]
         .to_vec())
 }
 
 impl Session<'_> {
-    pub(super) fn save_listed(&mut self, rows: &[Vec<Value>]) -> TxResult<()> {
-        let changes = COLUMNS.map(|name| format!("{name} = excluded.{name}")).join(", ");
-        let into = format!("listed (id, {})", COLUMNS.join(", "));
-        self.upsert(&into, rows, &format!("(id) DO UPDATE SET {changes}"))
+    pub(super) fn save_listed(&mut self, cells: &[Value]) -> TxResult<()> {
+        self.insert(&PUT_LISTED, cells)
+    }
+
+    pub(super) fn listed(&mut self, id: ClaimId) -> TxResult<Option<Payment>> {
+        let record: Option<Vec<u8>> =
+            self.one("SELECT record FROM listed WHERE id = ?1", values![id])?;
+        record.map(unpack).transpose()
     }
 
     pub(super) fn unlist(&mut self, id: ClaimId) -> TxResult<()> {
@@ -91,19 +108,28 @@ impl Session<'_> {
         period: Range<Time>,
     ) -> TxResult<Vec<Payment>> {
         let Some(payer) = payment.payer.as_deref() else { return Ok(Vec::new()) };
-        let sql = "SELECT record FROM listed WHERE payer = ?1 AND at >= ?2 AND at < ?3 ORDER BY at LIMIT ?4";
-        let records: Vec<Vec<u8>> =
-            self.column(sql, values![payer, period.start, period.end, MOST_BESIDE])?;
-        records.iter().map(unpack).collect()
+        let (since, until) = (Some(period.start), Some(period.end));
+        let stretch = Stretch { past: None, is_oldest_first: true, limit: MOST_BESIDE };
+        let rows =
+            self.of_payer(payer, &PaymentFilter { since, until, ..Default::default() }, stretch)?;
+        rows.into_iter().take(MOST_BESIDE).map(|row| Ok(self::payment(row)?.item)).collect()
     }
 
     /// An account's payments for one of the vendor's objects.
     pub fn listed_as(&mut self, account: AccountId, object: &str) -> TxResult<Vec<Payment>> {
-        let sql = "SELECT record FROM listed WHERE object = ?1";
-        let records: Vec<Vec<u8>> = self.column(sql, values![redact(object)])?;
-        let mut payments: Vec<Payment> = records.iter().map(unpack).collect::<TxResult<_>>()?;
-        payments.retain(|own| own.account_id == account);
+        let mut payments = Vec::new();
+        for id in self.subjects_on(account, object)? {
+            payments.extend(self.listed(id)?);
+        }
+        payments.retain(|own| own.account_id == account && own.object == Some(redact(object)));
         Ok(payments)
+    }
+
+    fn subjects_on(&mut self, account: AccountId, object: &str) -> TxResult<BTreeSet<ClaimId>> {
+        let mut ids = Subject::all_on(self, account, object)?;
+        let sql = "SELECT id FROM listed WHERE failed_on = ?1";
+        ids.extend(self.column::<ClaimId>(sql, values![redact(object)])?);
+        Ok(ids)
     }
 
     pub fn time_of_listed(&mut self, cursor: i64) -> TxResult<Option<Time>> {
@@ -113,66 +139,105 @@ impl Session<'_> {
     pub fn payments(
         &mut self,
         filter: &PaymentFilter,
-        Stretch { past, is_oldest_first, limit }: Stretch,
+        stretch: Stretch,
     ) -> TxResult<Vec<Paged<Payment>>> {
-        let PaymentFilter { account, key, origin, state, direction, since, until, .. } = *filter;
-        let (beyond, order) = if is_oldest_first { (">", "ASC") } else { ("<", "DESC") };
+        let by = |column, id: ClaimId| {
+            filter.statement(Conditions::default().and(column, Some(id)), stretch)
+        };
+        let (mut reads, mut rows) = (Vec::new(), Vec::new());
+        match filter.search.as_deref().map(|text| (text.trim(), text.trim().parse())) {
+            None => reads.push(filter.statement(Conditions::default(), stretch)),
+            Some((_, Ok(id))) => reads.extend([by("id =", id), by("part_of =", id)]),
+            Some((text, Err(_))) => {
+                for account in self.account_ids()? {
+                    reads.extend(
+                        self.subjects_on(account, text)?.into_iter().map(|id| by("id =", id)),
+                    );
+                }
+                rows = self.of_payer(&redact(text), filter, stretch)?;
+            }
+        }
+        rows.extend(self.db.fetch(&reads)?.into_iter().flatten());
+        let mut rows: Vec<_> = rows.into_iter().map(payment).collect::<TxResult<_>>()?;
+        rows.sort_by_key(|row| (row.item.at, row.cursor));
+        rows.dedup_by_key(|row| row.cursor);
+        if !stretch.is_oldest_first {
+            rows.reverse();
+        }
+        rows.truncate(stretch.limit);
+        Ok(rows)
+    }
+
+    /// At least the stretch's rows, in its order.
+    fn of_payer(
+        &mut self,
+        payer: &str,
+        filter: &PaymentFilter,
+        stretch: Stretch,
+    ) -> TxResult<Vec<Row>> {
+        let (since, until) = filter.period(stretch);
+        let period = values![since.unwrap_or(Time::EPOCH), until.unwrap_or(Time(i64::MAX))];
+        let (mut days, mut rows): (Vec<i64>, _) = (self.column(DAYS, period)?, Vec::new());
+        if !stretch.is_oldest_first {
+            days.reverse();
+        }
+        let read = |day: &i64| {
+            let own = Conditions::default().and(&format!("{DAY} ="), Some(*day));
+            filter.statement(own.and("payer =", Some(payer)), stretch)
+        };
+        for some in days.chunks(DAYS_AT_ONCE) {
+            if rows.len() < stretch.limit {
+                rows.extend(
+                    self.db.fetch(&Vec::from_iter(some.iter().map(read)))?.into_iter().flatten(),
+                );
+            }
+        }
+        Ok(rows)
+    }
+}
+
+impl PaymentFilter {
+    /// With two bounds on one side, SQLite may start from the wrong one.
+    fn period(&self, stretch: Stretch) -> (Option<Time>, Option<Time>) {
+        let Self { since, until, .. } = *self;
+        match stretch.past {
+            Some((at, _)) if stretch.is_oldest_first => (since.max(Some(at)), until),
+            Some((at, _)) => (since, until.into_iter().chain([Time(at.0.saturating_add(1))]).min()),
+            None => (since, until),
+        }
+    }
+
+    /// `sought` is what stands for its search.
+    fn statement(&self, sought: Conditions, stretch: Stretch) -> Statement {
+        let Self { account, key, origin, state, direction, .. } = *self;
+        let (beyond, order) = if stretch.is_oldest_first { (">", "ASC") } else { ("<", "DESC") };
         // A partial index serves only a query that repeats its condition.
-        let is_unusual = filter.search.is_none()
+        let is_unusual = self.search.is_none()
             && (state.is_some_and(|own| own != PaymentState::Paid)
                 || origin.is_some_and(|own| own != Initiator::Proxy)
                 || direction == Some(Direction::Out));
         let unusual = "(state <> 'paid' OR origin <> 'proxy' OR is_out = 1)";
         let among = if is_unusual { unusual } else { "TRUE" };
-        let by_key = if filter.search.is_some() { "coalesce(key_id, NULL) =" } else { "key_id =" };
-        // With two bounds on one side, SQLite may start from the wrong one.
-        let (since, until) = match past {
-            Some((at, _)) if is_oldest_first => (since.max(Some(at)), until),
-            Some((at, _)) => (since, until.into_iter().chain([Time(at.0.saturating_add(1))]).min()),
-            None => (since, until),
-        };
-        let mut rows = Vec::new();
-        for (column, sought) in searches(filter.search.as_deref()) {
-            let Conditions { mut sql, mut values } = Conditions::default()
-                .and(column, sought)
-                .and("account_id =", account)
-                .and(by_key, key)
-                .and("origin =", origin.map(Initiator::as_str))
-                .and("state =", state.map(PaymentState::as_str))
-                .and("is_out =", direction.map(is_out))
-                .and("at >=", since)
-                .and("at <", until);
-            if let Some((at, cursor)) = past {
-                values.extend([at.into(), cursor.into()]);
-                let last = values.len();
-                sql += &format!(" AND (at <> ?{} OR seq {beyond} ?{last})", last - 1);
-            }
-            values.push(limit.into());
-            let sql = format!(
-                "SELECT seq, record FROM listed WHERE {among}{sql}
-                 ORDER BY at {order}, seq {order} LIMIT ?{}",
-                values.len()
-            );
-            for row in self.db.query(&sql, &values)? {
-                rows.push(payment(row)?);
-            }
+        let is_narrow = is_unusual || self.search.is_some();
+        let (since, until) = self.period(stretch);
+        let Conditions { mut sql, mut values } = sought
+            .and("account_id =", account)
+            .and(if is_narrow { "coalesce(key_id, NULL) =" } else { "key_id =" }, key)
+            .and("origin =", origin.map(Initiator::as_str))
+            .and("state =", state.map(PaymentState::as_str))
+            .and("is_out =", direction.map(is_out))
+            .and("at >=", since)
+            .and("at <", until);
+        if let Some((at, cursor)) = stretch.past {
+            values.extend([at.into(), cursor.into()]);
+            let last = values.len();
+            sql += &format!(" AND (at <> ?{} OR seq {beyond} ?{last})", last - 1);
         }
-        rows.sort_by_key(|row| (row.item.at, row.cursor));
-        rows.dedup_by_key(|row| row.cursor);
-        if !is_oldest_first {
-            rows.reverse();
-        }
-        rows.truncate(limit);
-        Ok(rows)
+        values.push(stretch.limit.into());
+        let sql = format!(
+            "SELECT seq, record FROM listed WHERE {among}{sql} ORDER BY at {order}, seq {order} LIMIT ?{}",
+            values.len()
+        );
+        Statement { sql: sql.into(), values }
     }
-}
-
-/// The conditions, any of which finds the text.
-fn searches(text: Option<&str>) -> Vec<(&'static str, Option<Value>)> {
-    let Some(text) = text.map(str::trim) else { return vec![("", None)] };
-    let (columns, value): ([&str; 2], Value) = match text.parse::<ClaimId>() {
-        Ok(id) => (["id =", "part_of ="], id.into()),
-        Err(_) => (["object =", "payer ="], redact(text).into()),
-    };
-    columns.map(|column| (column, Some(value.clone()))).into()
 }

@@ -96,7 +96,7 @@ impl Session<'_> {
                           CAST(length(counterparty) AS BIGINT), max(total)
                    FROM totals WHERE holder >= ?1 AND holder <= ?2 AND ends_at > ?3
                    GROUP BY 1, 2, 3, 4, 5, 6";
-        self.flush()?;
+        self.flush_ledger()?;
         for mut row in self.db.query(sql, values![*first, *last, after])? {
             let Some(&holder) = by_id.get(&row.take::<KeyId>()?.0) else { continue };
             let meter = meter(holder, &mut row)?;

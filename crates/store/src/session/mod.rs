@@ -4,8 +4,10 @@ mod access;
 mod alerts;
 mod audit;
 mod bodies;
+mod call_index;
+mod call_search;
 mod claims;
-mod codec;
+pub(crate) mod codec;
 mod filing;
 mod flows;
 mod follow;
@@ -20,6 +22,7 @@ mod reviews;
 mod roll_up;
 mod rows;
 mod tallies;
+mod tally_pages;
 mod traffic;
 mod tx;
 
@@ -27,11 +30,16 @@ use onceward_core::TxResult;
 use serde::{Serialize, de::DeserializeOwned};
 
 pub use access::{AdminAction, Difference, ItemCounts, Role, SignIn, Token, Voucher};
+pub(crate) use alerts::place_of_webhook;
 pub use alerts::{Letter, Webhook};
-pub use audit::CallFilter;
-pub(crate) use claims::CLAIM_BY_ID;
+pub(crate) use bodies::place_of_body;
+pub use call_index::Sheaf;
+pub use call_search::CallFilter;
+pub(crate) use claims::{CLAIM_BY_ID, write_bindings};
 use codec::{from_json, to_json};
+pub(crate) use filing::write_tags;
 pub use flows::Lessons;
+pub(crate) use flows::place_of_flows;
 pub use listed::{PaymentFilter, Stretch};
 pub use lists::{KeyFilter, Peak};
 pub use prune::Pruned;
@@ -43,7 +51,9 @@ pub use tallies::{Grouping, Tally, TallyFilter, Topic};
 pub use traffic::Alike;
 
 use crate::{
-    connection::{ClockReading, FromValue, Row, Sql, Value},
+    connection::{ClockReading, FromValue, Row, Sql, Statement, Value},
+    insert::Insert,
+    recent::Recent,
     vault::Vault,
 };
 
@@ -54,6 +64,8 @@ pub struct Session<'a> {
     db: &'a mut dyn Sql,
     vault: &'a Vault,
     rows: &'a mut Rows,
+    /// Absent on a shared store.
+    recent: Option<&'a mut Recent>,
     /// Writes are dropped.
     is_rehearsal: bool,
 }
@@ -77,7 +89,7 @@ pub struct Paged<T> {
 }
 
 /// The conditions of a list query, leaving out those that have no value.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Conditions {
     sql: String,
     values: Vec<Value>,
@@ -93,23 +105,44 @@ impl Conditions {
         self
     }
 
-    fn page(self, db: &mut dyn Sql, select: &str, page: Page) -> TxResult<Vec<Row>> {
+    fn page(self, select: &str, page: Page) -> Statement {
         let Self { sql, mut values } = self.and("seq <", page.before).and("seq >", page.after);
         let order = if page.after.is_some() { "ASC" } else { "DESC" };
         values.push(page.limit.into());
-        db.query(&format!("{select}{sql} ORDER BY seq {order} LIMIT ?{}", values.len()), &values)
+        let sql = format!("{select}{sql} ORDER BY seq {order} LIMIT ?{}", values.len()).into();
+        Statement { sql, values }
     }
 }
 
 impl<'a> Session<'a> {
     pub(crate) fn new(db: &'a mut dyn Sql, vault: &'a Vault, rows: &'a mut Rows) -> Self {
-        Self { db, vault, rows, is_rehearsal: false }
+        Self { db, vault, rows, recent: None, is_rehearsal: false }
+    }
+
+    pub(crate) fn with(self, recent: Option<&'a mut Recent>) -> Self {
+        Self { recent: recent.map(Recent::begin), ..self }
     }
 
     /// Runs `work` with its writes dropped.
     pub fn rehearse<T>(&mut self, work: impl FnOnce(&mut Session<'_>) -> T) -> T {
-        let rows = &mut Rows::default();
-        work(&mut Session { is_rehearsal: true, ..Session::new(self.db, self.vault, rows) })
+        let (rows, recent) = (&mut Rows::default(), self.recent.as_deref_mut());
+        work(&mut Session { recent, is_rehearsal: true, ..Session::new(self.db, self.vault, rows) })
+    }
+
+    /// Writes what was kept back, so that each row is written once however many jobs changed it.
+    pub(crate) fn flush(&mut self) -> TxResult<()> {
+        self.flush_ledger()?;
+        self.recent.as_mut().map_or(Ok(()), |recent| recent.flush(self.db))
+    }
+
+    fn recent(&mut self) -> TxResult<Option<&mut Recent>> {
+        self.recent.as_mut().map(|recent| recent.catch_up(self.db)).transpose()
+    }
+
+    /// Files up to `most` of SQLite's recent tags and bindings. Returns whether that ended a pass.
+    pub(crate) fn file_recent(&mut self, most: usize) -> TxResult<bool> {
+        let Some(recent) = &mut self.recent else { return Ok(true) };
+        recent.catch_up(self.db)?.file(self.db, most)
     }
 
     pub(crate) fn clock(&self) -> Option<ClockReading> {
@@ -125,30 +158,21 @@ impl<'a> Session<'a> {
         if self.is_rehearsal { Ok(()) } else { self.db.run(sql, values) }
     }
 
-    /// For values that take work to make, which is spared if the write would be dropped.
-    fn run_with(
-        &mut self,
-        sql: &str,
-        values: impl FnOnce(&Vault) -> TxResult<Vec<Value>>,
-    ) -> TxResult<()> {
-        if self.db.keeps_writes() { self.run(sql, &values(self.vault)?) } else { Ok(()) }
+    fn insert(&mut self, insert: &'static Insert, cells: &[Value]) -> TxResult<()> {
+        if self.is_rehearsal { Ok(()) } else { self.db.insert(insert, cells) }
     }
 
-    /// Statements of two sizes stay prepared, and save a shared store most round trips.
-    fn upsert(&mut self, into: &str, rows: &[Vec<Value>], on_conflict: &str) -> TxResult<()> {
-        let whole = rows.chunks_exact(16);
-        let rest = whole.remainder().chunks(1);
-        for some in whole.chain(rest) {
-            let mut places = (1..).map(|place| format!("?{place}"));
-            let tuple =
-                |row: &Vec<Value>| places.by_ref().take(row.len()).collect::<Vec<_>>().join(", ");
-            let tuples = some.iter().map(tuple).collect::<Vec<_>>().join("), (");
-            self.run(
-                &format!("INSERT INTO {into} VALUES ({tuples}) ON CONFLICT {on_conflict}"),
-                &some.concat(),
-            )?;
-        }
-        Ok(())
+    /// For a row that takes work to make, which is spared if the write would be dropped.
+    fn insert_with<const N: usize>(
+        &mut self,
+        insert: &'static Insert,
+        row: impl FnOnce(&Vault) -> TxResult<[Value; N]>,
+    ) -> TxResult<()> {
+        if self.db.keeps_writes() { self.insert(insert, &row(self.vault)?) } else { Ok(()) }
+    }
+
+    fn rows_of(&mut self, statement: &Statement) -> TxResult<Vec<Row>> {
+        self.db.query(&statement.sql, &statement.values)
     }
 
     /// The first column of each row.

@@ -5,8 +5,8 @@
 use std::collections::BTreeMap;
 
 use onceward_core::{
-    AccountId, CallId, ClaimId, Counted, ItemId, Key, KeyId, Policy, Span, Time, Tx, TxResult,
-    machine::UUID_KEY_LIFETIME, rule::tags_of,
+    AccountId, CallId, ClaimId, Counted, ItemId, Key, KeyId, NodeId, Policy, Span, Time, Tx,
+    TxResult, machine::UUID_KEY_LIFETIME, rule::tags_of,
 };
 
 use super::{
@@ -15,12 +15,14 @@ use super::{
     from_json,
     ledger::{BookOf, METER},
     registry::CredentialOf,
+    reviews::ReviewOf,
     to_json,
 };
 use crate::connection::{Value, values};
 
 /// Small, so that calls wait for no more than a moment behind it.
 const BATCH: usize = 100;
+const FILED_AT_ONCE: usize = 500;
 const NODES_KEPT_FOR: Span = Span::days(1);
 const PRUNED_BY: &str = "pruned by";
 const TOTALS_PRUNED_UNTIL: &str = "totals pruned until";
@@ -41,11 +43,12 @@ impl Pruned {
 impl Session<'_> {
     /// One batch of an account's answers that no rule can replay, and of its old claims.
     pub fn prune_account(&mut self, account: AccountId, keep: Span, now: Time) -> TxResult<Pruned> {
+        self.flush_ledger()?;
         let sql =
             "SELECT id FROM payments WHERE account_id = ?1 AND replayable_until < ?2 LIMIT ?3";
         let spent: Vec<ClaimId> = self.column(sql, values![account, now, BATCH])?;
         for id in &spent {
-            self.run("DELETE FROM bodies WHERE payment = ?1", values![*id])?;
+            self.forget_bodies(*id)?;
             self.run("UPDATE payments SET replayable_until = NULL WHERE id = ?1", values![*id])?;
         }
         let sql = "SELECT id FROM payments WHERE id < ?1 AND account_id = ?2 AND is_settled = 1
@@ -60,12 +63,17 @@ impl Session<'_> {
             self.uncache::<ClaimId>();
             self.uncache::<AnswerOf>();
             self.uncache::<BookOf>();
+            self.uncache::<ReviewOf>();
         }
         Ok(Pruned::after(&[spent.len(), old.len()]))
     }
 
     /// One batch of what belongs to no one account's decisions any more.
     pub fn prune_shared(&mut self, keep: Span, now: Time) -> TxResult<Pruned> {
+        // Only what is filed can be pruned.
+        if !self.file_recent(FILED_AT_ONCE)? {
+            return Ok(Pruned::MoreToDo);
+        }
         let is_settled = |table| {
             format!(
                 "NOT EXISTS (SELECT 1 FROM payments WHERE payments.id = {table}.payment AND is_settled = 0)"
@@ -91,12 +99,18 @@ impl Session<'_> {
             self.db.execute(&bindings, values![now - UUID_KEY_LIFETIME, BATCH])?,
             self.db.execute(alerts, values![now - keep, BATCH])?,
             self.prune_tallies(keep, now, BATCH)?,
+            self.prune_call_index(now - keep, BATCH)?,
             self.prune_reviews(now - keep, BATCH)?,
             self.prune_past_totals(now - keep)?,
         ];
         self.put_time(PRUNED_BY, now)?;
         self.run("DELETE FROM sign_ins WHERE expires_at < ?1", values![now])?;
         self.run("DELETE FROM nodes WHERE seen_at < ?1", values![now - NODES_KEPT_FOR])?;
+        let gone = "DELETE FROM handovers WHERE node < ?1 AND node <> ?2 AND node NOT IN (SELECT id FROM nodes)";
+        self.run(
+            gone,
+            values![NodeId::new((now - NODES_KEPT_FOR).max(Time::EPOCH), 0), self.db.node()],
+        )?;
         Ok(Pruned::after(&counts.map(|count| usize::try_from(count).unwrap_or(BATCH))))
     }
 
@@ -124,7 +138,7 @@ impl Session<'_> {
     }
 
     fn prune_totals(&mut self, condition: &str, value: Value) -> TxResult<u64> {
-        self.flush()?;
+        self.flush_ledger()?;
         let some = format!("SELECT {METER} FROM totals WHERE {condition} LIMIT ?2");
         self.db.execute(
             &format!("DELETE FROM totals WHERE ({METER}) IN ({some})"),
@@ -159,8 +173,14 @@ impl Session<'_> {
         }
         self.hold(id, || former.into());
         self.uncache::<CredentialOf>();
+        self.uncache::<ReviewOf>();
         let totals = self.prune_totals("holder = ?1", id.into())?;
         Ok(Pruned::after(&[usize::try_from(totals).unwrap_or(BATCH)]))
+    }
+
+    fn forget_bodies(&mut self, id: ClaimId) -> TxResult<()> {
+        self.run("DELETE FROM bodies WHERE payment = ?1", values![id])?;
+        self.forget_request(id)
     }
 
     fn forget_claim(&mut self, id: ClaimId) -> TxResult<()> {
@@ -168,7 +188,7 @@ impl Session<'_> {
         for (tag, at) in tags_of(&*self.account(claim.account)?, &claim) {
             self.unfile(&[tag], at, id)?;
         }
-        self.run("DELETE FROM bodies WHERE payment = ?1", values![id])?;
+        self.forget_bodies(id)?;
         self.forget_swallowed(id, None)?;
         self.forget_book(id)?;
         self.unlist(id)?;

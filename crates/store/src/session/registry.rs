@@ -12,8 +12,7 @@ use super::{
     to_json,
 };
 use crate::{
-    MasterKey,
-    connection::{Row, Value, damaged, values},
+    connection::{Row, Sql, Value, damaged, values},
     vault::Vault,
 };
 
@@ -66,7 +65,7 @@ impl Lookup for KeyId {
 
 impl Lookup for CredentialOf {
     type Found = Option<Credential>;
-    const SQL: &str = "SELECT key_id, retires_at FROM credentials WHERE hash = ?1";
+    const SQL: &str = "SELECT key_id, retires_at FROM credentials WHERE digest = ?1";
     const TRUST: Trust = Trust::WhileCached;
 
     fn values(&self) -> Vec<Value> {
@@ -197,7 +196,7 @@ impl Session<'_> {
                       WHERE key_id = ?1 AND (retires_at IS NULL OR retires_at > ?2)";
         self.uncache::<CredentialOf>();
         self.run(retire, values![key, others_retire_at])?;
-        self.run("INSERT INTO credentials (hash, key_id) VALUES (?1, ?2)", values![hash, key])
+        self.run("INSERT INTO credentials (digest, key_id) VALUES (?1, ?2)", values![hash, key])
     }
 
     pub(super) fn add_to_counter(&mut self, counter: Digest, window: Time) -> TxResult<u64> {
@@ -243,7 +242,7 @@ impl Session<'_> {
         self.run(PUT_SETTING, values![name, self.vault.seal(name.as_bytes(), secret)?])
     }
 
-    pub(crate) fn seal_under(&mut self, masters: &[MasterKey]) -> TxResult<()> {
-        self.vault.seal_under(self.db, masters)
+    pub(crate) fn db_and_vault(&mut self) -> (&mut dyn Sql, &Vault) {
+        (self.db, self.vault)
     }
 }

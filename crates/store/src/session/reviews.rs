@@ -2,7 +2,11 @@
 
 use onceward_core::{ClaimId, Concern, ItemId, Review, ReviewKind, Time, TxResult};
 
-use super::{Conditions, Page, Paged, Session, from_json, rows::Lookup, to_json};
+use super::{
+    Conditions, Page, Paged, Session, from_json,
+    rows::{Lookup, Trust},
+    to_json,
+};
 use crate::{
     connection::{Row, Value, values},
     vault::Vault,
@@ -46,6 +50,7 @@ impl Lookup for ReviewOf {
     type Found = Option<Review>;
     const SQL: &str = "SELECT record, item, payment, count, resolution, granted_until FROM reviews
                        WHERE item = ?1 AND kind = ?2";
+    const TRUST: Trust = Trust::ForTransaction;
 
     fn values(&self) -> Vec<Value> {
         vec![self.0.into(), self.1.as_str().into()]
@@ -115,6 +120,7 @@ impl Session<'_> {
                 self.run(&sql, values![item, kind.as_str(), before, since])?;
             }
         }
+        self.uncache::<ReviewOf>();
         Ok(rows.len() as u64)
     }
 
@@ -129,6 +135,6 @@ impl Session<'_> {
             .and("seq =", filter.cursor)
             .and("kind =", filter.kind.map(ReviewKind::as_str))
             .and("payment =", filter.claim);
-        conditions.page(self.db, &select, page)?.into_iter().map(listed).collect()
+        self.rows_of(&conditions.page(&select, page))?.into_iter().map(listed).collect()
     }
 }

@@ -17,16 +17,28 @@ use onceward_core::{
 use super::{
     Session,
     codec::{pack, unpack},
-    follow::{AT_ONCE, Follower},
+    follow::Follower,
     listed::row_of,
     tallies::Changes,
 };
-use crate::connection::{Value, values};
+use crate::{
+    connection::{Value, values},
+    insert::Insert,
+};
 
 const PROGRESS: &str = "roll-up";
+const AT_ONCE: usize = 500;
 /// Of one payment's repeats, this many are read again when an operator has spoken.
 const MOST_REPEATS: usize = 100;
 const PAYER_WITHIN: Span = Span::minutes(1);
+
+static PUT_TALLIED: Insert = Insert::new(
+    "tallied",
+    &["subject", "look_at", "share", "stopped"],
+    1,
+    "ON CONFLICT (subject) DO UPDATE
+     SET look_at = excluded.look_at, share = excluded.share, stopped = excluded.stopped",
+);
 
 /// What the list and the tallies have yet to take in.
 #[derive(Debug, Clone)]
@@ -34,9 +46,12 @@ pub struct Round {
     follower: Follower,
     /// The rows of `changed` that it covers.
     notes: Vec<i64>,
+    /// The stored claims that it covers, while the list is being made anew.
+    relisted: Option<Vec<ClaimId>>,
     changes: Changes,
-    subjects: Vec<Vec<Value>>,
-    listed: Vec<Vec<Value>>,
+    /// The cells of their rows.
+    subjects: Vec<Value>,
+    listed: Vec<Value>,
     unlisted: Vec<ClaimId>,
     /// Claims whose object was found after their calls had ended.
     recovered: Vec<(ClaimId, String)>,
@@ -66,16 +81,20 @@ impl Session<'_> {
     /// Only reads. There is no round if nothing has happened.
     pub fn plan_round(&mut self, now: Time) -> TxResult<Option<Round>> {
         let mut follower = self.follower(PROGRESS)?;
-        let (calls, has_more_calls) = self.ended_calls(&mut follower, now)?;
-        let sql = "SELECT subject FROM tallied WHERE due_at <= ?1 LIMIT ?2";
+        let (calls, has_more_calls) = self.ended_calls(&mut follower, AT_ONCE, now)?;
+        let sql = "SELECT subject FROM tallied WHERE look_at <= ?1 LIMIT ?2";
         let due: Vec<ClaimId> = self.column(sql, values![now, AT_ONCE])?;
         let sql = "SELECT seq, subject FROM changed ORDER BY seq LIMIT ?1";
         let notes = self.db.query(sql, values![AT_ONCE])?;
-        if !follower.has_moved() && due.is_empty() && notes.is_empty() {
+        let relisted = self.next_to_relist()?;
+        if !follower.has_moved() && due.is_empty() && notes.is_empty() && relisted.is_none() {
             return Ok(None);
         }
         let mut round = Round {
-            is_partial: has_more_calls || due.len() == AT_ONCE || notes.len() == AT_ONCE,
+            is_partial: has_more_calls
+                || [due.len(), notes.len(), relisted.as_ref().map_or(0, Vec::len)]
+                    .contains(&AT_ONCE),
+            relisted,
             follower,
             notes: Vec::new(),
             changes: Changes::default(),
@@ -90,12 +109,16 @@ impl Session<'_> {
             round.notes.push(note.take()?);
             news.entry(note.take()?).or_default().changed_with_no_call = true;
         }
+        for id in round.relisted.iter().flatten() {
+            news.entry(*id).or_default().changed_with_no_call = true;
+        }
         self.look_up_ahead(&Vec::from_iter(calls.iter().filter_map(|call| call.claim)))?;
         calls.iter().try_for_each(|call| self.hear_of(call, &mut news, &mut round.changes))?;
 
+        let calls = BTreeMap::from_iter(calls.into_iter().map(|call| (call.id, call)));
         for (id, news) in news {
             let found = match Subject::load(self, id)? {
-                Some(own) => Some((self.payment_of(&own, &mut round.recovered)?, own)),
+                Some(own) => Some((self.payment_of(&own, &calls, &mut round.recovered)?, own)),
                 None => None,
             };
             self.restate(id, found, news, &mut round, now)?;
@@ -110,21 +133,34 @@ impl Session<'_> {
             return Ok(false);
         }
         self.save_changes(&round.changes)?;
-        let on_conflict = "(subject) DO UPDATE
-                           SET due_at = excluded.due_at, share = excluded.share, stopped = excluded.stopped";
-        self.upsert("tallied (subject, due_at, share, stopped)", &round.subjects, on_conflict)?;
+        self.insert(&PUT_TALLIED, &round.subjects)?;
         self.save_listed(&round.listed)?;
         round.unlisted.iter().try_for_each(|id| self.unlist(*id))?;
         for (claim, object) in &round.recovered {
-            let sql = "UPDATE calls SET object = ?2
-                       WHERE (id = ?1 OR earlier = ?1) AND payment = ?1 AND object IS NULL";
-            self.run(sql, values![*claim, object.as_str()])?;
+            let which = "WHERE (id = ?1 OR earlier = ?1) AND payment = ?1 AND object IS NULL";
+            let loosen = "INSERT INTO loose_calls (seq) SELECT seq FROM calls";
+            self.run(&format!("{loosen} {which} ON CONFLICT DO NOTHING"), values![*claim])?;
+            self.run(
+                &format!("UPDATE calls SET object = ?2 {which}"),
+                values![*claim, object.as_str()],
+            )?;
+        }
+        match round.relisted.as_ref().map(|ids| ids.get(AT_ONCE - 1)) {
+            Some(Some(last)) => self.run("UPDATE relisting SET past = ?1", values![*last])?,
+            Some(None) => self.run("DELETE FROM relisting", &[])?,
+            None => {}
         }
         for note in &round.notes {
             self.run("DELETE FROM changed WHERE seq = ?1", values![*note])?;
         }
         round.look_again.iter().try_for_each(|id| self.retally(*id))?;
         Ok(true)
+    }
+
+    fn next_to_relist(&mut self) -> TxResult<Option<Vec<ClaimId>>> {
+        let past: Option<Vec<u8>> = self.one("SELECT past FROM relisting", &[])?;
+        let sql = "SELECT id FROM payments WHERE id > ?1 ORDER BY id LIMIT ?2";
+        past.map(|past| self.column(sql, values![past, AT_ONCE])).transpose()
     }
 
     /// Has a round look at a subject that changed with no call. Each note is a row of its own, so
@@ -160,12 +196,17 @@ impl Session<'_> {
     fn payment_of(
         &mut self,
         subject: &Subject,
+        at_hand: &BTreeMap<CallId, AuditRow>,
         recovered: &mut Vec<(ClaimId, String)>,
     ) -> TxResult<Option<Payment>> {
-        let whole = subject.whole().map(|own| self.call(CallId(own.id.0))).transpose()?;
+        let mut call_of = |claim: ClaimId| match at_hand.get(&CallId(claim.0)) {
+            Some(call) => Ok(Some(call.clone())),
+            None => self.call(CallId(claim.0)),
+        };
+        let whole = subject.whole().map(|own| call_of(own.id)).transpose()?;
         let mut calls = Vec::from_iter(whole.flatten());
         for claim in subject.claims() {
-            let Some(call) = self.call(CallId(claim.id.0))? else { continue };
+            let Some(call) = call_of(claim.id)? else { continue };
             let found = claim.object.as_deref().filter(|_| claim.standing().is_some());
             let found = found.filter(|_| call.completion.object.is_none());
             recovered.extend(found.map(|object| (claim.id, redact(object))));
@@ -190,7 +231,7 @@ impl Session<'_> {
         round: &mut Round,
         now: Time,
     ) -> TxResult<()> {
-        let old = self.tallied(id)?;
+        let (old, is_stored) = self.tallied(id)?;
         let new = match found {
             // What was pruned stays in the sums.
             None => {
@@ -210,7 +251,7 @@ impl Session<'_> {
                     (lacks_payer && news.changed_with_no_call).then(|| now + PAYER_WITHIN);
                 match &payment {
                     Some(payment) => {
-                        round.listed.push(row_of(payment)?);
+                        round.listed.extend(row_of(payment)?);
                         round.look_again.extend(payment.part_of);
                         if moved != old.moved {
                             round.look_again.extend(self.stand_ins_near(&subject, payment)?);
@@ -230,9 +271,11 @@ impl Session<'_> {
                 let shares = tallied.moved.iter().chain(&tallied.stopped);
                 shares.for_each(|share| round.changes.add(share, sign));
             }
-            let [moved, stopped] = [new.moved, new.stopped].map(|own| own.as_ref().map(pack));
-            let row = values![id, new.due_at, moved.transpose()?, stopped.transpose()?];
-            round.subjects.push(row.to_vec());
+            if is_stored || new.due_at.is_some() || new.stopped.is_some() {
+                let [moved, stopped] = [new.moved, new.stopped].map(|own| own.as_ref().map(pack));
+                let row = values![id, new.due_at, moved.transpose()?, stopped.transpose()?];
+                round.subjects.extend_from_slice(row);
+            }
         }
         Ok(())
     }
@@ -266,14 +309,16 @@ impl Session<'_> {
         Ok(others.iter().filter(|own| payment.may_be_money_of(own)).map(|own| own.id).collect())
     }
 
-    fn tallied(&mut self, subject: ClaimId) -> TxResult<Tallied> {
-        let sql = "SELECT due_at, share, stopped FROM tallied WHERE subject = ?1";
+    /// With whether it has a row of its own. For most subjects, the list's row tells it all.
+    fn tallied(&mut self, subject: ClaimId) -> TxResult<(Tallied, bool)> {
+        let sql = "SELECT look_at, share, stopped FROM tallied WHERE subject = ?1";
         let Some(mut row) = self.db.query(sql, values![subject])?.pop() else {
-            return Ok(Tallied::default());
+            let moved = self.listed(subject)?.as_ref().and_then(Share::of_payment);
+            return Ok((Tallied { moved, ..Tallied::default() }, false));
         };
         let due_at = row.take()?;
         let mut share = || row.take::<Option<Vec<u8>>>()?.map(unpack).transpose();
-        Ok(Tallied { due_at, moved: share()?, stopped: share()? })
+        Ok((Tallied { due_at, moved: share()?, stopped: share()? }, true))
     }
 
     /// The first repeat of a subject that was stopped and stayed so. It stands for all of them.

@@ -254,8 +254,8 @@ impl Session<'_> {
         .collect()
     }
 
-    /// After plain SQL has changed rows of a kind that is trusted while it is cached.
+    /// After plain SQL has changed rows of a kind that is trusted. None of them may be unsaved.
     pub(super) fn uncache<L: Shelved>(&mut self) {
-        L::shelf(self.rows).cache = None;
+        *L::shelf(self.rows) = Shelf::default();
     }
 }

@@ -10,12 +10,23 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Conditions, Session, from_json, to_json};
-use crate::connection::{Row, Value, damaged, values};
+use crate::{
+    connection::{Row, damaged, values},
+    insert::Insert,
+};
 
-const CELL: &str = "sheet, at, name, account_id, measure, currency, decimals";
+pub(super) const CELL: &str = "sheet, at, name, account_id, measure, currency, decimals";
 const MINUTES_KEPT_FOR: Span = Span::days(2);
 /// Far above what a vendor accepts, so that absurd amounts in held calls overflow no sum.
 const LARGEST_SHARE: u64 = 10_000_000_000_000;
+
+static ADD: Insert = Insert::new(
+    "tallies",
+    &["sheet", "at", "name", "account_id", "measure", "currency", "decimals", "count", "amount"],
+    7,
+    "ON CONFLICT (sheet, at, name, account_id, measure, currency, decimals) DO UPDATE
+     SET count = tallies.count + excluded.count, amount = tallies.amount + excluded.amount",
+);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Topic {
@@ -73,7 +84,7 @@ impl Grouping {
     const ALL: [Self; 5] = [Self::Key, Self::Run, Self::Counterparty, Self::Day, Self::Minute];
 
     /// These numbers are stored.
-    fn sheet(self, topic: Topic) -> i64 {
+    pub(super) fn sheet(self, topic: Topic) -> i64 {
         let by = match self {
             Self::Key => 0,
             Self::Run => 1,
@@ -84,7 +95,7 @@ impl Grouping {
         if topic == Topic::Spend { by } else { by + 10 }
     }
 
-    fn start(self, at: Time) -> Time {
+    pub(super) fn start(self, at: Time) -> Time {
         let length = if self == Self::Minute { Span::minutes(1) } else { Span::days(1) };
         at - Span(at.0.rem_euclid(length.0))
     }
@@ -115,30 +126,44 @@ impl Changes {
     }
 }
 
-fn tally(mut row: Row) -> TxResult<Tally> {
-    let (group, account, measure) = (row.take()?, row.take()?, from_json(row.take::<String>()?)?);
+/// From an account, a measure, a currency and its decimals. It has no group, and counts nothing yet.
+pub(super) fn blank_tally(row: &mut Row) -> TxResult<Tally> {
+    let (account, measure) = (row.take()?, from_json(row.take::<String>()?)?);
     let currency = row.take::<String>()?.parse().ok();
     let decimals = u8::try_from(row.take::<i64>()?).map_err(damaged)?;
-    let (count, minor) = (row.take::<i64>()?.unsigned_abs(), row.take::<i64>()?.unsigned_abs());
-    let amount = currency.map(|currency| Money { minor, currency, decimals });
-    Ok(Tally { group, account, measure, count, amount })
+    let amount = currency.map(|currency| Money { minor: 0, currency, decimals });
+    Ok(Tally { group: String::new(), account, measure, count: 0, amount })
+}
+
+impl Tally {
+    pub(super) fn of(&self, group: String, count: i64, minor: i64) -> Self {
+        let amount = self.amount.as_ref().map(|own| own.with_minor(minor.unsigned_abs()));
+        Self { group, count: count.unsigned_abs(), amount, ..self.clone() }
+    }
+}
+
+impl TallyFilter {
+    pub(super) fn conditions(self) -> Conditions {
+        Conditions::default()
+            .and("sheet =", Some(self.by.sheet(self.topic)))
+            .and("at >=", Some(self.by.start(self.since)))
+            .and("at <", Some(self.until))
+            .and("account_id =", self.account)
+    }
 }
 
 impl Session<'_> {
     pub(super) fn save_changes(&mut self, changes: &Changes) -> TxResult<()> {
-        let row = |(cell, (count, amount)): (&Cell, &(i64, i64))| {
+        let mut cells = Vec::new();
+        for (cell, (count, amount)) in &changes.0 {
             let Cell { sheet, at, name, account, measure, unit: (currency, decimals) } =
                 cell.clone();
             let (measure, decimals) = (to_json(&measure)?, i64::from(decimals));
-            Ok(values![sheet, at, name, account, measure, currency, decimals, *count, *amount]
-                .to_vec())
-        };
-        let rows: Vec<Vec<Value>> = changes.0.iter().map(row).collect::<TxResult<_>>()?;
-        let on_conflict = format!(
-            "({CELL}) DO UPDATE
-             SET count = tallies.count + excluded.count, amount = tallies.amount + excluded.amount"
-        );
-        self.upsert(&format!("tallies ({CELL}, count, amount)"), &rows, &on_conflict)
+            let row =
+                values![sheet, at, name, account, measure, currency, decimals, *count, *amount];
+            cells.extend_from_slice(row);
+        }
+        self.insert(&ADD, &cells)
     }
 
     /// Days and minutes come in order. Other groups come largest first within each currency.
@@ -148,15 +173,15 @@ impl Session<'_> {
         skip: usize,
         most: usize,
     ) -> TxResult<Vec<Tally>> {
-        let TallyFilter { topic, by, since, until, account } = filter;
-        let Conditions { sql, mut values } = Conditions::default()
-            .and("sheet =", Some(by.sheet(topic)))
-            .and("at >=", Some(by.start(since)))
-            .and("at <", Some(until))
-            .and("account_id =", account);
+        let by_size = match filter.by {
+            Grouping::Run | Grouping::Counterparty => {
+                return self.tallies_by_name(filter, skip, most);
+            }
+            Grouping::Key => "currency DESC, decimals, 7 DESC, 6 DESC,",
+            Grouping::Day | Grouping::Minute => "",
+        };
+        let Conditions { sql, mut values } = filter.conditions();
         let group = "name, account_id, measure, currency, decimals";
-        let is_by_time = matches!(by, Grouping::Day | Grouping::Minute);
-        let by_size = if is_by_time { "" } else { "currency DESC, decimals, 7 DESC, 6 DESC," };
         values.extend([most.into(), skip.into()]);
         let sql = format!(
             "SELECT {group}, CAST(sum(count) AS BIGINT), CAST(sum(amount) AS BIGINT) FROM tallies
@@ -164,6 +189,10 @@ impl Session<'_> {
             values.len() - 1,
             values.len()
         );
+        let tally = |mut row: Row| {
+            let group = row.take()?;
+            Ok(blank_tally(&mut row)?.of(group, row.take()?, row.take()?))
+        };
         self.db.query(&sql, &values)?.into_iter().map(tally).collect()
     }
 
@@ -173,6 +202,8 @@ impl Session<'_> {
             "DELETE FROM tallies WHERE ({CELL}) IN
              (SELECT {CELL} FROM tallies WHERE sheet = ?1 AND at < ?2 LIMIT ?3)"
         );
+        let pages = "DELETE FROM tally_pages WHERE seq IN
+                     (SELECT seq FROM tally_pages WHERE sheet = ?1 AND at < ?2 LIMIT ?3)";
         let ages = [
             (Grouping::Run, keep),
             (Grouping::Counterparty, keep),
@@ -181,9 +212,8 @@ impl Session<'_> {
         let mut lost = 0;
         for topic in [Topic::Spend, Topic::Duplicates] {
             for (by, keep) in ages {
-                let pruned =
-                    self.db.execute(&sql, values![by.sheet(topic), by.start(now - keep), most])?;
-                lost = lost.max(pruned);
+                let old = values![by.sheet(topic), by.start(now - keep), most];
+                lost = lost.max(self.db.execute(&sql, old)?).max(self.db.execute(pages, old)?);
             }
         }
         Ok(lost)

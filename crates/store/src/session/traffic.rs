@@ -6,7 +6,7 @@ use onceward_core::{
     AccountId, CallId, KeyId, Time, TxResult, Verdict, ledger, suggestion::Volume,
 };
 
-use super::Session;
+use super::{Session, call_index::Word};
 use crate::connection::{Row, damaged, values};
 
 /// Calls of one key to one operation that fared alike.
@@ -26,7 +26,7 @@ impl Session<'_> {
         let sql = "SELECT operation, would_be,
                           CAST(CASE WHEN verdict = 'refused' THEN 1 ELSE 0 END AS BIGINT),
                           CAST(CASE WHEN id >= ?2 THEN 1 ELSE 0 END AS BIGINT), count(*)
-                   FROM calls WHERE key_id = ?1 GROUP BY 2, 1, 3, 4";
+                   FROM calls WHERE key_id = ?1 AND seq >= ?3 GROUP BY 2, 1, 3, 4";
         let alike = |mut row: Row| {
             Ok(Alike {
                 operation: row.take()?,
@@ -36,7 +36,10 @@ impl Session<'_> {
                 count: u64::try_from(row.take::<i64>()?).map_err(damaged)?,
             })
         };
-        let rows = self.db.query(sql, values![key, CallId::new(since.max(Time::EPOCH), 0)])?;
+        let words = Vec::from_iter(Word::of("key_id", &key.into()));
+        let spans = self.spans_with(&words, 0..i64::MAX, Time(i64::MIN)..Time(i64::MAX))?;
+        let (start, recent) = (spans.first().map(|span| span.start), since.max(Time::EPOCH));
+        let rows = self.db.query(sql, values![key, CallId::new(recent, 0), start])?;
         rows.into_iter().map(alike).collect()
     }
 

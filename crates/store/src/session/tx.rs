@@ -11,7 +11,7 @@ use onceward_core::{
 use super::{
     Session,
     bodies::{AnswerOf, RequestOf},
-    claims::{BindingOf, EmailOf},
+    claims::EmailOf,
     ledger::BookOf,
     registry::{CredentialOf, Stop},
     reviews::ReviewOf,
@@ -47,7 +47,7 @@ impl Tx for Session<'_> {
     }
 
     fn binding(&mut self, client_key: Digest) -> TxResult<Option<Binding>> {
-        self.look_up(&BindingOf(client_key))
+        self.load_binding(client_key)
     }
 
     fn put_binding(&mut self, client_key: Digest, binding: &Binding) -> TxResult<()> {
@@ -71,11 +71,11 @@ impl Tx for Session<'_> {
     }
 
     fn file(&mut self, tags: &[Digest], at: Time, claim: ClaimId) -> TxResult<()> {
-        self.save_tags(tags, at, claim)
+        self.refile(tags, at, claim, true)
     }
 
     fn unfile(&mut self, tags: &[Digest], at: Time, claim: ClaimId) -> TxResult<()> {
-        self.delete_tags(tags, at, claim)
+        self.refile(tags, at, claim, false)
     }
 
     fn filed(&mut self, tag: Digest, since: Time, most: usize) -> TxResult<Vec<(Time, ClaimId)>> {

@@ -4,6 +4,7 @@ mod content;
 mod currency;
 mod describe;
 mod follow;
+mod gist;
 mod objects;
 mod operations;
 pub mod organisation;

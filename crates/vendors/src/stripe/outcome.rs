@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{
     REPLAYED,
+    gist::gist,
     objects::{id_of, json, text},
     receipt::receipt_for,
     resource,
@@ -15,7 +16,12 @@ use super::{
 };
 
 pub(super) fn outcome(claim: &Claim, is_resend: bool, answer: &Answer) -> Outcome {
-    let body = json(answer);
+    let outcome = outcome_of(claim, is_resend, answer, &gist(&answer.body));
+    debug_assert_eq!(outcome, outcome_of(claim, is_resend, answer, &json(answer)));
+    outcome
+}
+
+fn outcome_of(claim: &Claim, is_resend: bool, answer: &Answer, body: &Value) -> Outcome {
     let error = body.get("error").unwrap_or(&Value::Null);
     // The status does not show whether Stripe began to execute, which is when it saves a result.
     let was_executed = match (answer.status, text(error, "code")) {
@@ -30,7 +36,7 @@ pub(super) fn outcome(claim: &Claim, is_resend: bool, answer: &Answer) -> Outcom
     let intent = error.get("payment_intent").filter(|_| resource::name(claim) == "payment_intents");
     let live_intent = intent.filter(|own| standing(own).may_yet_be_paid()).and_then(id_of);
     match (answer.status, live_intent) {
-        (200..300, _) => Outcome::Succeeded(success(claim, &body, answer.clone())),
+        (200..300, _) => Outcome::Succeeded(success(claim, body, answer.clone())),
         (402, Some(intent)) => {
             let says = |name| text(error, name) == Some("authentication_required");
             let keeps_room = says("code") || says("decline_code");

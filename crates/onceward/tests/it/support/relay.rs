@@ -13,8 +13,8 @@ use tokio::{
 
 use super::{Home, PATIENCE, Postgres, RUNTIME, holds};
 
-/// How the price starts in a ledger entry, and so in each transaction that reserves, posts or voids.
-const LEDGER_ENTRY: &[u8] = b"\x81\xa5known";
+/// How the price starts in a ledger entry, and how a charge's id does in the record of its call.
+const MARKS: [&[u8]; 2] = [b"\x81\xa5known", b"\0\0\0\x1bch_"];
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum AtCommit {
@@ -50,12 +50,12 @@ impl Relay {
         Self { home, plan, server }
     }
 
-    /// Returns once that has befallen the next commit that writes to the ledger.
+    /// Returns once that has befallen the next commit of a claim or of its outcome.
     pub(crate) fn break_commit<T>(&self, how: AtCommit, cause: impl FnOnce() -> T) -> T {
         let (broken, was_broken) = mpsc::channel();
         *self.plan.lock().unwrap() = Some((how, broken));
         let caused = cause();
-        was_broken.recv_timeout(PATIENCE).expect("nothing was written to the ledger");
+        was_broken.recv_timeout(PATIENCE).expect("no such commit came");
         caused
     }
 }
@@ -69,16 +69,16 @@ impl Drop for Relay {
 async fn relay(mut node: TcpStream, target: String, plan: Plan) -> io::Result<()> {
     let mut database = TcpStream::connect(target).await?;
     node.set_nodelay(true).and(database.set_nodelay(true))?;
-    let (mut asked, mut answered, mut wrote_ledger) = (Vec::new(), Vec::new(), false);
+    let (mut asked, mut answered, mut is_marked) = (Vec::new(), Vec::new(), false);
     let (how, broken) = loop {
         asked.reserve(1 << 16);
         tokio::select! {
             read = node.read_buf(&mut asked) => if read? == 0 { return Ok(()) },
             read = database.read_buf(&mut answered) => if read? == 0 { return Ok(()) },
         }
-        wrote_ledger |= asked.windows(LEDGER_ENTRY.len()).any(|part| part == LEDGER_ENTRY);
+        is_marked |= MARKS.iter().any(|mark| asked.windows(mark.len()).any(|part| part == *mark));
         if holds(&asked, "COMMIT\0")
-            && std::mem::take(&mut wrote_ledger)
+            && std::mem::take(&mut is_marked)
             && let Some(planned) = plan.lock().unwrap().take()
         {
             break planned;
