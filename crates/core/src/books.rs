@@ -6,13 +6,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    access::Direction,
+    access::{Account, Direction},
     calls::{Aftermath, Kind, Price},
     ledger,
     records::{AuditRow, Claim, Origin, PaymentState, Standing, State},
     rule::object_tag,
     storage::{Tx, TxResult},
-    values::{AccountId, ClaimId, KeyId, Money, Span, Time, named_enum, redact},
+    values::{AccountId, ClaimId, Digest, KeyId, Money, Span, Time, named_enum, redact},
 };
 
 const SOONEST_LOOK: Span = Span::seconds(2);
@@ -35,7 +35,7 @@ named_enum!(
     }
 );
 
-/// One row of the list. It is stored in the clear, and the order of its fields is stored too.
+/// One row of the list. It is stored in the clear.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Payment {
     pub id: ClaimId,
@@ -130,6 +130,11 @@ impl Subject {
     pub fn touched_by(tx: &mut dyn Tx, claim: &Claim) -> TxResult<Vec<ClaimId>> {
         let others = claims_on(tx, claim.account, affected_objects(claim))?;
         Ok(others.iter().chain([claim]).map(|own| own.subject).collect())
+    }
+
+    /// The tag under which the claims on an object are read, and how many of them.
+    pub fn list_of(account: &Account, object: &str) -> (Digest, usize) {
+        (object_tag(account, object), MOST_CLAIMS)
     }
 
     /// Leaves out a subject whose only claims have failed.
@@ -275,8 +280,8 @@ fn affected_objects(claim: &Claim) -> &[String] {
 fn claims_on(tx: &mut dyn Tx, account: AccountId, objects: &[String]) -> TxResult<Vec<Claim>> {
     let mut claims = Vec::new();
     for object in objects {
-        let tag = object_tag(&*tx.account(account)?, object);
-        for (_, id) in tx.filed(tag, Time::EPOCH, MOST_CLAIMS)? {
+        let (tag, most) = Subject::list_of(&*tx.account(account)?, object);
+        for (_, id) in tx.filed(tag, Time::EPOCH, most)? {
             claims.extend(tx.claim(id)?);
         }
     }

@@ -60,6 +60,7 @@ pub(crate) trait Connection: Sql + Send {
     fn beat(&mut self);
 }
 
+#[derive(Clone)]
 pub(crate) struct Statement {
     pub sql: Cow<'static, str>,
     pub values: Vec<Value>,
@@ -79,6 +80,8 @@ pub(crate) enum Value {
     Int(i64),
     Text(String),
     Blob(Vec<u8>),
+    /// Only PostgreSQL takes one.
+    List(Vec<Value>),
 }
 
 #[derive(Clone)]

@@ -73,6 +73,7 @@ pub(crate) fn explain(error: rusqlite::Error) -> StoreError {
 impl ToSql for Value {
     fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
         Ok(ToSqlOutput::Borrowed(match self {
+            Self::List(_) => return Err(rusqlite::Error::InvalidQuery),
             Self::Null => ValueRef::Null,
             Self::Int(number) => ValueRef::Integer(*number),
             Self::Text(text) => ValueRef::Text(text.as_bytes()),

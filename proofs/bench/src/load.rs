@@ -16,6 +16,8 @@ use crate::{
 
 pub(crate) const PATH: &str = "/v1/payment_intents";
 pub(crate) const FORM: &str = "application/x-www-form-urlencoded";
+/// Of the calls of [`Traffic::Payments`], the share that are not retries.
+pub(crate) const NEW_SHARE: f64 = 19.0 / 20.0;
 /// The one who has 100,000 payments in the large store.
 pub(crate) const REGULAR: &str = "cus_regular";
 

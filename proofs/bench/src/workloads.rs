@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::{
     distance,
-    load::{Load, Target, Timings, Traffic},
+    load::{Load, NEW_SHARE, Target, Timings, Traffic},
     proxies::{Home, Nginx, Onceward},
     vendor::Vendor,
 };
@@ -212,7 +212,7 @@ impl Bench {
             timings.percentile_us(99) / 1e3
         );
         self.row("A fixed 2,000 payments a second", measured, "", None);
-        let each = home.bytes_on_disk()? as f64 / timings.owed as f64;
+        let each = home.bytes_on_disk()? as f64 / (timings.count() as f64 * NEW_SHARE);
         self.row(
             "Disk for each payment, with its 3 kB answer",
             format!("{:.1} kB", each / 1e3),

@@ -208,6 +208,7 @@ impl ToSql for Value {
             Self::Int(number) => number.to_sql_checked(kind, out),
             Self::Text(text) => text.to_sql_checked(kind, out),
             Self::Blob(bytes) => bytes.to_sql_checked(kind, out),
+            Self::List(all) => all.to_sql_checked(kind, out),
         }
     }
 

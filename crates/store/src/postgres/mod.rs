@@ -1,5 +1,6 @@
 //! The shared store. Nodes coordinate through its transactions and nothing else.
 
+mod gather;
 mod link;
 mod server;
 mod tls;
@@ -14,8 +15,11 @@ use onceward_core::{NodeId, Span, StoreError, TxResult};
 use onceward_host::now;
 use tokio::runtime::Runtime;
 
-use self::link::{LONGEST_STATEMENT, Link, Reply, Request, explain, silent};
 pub(crate) use self::server::Server;
+use self::{
+    gather::Gathered,
+    link::{LONGEST_STATEMENT, Link, Reply, Request, explain, silent},
+};
 use crate::{
     Lock,
     connection::{ClockReading, Connection, Row, Sql, Statement, Value, damaged, values},
@@ -31,7 +35,7 @@ const DATABASE_NOW: &str = "(extract(epoch FROM clock_timestamp()) * 1000)::bigi
 /// No commit is acknowledged unflushed.
 const SETTINGS: &str = "
     SET idle_in_transaction_session_timeout = '3s';
-    SET lock_timeout = '4s';
+    SET lock_timeout = '4s'; SET jit = off;
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4;
     SELECT set_config('synchronous_commit', 'on', false)
         WHERE current_setting('synchronous_commit') = 'off';
@@ -162,11 +166,13 @@ impl Connection for Postgres {
         let numbers: BTreeSet<u16> = locks.iter().filter_map(|lock| lock.number()).collect();
         let take = |number| format!("SELECT pg_advisory_xact_lock({LOCK_SPACE}, {number});");
         let take: String = numbers.iter().map(take).collect();
-        let rest =
-            [Request::Script(&take)].into_iter().chain(wanted.iter().map(Request::Statement));
+        let reads = Gathered::new(wanted);
+        let rest = [Request::Script(&take)]
+            .into_iter()
+            .chain(reads.statements.iter().map(Request::Statement));
         // Each statement has a snapshot of its own, so those after the locks see all that went before.
         let replies = self.begin("BEGIN ISOLATION LEVEL READ COMMITTED", &Vec::from_iter(rest))?;
-        Ok(rows_of(replies.into_iter().skip(1)))
+        reads.spread(rows_of(replies.into_iter().skip(1)))
     }
 
     fn begin_read(&mut self) -> TxResult<()> {
@@ -240,7 +246,9 @@ impl Sql for Postgres {
     }
 
     fn fetch(&mut self, wanted: &[Statement]) -> TxResult<Vec<Vec<Row>>> {
-        self.exchange(&Vec::from_iter(wanted.iter().map(Request::Statement))).map(rows_of)
+        let reads = Gathered::new(wanted);
+        let requests = Vec::from_iter(reads.statements.iter().map(Request::Statement));
+        reads.spread(rows_of(self.exchange(&requests)?))
     }
 
     fn node(&self) -> NodeId {

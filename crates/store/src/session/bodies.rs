@@ -5,7 +5,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     Session,
-    codec::{compress, decompress},
+    codec::{compress, decompress, expand, shrink},
     rows::{Lookup, Trust},
 };
 use crate::{
@@ -29,7 +29,6 @@ static PUT_REQUEST: Insert = Insert::new(
 );
 static PUT_SWALLOWED: Insert =
     Insert::new("swallowed", &["payment", "call", "key_id", "sealed"], 0, "");
-const ANSWERS: &[u8] = include_bytes!("../../dictionaries/answers.txt");
 /// A larger one takes up the node's room for bodies for as long as anything holds it.
 const LARGEST_CACHED_ANSWER: usize = 16 << 10;
 
@@ -57,21 +56,17 @@ pub(crate) fn place_of_body(claim: ClaimId, part: u8) -> Vec<u8> {
 }
 
 impl Body {
-    fn dictionary(self) -> &'static [u8] {
-        match self.1 {
-            Part::FirstAnswer | Part::LatestAnswer => ANSWERS,
-            Part::Request | Part::Swallowed => &[],
-        }
-    }
-
     fn seal(self, body: &impl Serialize, vault: &Vault) -> TxResult<Value> {
-        let plain = compress(body, self.dictionary())?;
+        let plain = match self.1 {
+            Part::FirstAnswer | Part::LatestAnswer => shrink(body)?,
+            Part::Request | Part::Swallowed => compress(body)?,
+        };
         vault.seal(&place_of_body(self.0, self.1 as u8), &plain).map(Value::from)
     }
 
     fn open<T: DeserializeOwned>(self, row: &mut Row, vault: &Vault) -> TxResult<T> {
         let plain = vault.open(&place_of_body(self.0, self.1 as u8), &row.take::<Vec<u8>>()?)?;
-        decompress(&plain, self.dictionary())
+        expand(&plain).unwrap_or_else(|| decompress(&plain))
     }
 }
 

@@ -51,7 +51,7 @@ impl Word {
         checksum.update(match value {
             Value::Text(text) => text.as_bytes(),
             Value::Blob(bytes) => bytes,
-            Value::Null | Value::Int(_) => return None,
+            Value::Null | Value::Int(_) | Value::List(_) => return None,
         });
         Some(Self(checksum.finalize()))
     }

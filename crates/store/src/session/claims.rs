@@ -4,7 +4,7 @@ use onceward_core::{Binding, Claim, ClaimId, Digest, Time, TxResult};
 
 use super::{
     Session,
-    codec::{compress, decompress, unpack},
+    codec::{expand, shrink, unpack},
     rows::{Lookup, Trust},
 };
 use crate::{
@@ -17,10 +17,6 @@ use crate::{
 pub(crate) const CLAIM_BY_ID: &str = "SELECT sealed FROM payments WHERE id = ?1";
 /// Of one claim's fields, which never change.
 const MOST_CACHED_BYTES: usize = 8 << 10;
-
-const CLAIMS: &[u8] = include_bytes!("../../dictionaries/claims.txt");
-/// Starts a claim that is compressed, as those of schema 1 are not. MessagePack never uses it.
-const COMPRESSED: u8 = 0xc1;
 
 static PUT_CLAIM: Insert = Insert::new(
     "payments",
@@ -102,10 +98,8 @@ impl Lookup for ClaimId {
 
     fn parse(&self, mut rows: Vec<Row>, vault: &Vault) -> TxResult<Self::Found> {
         let Some(row) = rows.first_mut() else { return Ok(None) };
-        match vault.open(&self.0.to_be_bytes(), &row.take::<Vec<u8>>()?)?.as_slice() {
-            [COMPRESSED, rest @ ..] => decompress(rest, CLAIMS).map(Some),
-            packed => unpack(packed).map(Some),
-        }
+        let plain = vault.open(&self.0.to_be_bytes(), &row.take::<Vec<u8>>()?)?;
+        expand(&plain).unwrap_or_else(|| unpack(&plain)).map(Some)
     }
 
     fn is_small(found: &Self::Found) -> bool {
@@ -156,7 +150,7 @@ impl Session<'_> {
         self.note_filing(claim);
         let unseen = claim.unseen_filing();
         self.insert_with(&PUT_CLAIM, |vault| {
-            let plain = [&[COMPRESSED], compress(claim, CLAIMS)?.as_slice()].concat();
+            let plain = shrink(claim)?;
             Ok([
                 claim.id.into(),
                 claim.account.into(),

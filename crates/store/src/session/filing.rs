@@ -1,6 +1,9 @@
 //! The indexes that find claims: tags, the unseen, and those that are due.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::RangeInclusive,
+};
 
 use onceward_core::{AccountId, Claim, ClaimId, Digest, Filing, Span, Time, TxResult};
 
@@ -28,6 +31,7 @@ type List = Vec<(Time, ClaimId)>;
 pub(super) struct Filed {
     tag: Digest,
     since: Time,
+    until: Time,
     most: usize,
 }
 
@@ -59,11 +63,12 @@ fn list(rows: Vec<Row>) -> TxResult<List> {
 
 impl Lookup for Filed {
     type Found = List;
-    const SQL: &str = "SELECT at, payment FROM tags WHERE tag = ?1 AND at >= ?2 ORDER BY at DESC, payment DESC LIMIT ?3";
+    const SQL: &str = "SELECT at, payment FROM tags WHERE tag = ?1 AND at >= ?2 AND at <= ?3
+                       ORDER BY at DESC, payment DESC LIMIT ?4";
     const NAMES_CLAIMS: bool = true;
 
     fn values(&self) -> Vec<Value> {
-        vec![self.tag.into(), self.since.into(), self.most.into()]
+        vec![self.tag.into(), self.since.into(), self.until.into(), self.most.into()]
     }
 
     fn parse(&self, rows: Vec<Row>, _: &Vault) -> TxResult<List> {
@@ -144,14 +149,14 @@ impl Session<'_> {
         }
     }
 
-    /// The newest `most` under a tag: those of the table, with the changes that it does not show yet.
-    /// `stored` is given how many to read.
-    fn as_refiled(
+    /// The newest in a period: those of the table, with the changes that it does not show yet.
+    pub(super) fn load_filed(
         &mut self,
-        (tag, until): (Digest, Time),
+        tag: Digest,
+        period: RangeInclusive<Time>,
         most: usize,
-        stored: impl FnOnce(&mut Self, usize) -> TxResult<List>,
     ) -> TxResult<List> {
+        let (since, until) = (whole_minute(*period.start()), *period.end());
         let at_desk = self.rows.refilings.tags.get(&tag).cloned().unwrap_or_default();
         let recent = self.recent()?.into_iter().flat_map(|recent| recent.under(tag, until));
         let (mut changes, mut filed) = (Vec::new(), 0);
@@ -165,37 +170,22 @@ impl Session<'_> {
         changes.extend(at_desk);
         // Each that was taken out may leave room for an older one.
         let unfiled = changes.iter().filter(|(_, is_filed)| !is_filed).count();
-        let stored = stored(self, most.saturating_add(unfiled))?;
-        if changes.is_empty() {
-            return Ok(stored);
-        }
+        let stored =
+            self.look_up(&Filed { tag, since, until, most: most.saturating_add(unfiled) })?;
         let all = BTreeMap::from_iter(stored.into_iter().map(|own| (own, true)).chain(changes));
-        let filed = all.into_iter().rev().filter(|(_, is_filed)| *is_filed);
+        let filed =
+            all.into_iter().rev().filter(|((at, _), is_filed)| *is_filed && period.contains(at));
         Ok(filed.map(|(entry, _)| entry).take(most).collect())
     }
 
-    pub(super) fn load_filed(&mut self, tag: Digest, since: Time, most: usize) -> TxResult<List> {
-        let stored =
-            |tx: &mut Self, most| tx.look_up(&Filed { tag, since: whole_minute(since), most });
-        let mut filed = self.as_refiled((tag, Time(i64::MAX)), most, stored)?;
-        filed.retain(|(at, _)| *at >= since);
-        Ok(filed)
-    }
-
-    /// The claims are fetched too, since the learner reads each of them next.
-    pub(super) fn load_filed_until(
+    /// In a rehearsal: loads these lists, each up to a time, and then their claims.
+    pub(super) fn fetch_filed(
         &mut self,
-        tag: Digest,
-        until: Time,
-        most: usize,
-    ) -> TxResult<Vec<ClaimId>> {
-        let sql = "SELECT at, payment FROM tags WHERE tag = ?1 AND at <= ?2
-                   ORDER BY at DESC, payment DESC LIMIT ?3";
-        let stored =
-            |tx: &mut Self, most: usize| list(tx.db.query(sql, values![tag, until, most])?);
-        let filed = self.as_refiled((tag, until), most, stored)?;
-        let ids = Vec::from_iter(filed.into_iter().map(|(_, id)| id));
-        self.look_up_ahead(&ids).map(|()| ids)
+        lists: impl Iterator<Item = (Digest, Time, usize)>,
+    ) -> TxResult<()> {
+        let names = lists.map(|(tag, until, most)| Filed { tag, since: Time::EPOCH, until, most });
+        let filed = self.look_up_all(&Vec::from_iter(names))?.into_iter().flatten();
+        self.look_up_ahead(&Vec::from_iter(BTreeSet::from_iter(filed.map(|(_, id)| id))))
     }
 
     pub(super) fn load_unseen(&mut self, filing: &Filing, since: Time) -> TxResult<Vec<ClaimId>> {

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, btree_map::Entry};
 
-use onceward_core::{AccountId, Claim, ClaimId, StoreError, Time, TxResult, rule::flow::Flows};
+use onceward_core::{AccountId, Claim, ClaimId, StoreError, Time, Tx, TxResult, rule::flow::Flows};
 
 use super::{
     Session,
@@ -63,13 +63,21 @@ impl Session<'_> {
 
     /// Only reads. There are none if nothing has happened.
     pub fn plan_lessons(&mut self, now: Time) -> TxResult<Option<Lessons>> {
+        self.rehearse(|tx| tx.next_lessons(now))
+    }
+
+    fn next_lessons(&mut self, now: Time) -> TxResult<Option<Lessons>> {
         let mut follower = self.follower(PROGRESS)?;
         let newest: Option<i64> =
             self.one("SELECT seq FROM calls ORDER BY seq DESC LIMIT 1", &[])?;
         follower.skip_to(newest.unwrap_or(0) - LONGEST_BACKLOG);
         let (calls, _) = self.ended_calls(&mut follower, AT_ONCE, now)?;
         let ids: Vec<ClaimId> = calls.iter().filter_map(|call| call.claim).collect();
-        self.look_up_ahead(&ids)?;
+        let mut lists = Vec::new();
+        for claim in self.claims(&ids)? {
+            lists.extend(Flows::lists_before(&*self.account(claim.account)?, &claim));
+        }
+        self.fetch_filed(lists.into_iter())?;
         let mut flows = BTreeMap::new();
         for call in calls.iter().filter(|call| call.claim.is_some()) {
             let Some(account) = call.account else { continue };

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, ops::Range};
 
 use onceward_core::{
-    AccountId, ClaimId, Direction, KeyId, PaymentState, Time, TxResult,
+    AccountId, ClaimId, Direction, KeyId, Money, PaymentState, Time, TxResult,
     books::{Initiator, Payment, Subject},
     redact,
 };
@@ -11,11 +11,23 @@ use onceward_core::{
 use super::{
     Conditions, Paged, Session,
     codec::{pack, unpack},
+    rows::Lookup,
 };
 use crate::{
-    connection::{Row, Statement, Value, values},
+    connection::{Row, Statement, Value, damaged, values},
     insert::Insert,
+    vault::Vault,
 };
+
+macro_rules! select {
+    ($condition:literal) => {
+        concat!(
+            "SELECT seq, id, record, at, account_id, key_id, origin, state, is_out, payer, part_of
+             FROM listed WHERE ",
+            $condition
+        )
+    };
+}
 
 const MOST_BESIDE: usize = 200;
 /// The index of payers starts with this, so that it is written only at its end.
@@ -65,29 +77,69 @@ fn is_out(direction: Direction) -> i64 {
     i64::from(direction == Direction::Out)
 }
 
+/// What of a payment has no column: its connected account, run, operation, object, amount, request
+/// (if that is not the payment itself) and whether it is a stand-in.
+type Record =
+    (Option<String>, Option<String>, String, Option<String>, Option<Money>, Option<ClaimId>, bool);
+
 fn payment(mut row: Row) -> TxResult<Paged<Payment>> {
-    Ok(Paged { cursor: row.take()?, item: unpack(row.take::<Vec<u8>>()?)? })
+    let (cursor, id) = (row.take()?, row.take()?);
+    let (connected_account, run_id, operation, object, amount, request, is_stand_in): Record =
+        unpack(row.take::<Vec<u8>>()?)?;
+    let item = Payment {
+        id,
+        at: row.take()?,
+        account_id: row.take()?,
+        key: row.take()?,
+        origin: row.take::<String>()?.parse().map_err(damaged)?,
+        state: row.take::<String>()?.parse().map_err(damaged)?,
+        direction: if row.take::<i64>()? == 0 { Direction::In } else { Direction::Out },
+        payer: row.take()?,
+        part_of: row.take()?,
+        request: request.unwrap_or(id),
+        connected_account,
+        run_id,
+        operation,
+        object,
+        amount,
+        is_stand_in,
+    };
+    Ok(Paged { cursor, item })
 }
 
 pub(super) fn row_of(payment: &Payment) -> TxResult<Vec<Value>> {
     let Payment { id, at, account_id, key, origin, state, direction, part_of, .. } = *payment;
+    let Payment { connected_account, run_id, operation, object, amount, is_stand_in, .. } = payment;
+    let request = Some(payment.request).filter(|own| *own != id);
+    let record =
+        pack(&(connected_account, run_id, operation, object, amount, request, is_stand_in))?;
     // Any other claim is found by its object's tag.
-    let failed_on = payment.object.clone().filter(|_| state == PaymentState::Failed);
+    let failed_on = object.clone().filter(|_| state == PaymentState::Failed);
     let (origin, state, is_out) = (origin.as_str(), state.as_str(), is_out(direction));
-    let (payer, record) = (payment.payer.clone(), pack(payment)?);
+    let payer = payment.payer.clone();
     Ok(values![id, at, account_id, key, origin, state, is_out, payer, failed_on, part_of, record]
         .to_vec())
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct ListedAs(pub ClaimId);
+
+impl Lookup for ListedAs {
+    type Found = Option<Payment>;
+    const SQL: &str = select!("id = ?1");
+
+    fn values(&self) -> Vec<Value> {
+        vec![self.0.into()]
+    }
+
+    fn parse(&self, mut rows: Vec<Row>, _: &Vault) -> TxResult<Self::Found> {
+        rows.pop().map(|row| Ok(payment(row)?.item)).transpose()
+    }
 }
 
 impl Session<'_> {
     pub(super) fn save_listed(&mut self, cells: &[Value]) -> TxResult<()> {
         self.insert(&PUT_LISTED, cells)
-    }
-
-    pub(super) fn listed(&mut self, id: ClaimId) -> TxResult<Option<Payment>> {
-        let record: Option<Vec<u8>> =
-            self.one("SELECT record FROM listed WHERE id = ?1", values![id])?;
-        record.map(unpack).transpose()
     }
 
     pub(super) fn unlist(&mut self, id: ClaimId) -> TxResult<()> {
@@ -119,7 +171,7 @@ impl Session<'_> {
     pub fn listed_as(&mut self, account: AccountId, object: &str) -> TxResult<Vec<Payment>> {
         let mut payments = Vec::new();
         for id in self.subjects_on(account, object)? {
-            payments.extend(self.listed(id)?);
+            payments.extend(self.look_up(&ListedAs(id))?);
         }
         payments.retain(|own| own.account_id == account && own.object == Some(redact(object)));
         Ok(payments)
@@ -235,7 +287,8 @@ impl PaymentFilter {
         }
         values.push(stretch.limit.into());
         let sql = format!(
-            "SELECT seq, record FROM listed WHERE {among}{sql} ORDER BY at {order}, seq {order} LIMIT ?{}",
+            "{}{among}{sql} ORDER BY at {order}, seq {order} LIMIT ?{}",
+            select!(""),
             values.len()
         );
         Statement { sql: sql.into(), values }

@@ -123,7 +123,7 @@ impl<'a> Session<'a> {
         Self { recent: recent.map(Recent::begin), ..self }
     }
 
-    /// Runs `work` with its writes dropped.
+    /// Runs `work` with its writes dropped, so that all it has read stays true.
     pub fn rehearse<T>(&mut self, work: impl FnOnce(&mut Session<'_>) -> T) -> T {
         let (rows, recent) = (&mut Rows::default(), self.recent.as_deref_mut());
         work(&mut Session { recent, is_rehearsal: true, ..Session::new(self.db, self.vault, rows) })

@@ -18,12 +18,14 @@ use super::{
     Session,
     codec::{pack, unpack},
     follow::Follower,
-    listed::row_of,
+    listed::{ListedAs, row_of},
+    rows::Lookup,
     tallies::Changes,
 };
 use crate::{
-    connection::{Value, values},
+    connection::{Row, Value, values},
     insert::Insert,
+    vault::Vault,
 };
 
 const PROGRESS: &str = "roll-up";
@@ -70,16 +72,51 @@ struct News {
 }
 
 /// What a subject has added to the tallies.
-#[derive(Default, PartialEq)]
-struct Tallied {
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Tallied {
     due_at: Option<Time>,
     moved: Option<Share>,
     stopped: Option<Share>,
 }
 
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct TalliedOf(ClaimId);
+
+impl Lookup for TalliedOf {
+    type Found = Option<Tallied>;
+    const SQL: &str = "SELECT look_at, share, stopped FROM tallied WHERE subject = ?1";
+
+    fn values(&self) -> Vec<Value> {
+        vec![self.0.into()]
+    }
+
+    fn parse(&self, mut rows: Vec<Row>, _: &Vault) -> TxResult<Self::Found> {
+        let Some(row) = rows.first_mut() else { return Ok(None) };
+        let due_at = row.take()?;
+        let mut share = || row.take::<Option<Vec<u8>>>()?.map(unpack).transpose();
+        Ok(Some(Tallied { due_at, moved: share()?, stopped: share()? }))
+    }
+}
+
 impl Session<'_> {
     /// Only reads. There is no round if nothing has happened.
     pub fn plan_round(&mut self, now: Time) -> TxResult<Option<Round>> {
+        self.rehearse(|tx| tx.next_round(now))
+    }
+
+    /// What an ordinary subject needs, in a few round trips for all of them.
+    fn fetch_subjects(&mut self, ids: &[ClaimId]) -> TxResult<()> {
+        let mut lists = Vec::new();
+        for claim in self.claims(ids)? {
+            let account = self.account(claim.account)?;
+            lists.extend(claim.object.as_deref().map(|own| Subject::list_of(&account, own)));
+        }
+        self.fetch_filed(lists.into_iter().map(|(tag, most)| (tag, Time(i64::MAX), most)))?;
+        self.look_up_ahead(&Vec::from_iter(ids.iter().copied().map(TalliedOf)))?;
+        self.look_up_ahead(&Vec::from_iter(ids.iter().copied().map(ListedAs)))
+    }
+
+    fn next_round(&mut self, now: Time) -> TxResult<Option<Round>> {
         let mut follower = self.follower(PROGRESS)?;
         let (calls, has_more_calls) = self.ended_calls(&mut follower, AT_ONCE, now)?;
         let sql = "SELECT subject FROM tallied WHERE look_at <= ?1 LIMIT ?2";
@@ -115,6 +152,7 @@ impl Session<'_> {
         self.look_up_ahead(&Vec::from_iter(calls.iter().filter_map(|call| call.claim)))?;
         calls.iter().try_for_each(|call| self.hear_of(call, &mut news, &mut round.changes))?;
 
+        self.fetch_subjects(&Vec::from_iter(news.keys().copied()))?;
         let calls = BTreeMap::from_iter(calls.into_iter().map(|call| (call.id, call)));
         for (id, news) in news {
             let found = match Subject::load(self, id)? {
@@ -311,14 +349,11 @@ impl Session<'_> {
 
     /// With whether it has a row of its own. For most subjects, the list's row tells it all.
     fn tallied(&mut self, subject: ClaimId) -> TxResult<(Tallied, bool)> {
-        let sql = "SELECT look_at, share, stopped FROM tallied WHERE subject = ?1";
-        let Some(mut row) = self.db.query(sql, values![subject])?.pop() else {
-            let moved = self.listed(subject)?.as_ref().and_then(Share::of_payment);
-            return Ok((Tallied { moved, ..Tallied::default() }, false));
-        };
-        let due_at = row.take()?;
-        let mut share = || row.take::<Option<Vec<u8>>>()?.map(unpack).transpose();
-        Ok((Tallied { due_at, moved: share()?, stopped: share()? }, true))
+        if let Some(tallied) = self.look_up(&TalliedOf(subject))? {
+            return Ok((tallied, true));
+        }
+        let moved = self.look_up(&ListedAs(subject))?.as_ref().and_then(Share::of_payment);
+        Ok((Tallied { moved, ..Tallied::default() }, false))
     }
 
     /// The first repeat of a subject that was stopped and stayed so. It stands for all of them.

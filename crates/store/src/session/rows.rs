@@ -14,8 +14,10 @@ use super::{
     claims::{BindingOf, EmailOf},
     filing::{Filed, Refilings, Unseen},
     ledger::BookOf,
+    listed::ListedAs,
     registry::{CounterOf, CredentialOf, Stop},
     reviews::ReviewOf,
+    roll_up::TalliedOf,
 };
 use crate::{
     connection::{Row, Statement, Value},
@@ -166,6 +168,8 @@ shelves! {
     books: BookOf,
     totals: Meter,
     reviews: ReviewOf,
+    listed: ListedAs,
+    tallied: TalliedOf,
 }
 
 impl Session<'_> {
@@ -217,7 +221,7 @@ impl Session<'_> {
     fn found<L: Shelved>(&mut self, name: &L, found: &L::Found) {
         if self.trusts_cache::<L>() {
             L::shelf(self.rows).cache(name.clone(), found.clone());
-        } else if self.db.is_desk() || L::TRUST == Trust::ForTransaction {
+        } else if self.db.is_desk() || self.is_rehearsal || L::TRUST == Trust::ForTransaction {
             L::shelf(self.rows).held.of_transaction.insert(name.clone(), (found.clone(), false));
         }
     }

@@ -79,11 +79,11 @@ impl Tx for Session<'_> {
     }
 
     fn filed(&mut self, tag: Digest, since: Time, most: usize) -> TxResult<Vec<(Time, ClaimId)>> {
-        self.load_filed(tag, since, most)
+        self.load_filed(tag, since..=Time(i64::MAX), most)
     }
 
     fn filed_until(&mut self, tag: Digest, until: Time, most: usize) -> TxResult<Vec<ClaimId>> {
-        self.load_filed_until(tag, until, most)
+        Ok(self.load_filed(tag, Time::EPOCH..=until, most)?.into_iter().map(|(_, id)| id).collect())
     }
 
     fn unseen(&mut self, filing: &Filing, since: Time) -> TxResult<Vec<ClaimId>> {

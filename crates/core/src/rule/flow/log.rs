@@ -2,14 +2,21 @@
 
 use super::{Attempt, EARLIER_ATTEMPTS, Fate, Flows, Sketch};
 use crate::{
+    access::Account,
     calls::Verdict,
     records::{AuditRow, Claim, Delivery, State},
     rule::index::attempt_tags,
     storage::{Tx, TxResult},
-    values::{ClaimId, Span, Time},
+    values::{ClaimId, Digest, Span, Time},
 };
 
 impl Flows {
+    /// What the learner asks of [`Tx::filed_until`] for a claim, so that it can be fetched ahead.
+    pub fn lists_before(account: &Account, claim: &Claim) -> Vec<(Digest, Time, usize)> {
+        let list = |tag| (tag, claim.sent_at, EARLIER_ATTEMPTS + 1);
+        attempt_tags(account, claim).into_iter().map(list).collect()
+    }
+
     /// For each call, once it has ended. It only reads.
     pub fn learn_from_call(&mut self, tx: &mut dyn Tx, call: &AuditRow) -> TxResult<()> {
         let made = Some(ClaimId::from(call.id)).filter(|own| call.claim == Some(*own));
@@ -40,8 +47,8 @@ impl Flows {
 /// Its payer's latest, newest first.
 fn claims_before(tx: &mut dyn Tx, claim: &Claim) -> TxResult<Vec<Claim>> {
     let mut ids: Vec<ClaimId> = Vec::new();
-    for tag in attempt_tags(&*tx.account(claim.account)?, claim) {
-        ids.extend(tx.filed_until(tag, claim.sent_at, EARLIER_ATTEMPTS + 1)?);
+    for (tag, until, most) in Flows::lists_before(&*tx.account(claim.account)?, claim) {
+        ids.extend(tx.filed_until(tag, until, most)?);
     }
     ids.retain(|id| *id < claim.id);
     ids.sort_unstable_by(|own, other| other.cmp(own));
