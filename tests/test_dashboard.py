@@ -228,7 +228,7 @@ def test_the_overview_the_list_and_the_reconciliation_agree(page, proxy):
     page.get_by_label("State").select_option("paid")
     expect(page.locator("tbody .badge")).to_have_text(["Paid"])
     with page.expect_download() as download:
-        page.get_by_role("link", name="Export CSV").click()
+        press(page, "Export CSV")
     assert '"paid","in","usd","49.00","49.00"' in download.value.path().read_text()
     page.get_by_label("Month").select_option(index=2)
     expect(page.get_by_text("No payments match")).to_be_visible()

@@ -75,12 +75,13 @@ fn a_read_only_token_sees_everything_and_changes_nothing() {
 }
 
 #[test]
-fn a_change_needs_the_secret_that_only_the_signed_in_page_has() {
+fn each_request_needs_the_secret_that_only_the_signed_in_page_has() {
     let world = World::start();
     let (node, credentials) = (&world.node, json!({"token": ADMIN_TOKEN}));
     let (browser, other) = (Browser::with(node, &credentials), Browser::with(node, &credentials));
     let forged = [
         stop_all(node).header("cookie", &browser.cookie),
+        get(node, "/calls").header("cookie", &browser.cookie),
         browser.own(stop_all(node)).header("x-csrf-token", &other.csrf),
         browser.own(stop_all(node)).header("sec-fetch-site", "same-site"),
         browser.own(get(node, "/calls")).header("sec-fetch-site", "cross-site"),
@@ -117,7 +118,8 @@ fn another_host_name_gets_the_api_by_token_and_nothing_else() {
 
     let home = Home::new().with("ONCEWARD_ADMIN_TOKEN", ADMIN_TOKEN);
     let node = Node::when_ready(home.spawn("serve --admin-host ops.test"));
-    let cookie = format!("cookie: {}", Browser::with(&node, &json!({"token": ADMIN_TOKEN})).cookie);
+    let Browser { cookie, csrf } = Browser::with(&node, &json!({"token": ADMIN_TOKEN}));
+    let cookie = format!("cookie: {cookie}\r\nx-csrf-token: {csrf}");
     let bearer = format!("authorization: Bearer {ADMIN_TOKEN}");
     let table = [
         ("/", "accept: */*", "403"),

@@ -109,3 +109,29 @@ fn assert_is_whole(home: &Home) {
         .send()
         .assert_error(403, "spend_cap_exceeded");
 }
+
+/// The first thing that such a node asks for each call, and for each round of its reports.
+#[test]
+#[ignore = "needs PostgreSQL installed"]
+fn a_node_of_schema_1_can_neither_pay_nor_add_up_beside_a_newer_one() {
+    let postgres = Postgres::start();
+    postgres.ask(include_str!("../fixtures/schema-1.sql"));
+    let reads = [
+        "SELECT key_id, retires_at FROM credentials WHERE hash = 'a'",
+        "SELECT subject FROM tallied WHERE due_at <= 0",
+    ];
+    let work = || {
+        let attempt = |sql| {
+            format!(
+                "CREATE FUNCTION pg_temp.works() RETURNS bool LANGUAGE plpgsql AS $$
+                     BEGIN EXECUTE $sql${sql}$sql$; RETURN true;
+                     EXCEPTION WHEN undefined_column THEN RETURN false; END $$;
+                     SELECT pg_temp.works()"
+            )
+        };
+        reads.map(|sql| postgres.ask(&attempt(sql)).ends_with('t'))
+    };
+    assert_eq!(work(), [true; 2]);
+    for_a_fixture(&postgres.home()).run("verify");
+    assert_eq!(work(), [false; 2]);
+}

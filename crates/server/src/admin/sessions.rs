@@ -109,7 +109,7 @@ impl Admin {
     }
 }
 
-/// Browsers send a cookie to every port of a host, so a change needs a second secret, which only
+/// Browsers send a cookie to every port of a host, so each request needs a second secret, which only
 /// the page that signed in was given.
 pub(super) async fn resume(
     admin: &Admin,
@@ -132,12 +132,10 @@ pub(super) async fn resume(
         Ok(None)
     };
     match admin.look_up(is_change, find).await? {
-        Some((_, csrf)) if is_change && Some(csrf) != header(headers, CSRF_HEADER).map(hash) => {
-            Err(forbidden(
-                "forged_request",
-                "this page is not the one that signed in; sign in again",
-            ))
-        }
+        Some((_, csrf)) if Some(csrf) != header(headers, CSRF_HEADER).map(hash) => Err(forbidden(
+            "forged_request",
+            "this page is not the one that signed in; sign in again",
+        )),
         found => Ok(found.map(|(operator, _)| operator)),
     }
 }

@@ -53,7 +53,7 @@ pub(super) enum Failure {
 struct Watched(Box<dyn Connection>, Arc<Commits>, bool);
 
 pub(super) fn wait<T>(future: impl Future<Output = T>) -> T {
-    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(future)
+    tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(future)
 }
 
 impl Database {

@@ -38,8 +38,10 @@ macro_rules! on_each_database {
 
 mod batches;
 mod bench;
+mod bulk;
 mod fixtures;
 mod queue;
 mod retention;
+mod rotation;
 mod transactions;
 mod tx;

@@ -42,7 +42,7 @@ export function queryText(query) {
  * @param {string} path
  * @param {Query} query
  */
-export function address(path, query = {}) {
+function address(path, query = {}) {
   return `/api/v1${path}${queryText(query)}`;
 }
 
@@ -50,17 +50,26 @@ export function address(path, query = {}) {
  * @param {string} url
  * @param {RequestInit} request
  */
-async function call(url, request) {
-  const response = await fetch(url, request).catch(() => {
+function ask(url, request) {
+  return fetch(url, request).catch(() => {
     throw new Error("Onceward is not answering. Check that it is running");
   });
+}
+
+/** A read does nothing in anyone's name, so it goes by whoever has signed in last. */
+function asReader() {
+  return { headers: { "x-csrf-token": localStorage.getItem(CSRF_TOKEN) ?? "" } };
+}
+
+/** @param {Response} response */
+async function answerOf(response) {
   const answer = await response
     .text()
     .then(parsed)
     .catch(() => null);
   if (response.ok && answer) return answer;
   const isSignedOut = response.status === 401 || answer?.error?.code === "forged_request";
-  if (isSignedOut && !url.endsWith("/sign-in")) {
+  if (isSignedOut && !response.url.endsWith("/sign-in")) {
     news.dispatchEvent(new Event("expired"));
     throw new Error("Your session had ended, so nothing was done. Once signed in, try again");
   }
@@ -73,7 +82,26 @@ async function call(url, request) {
  * @returns {Promise<any>}
  */
 export function get(path, query = {}) {
-  return call(address(path, query), {});
+  return ask(address(path, query), asReader()).then(answerOf);
+}
+
+/**
+ * Has the browser save a file. A plain link could not send the page's token.
+ * @param {string} path
+ * @param {Query} query
+ * @returns {Promise<void>}
+ */
+export async function download(path, query) {
+  const response = await ask(address(path, query), asReader());
+  if (!response.ok) return answerOf(response);
+  const file = await response.blob().catch(() => {
+    throw new Error("The export was cut short. Try again");
+  });
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(file);
+  link.download = path.split("/").pop() ?? "";
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
 /**
@@ -102,7 +130,7 @@ export async function getAll(path, query = {}) {
  */
 export function sendQuietly(method, path, body) {
   const headers = { "content-type": "application/json", "x-csrf-token": csrfToken ?? "" };
-  return call(address(path), { method, headers, body: JSON.stringify(body) });
+  return ask(address(path), { method, headers, body: JSON.stringify(body) }).then(answerOf);
 }
 
 export function announceChange() {

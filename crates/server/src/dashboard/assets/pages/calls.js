@@ -1,10 +1,11 @@
-import { address, get } from "../api.js";
-import { input } from "../dialog.js";
+import { download, get } from "../api.js";
+import { input, oneAtATime } from "../dialog.js";
 import { h } from "../dom.js";
 import { money, words } from "../format.js";
 import { live } from "../live.js";
 import {
   badge,
+  button,
   card,
   clamped,
   empty,
@@ -99,18 +100,17 @@ export async function callsPage(visit) {
     filters(visit),
     live(visit.signal, () => get("/calls", { ...filter, cursor }), draw),
   ]);
-  const download = (/** @type {string} */ ending, /** @type {string} */ text) =>
-    h(
-      "a",
-      { class: "button", href: address(`/exports/calls.${ending}`, filter), download: true },
+  const exporter = (/** @type {string} */ ending, /** @type {string} */ text) =>
+    button(
       text,
+      oneAtATime(() => download(`/exports/calls.${ending}`, filter)),
     );
   return [
     heading(
       "Calls",
       "Every call and its verdict, as they arrive.",
-      download("csv", "Export CSV"),
-      download("jsonl", "Export JSON Lines"),
+      exporter("csv", "Export CSV"),
+      exporter("jsonl", "Export JSON Lines"),
     ),
     controls,
     list,

@@ -1,10 +1,11 @@
-import { address, get, getAll } from "../api.js";
-import { input, select } from "../dialog.js";
+import { download, get, getAll } from "../api.js";
+import { input, oneAtATime, select } from "../dialog.js";
 import { h } from "../dom.js";
 import { countOf, counted, money, total, words } from "../format.js";
 import { live } from "../live.js";
 import {
   badge,
+  button,
   card,
   clamped,
   code,
@@ -123,12 +124,12 @@ export async function paymentsPage(visit) {
     ],
     10,
   );
-  const file = { class: "button", href: address("/exports/payments.csv", filter), download: true };
+  const save = oneAtATime(() => download("/exports/payments.csv", filter));
   return [
     heading(
       "Payments",
       "One row for each payment. Every total is a sum over this list, by days in UTC.",
-      h("a", file, "Export CSV"),
+      button("Export CSV", save),
     ),
     !search && periodChoice(visit),
     await filters(visit),
