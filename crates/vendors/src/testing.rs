@@ -132,6 +132,7 @@ pub(crate) fn claim(description: &Description) -> Claim {
         would_repeat: None,
         would_be_seen_at: None,
         has_news: false,
+        declined_keys: Vec::new(),
         origin: None,
         receipt: None,
     }

@@ -15,7 +15,7 @@ use onceward_vendors::{Context as Asked, Offline};
 
 use crate::{
     load::{FORM, PATH, REGULAR, form, new_customer, new_key},
-    proxies::{Home, KEY},
+    node::{Home, KEY},
     vendor::{Vendor, new_id},
 };
 

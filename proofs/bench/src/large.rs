@@ -11,7 +11,7 @@ use anyhow::Result;
 use crate::{
     history,
     load::{Load, Traffic},
-    proxies::{Home, KEY, Onceward},
+    node::{Home, KEY, Onceward},
     workloads::{Bench, CONNECTIONS},
 };
 

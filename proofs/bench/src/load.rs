@@ -55,6 +55,13 @@ pub(crate) struct Timings {
     pub owed: u64,
 }
 
+impl Target {
+    /// With the vendor's own secret.
+    pub(crate) fn direct(address: SocketAddr) -> Self {
+        Self { address, secret: "sk_test_bench".into() }
+    }
+}
+
 impl Timings {
     pub(crate) fn of(mut all: Vec<Duration>, elapsed: Duration) -> Self {
         all.sort_unstable();

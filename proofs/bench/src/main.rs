@@ -4,7 +4,10 @@ mod distance;
 mod history;
 mod large;
 mod load;
-mod proxies;
+mod nginx;
+mod node;
+mod process;
+mod sandboxed;
 mod vendor;
 mod wire;
 mod workloads;
@@ -15,7 +18,12 @@ use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 use comfy_table::{Table, presets::ASCII_MARKDOWN};
 
-use crate::{proxies::Nginx, vendor::Vendor, workloads::Bench};
+use crate::{
+    nginx::{Hop, Nginx},
+    process::OTHER_CORE,
+    vendor::Vendor,
+    workloads::Bench,
+};
 
 #[derive(Parser)]
 struct Options {
@@ -53,20 +61,23 @@ enum Workload {
     Postgres,
     Waiting,
     Steady,
+    Tls,
+    Sandbox,
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let options = Options::parse();
-    let pin =
-        Command::new("taskset").args(["-apc", "1", &std::process::id().to_string()]).output()?;
+    let pin = Command::new("taskset")
+        .args(["-apc", OTHER_CORE, &std::process::id().to_string()])
+        .output()?;
     ensure!(pin.status.success(), "the benchmark needs two cores");
     rlimit::increase_nofile_limit(u64::MAX)?;
     std::fs::create_dir_all(&options.folder)?;
     let folder = options.folder.canonicalize()?;
     let (scratch, vendor) = (tempfile::tempdir_in(&folder)?, Vendor::start()?);
     let mut bench = Bench {
-        nginx: Nginx::start(scratch.path(), &vendor).await?,
+        nginx: Nginx::start(scratch.path(), vendor.address, Hop::Plain).await?,
         vendor,
         binary: options.binary,
         baseline: options.baseline,
@@ -88,6 +99,8 @@ async fn main() -> Result<()> {
             Workload::Chores => bench.chores(&folder, options.stored).await,
             Workload::Postgres => bench.postgres(options.database_url.clone()).await,
             Workload::Waiting => bench.waiting().await,
+            Workload::Tls => bench.tls().await,
+            Workload::Sandbox => bench.sandboxed().await,
             Workload::Steady => bench.steady().await,
         }?;
     }

@@ -14,7 +14,8 @@ use anyhow::{Context, Result, ensure};
 use crate::{
     distance,
     load::{Load, NEW_SHARE, Target, Timings, Traffic},
-    proxies::{Home, Nginx, Onceward},
+    nginx::{Hop, Nginx},
+    node::{Home, Onceward},
     vendor::Vendor,
 };
 
@@ -67,6 +68,7 @@ impl Bench {
             binary: self.binary.clone(),
             folder: tempfile::tempdir_in(&self.scratch)?.keep(),
             database_url: None,
+            settings: Vec::new(),
         })
     }
 
@@ -101,8 +103,9 @@ impl Bench {
     }
 
     async fn through_nginx(&self, load: Load) -> Result<Timings> {
-        Load { length: WARM_UP, ..load }.run(&self.nginx.target).await?;
-        load.run(&self.nginx.target).await
+        let target = Target::direct(self.nginx.address);
+        Load { length: WARM_UP, ..load }.run(&target).await?;
+        load.run(&target).await
     }
 
     async fn beside_nginx(
@@ -141,8 +144,7 @@ impl Bench {
 
     pub(crate) async fn latency(&mut self) -> Result<()> {
         let load = Load { length: self.length / 2, ..self.load(Traffic::Payments, 1) };
-        let vendor = Target { address: self.vendor.address, ..self.nginx.target.clone() };
-        let direct = load.run(&vendor).await?.percentile_us(50);
+        let direct = load.run(&Target::direct(self.vendor.address)).await?.percentile_us(50);
         let added = async |home: Home| {
             let proxy = home.serve(&self.vendor).await?;
             anyhow::Ok(self.warm_and_bear(&proxy, load).await?.percentile_us(50) - direct)
@@ -178,6 +180,39 @@ impl Bench {
                 target,
             );
         }
+        Ok(())
+    }
+
+    pub(crate) async fn tls(&mut self) -> Result<()> {
+        let [certificate, key] =
+            ["localhost.pem", "localhost.key"].map(|name| self.scratch.join(name));
+        let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost \
+                       -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE";
+        let mut openssl = Command::new("openssl");
+        openssl
+            .args(request.split_whitespace())
+            .arg("-out")
+            .arg(&certificate)
+            .arg("-keyout")
+            .arg(&key);
+        ensure!(openssl.output()?.status.success(), "openssl made no certificate");
+        let vendor =
+            Nginx::start(&self.scratch, self.vendor.address, Hop::EndsTls(&certificate, &key))
+                .await?;
+        let settings = vec![
+            ("SSL_CERT_FILE", certificate.clone()),
+            ("ONCEWARD_TLS_CERT", certificate),
+            ("ONCEWARD_TLS_KEY", key),
+        ];
+        let load = self.load(Traffic::Payments, CONNECTIONS);
+        let plain = self.rates(&self.empty_home()?, load).await?.answered;
+        let base_url = format!("https://localhost:{}", vendor.address.port());
+        let mut proxy = Home { settings, ..self.empty_home()? }.serve_before(&base_url).await?;
+        let caller = Nginx::start(&self.scratch, proxy.target.address, Hop::BeginsTls).await?;
+        proxy.target.address = caller.address;
+        let own = self.warm_and_bear(&proxy, load).await?.per_second();
+        let measured = format!("{:.2} × ({own:.0}/s; plain {plain:.0}/s)", own / plain);
+        self.row("Payments with TLS on both sides", measured, "", None);
         Ok(())
     }
 

@@ -96,6 +96,10 @@ pub(crate) enum Event {
     Broke(String),
 }
 
+impl Event {
+    pub(crate) const LEAPS_BACK: Self = Self::Note("a clock leaps back");
+}
+
 /// What the proxy's store holds at the end.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Books {

@@ -1,8 +1,6 @@
-use std::ops::Range;
-
 use onceward_sim::{Bug, Property, check, simulate};
 
-fn assert_sound(seeds: Range<u64>) {
+fn assert_sound(seeds: impl IntoIterator<Item = u64>) {
     for seed in seeds {
         let history = simulate(seed, None);
         let violations = check(&history).violations;
@@ -26,6 +24,11 @@ fn the_first_hundred_histories_keep_every_promise() {
 #[test]
 fn the_second_hundred_histories_keep_every_promise() {
     assert_sound(100..200);
+}
+
+#[test]
+fn histories_that_reach_rare_turns_keep_every_promise() {
+    assert_sound([13_176, 81_630, 117_753, 218_542, 317_967, 494_540, 632_754]);
 }
 
 #[test]

@@ -341,6 +341,7 @@ impl Intake<'_> {
             would_repeat: None,
             would_be_seen_at: None,
             has_news: false,
+            declined_keys: Vec::new(),
             receipt: None,
             origin: Some(Origin { by_request, part_of, counterparty: money.counterparty.clone() }),
         }

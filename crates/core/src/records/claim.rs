@@ -73,6 +73,9 @@ pub struct Claim {
     /// What its object had moved when it was last seen.
     #[serde(default)]
     pub receipt: Option<Receipt>,
+    /// The keys of the calls that resent it, and were given its decline.
+    #[serde(default)]
+    pub declined_keys: Vec<ClientKey>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,7 +2,6 @@
 
 use super::{Judgement, Property};
 use crate::{
-    fault::Fault,
     history::{Call, ClaimState, Decision, Event, History, Object, Reply},
     plan::{Action, DAY, Job, MOST_SKEW, Millis, Reference},
 };
@@ -73,14 +72,8 @@ fn check_success(
         Event::Cleared(first) if Some(&first.upstream_key) == key => Some(first.clock),
         _ => None,
     });
-    // The clock that decided may have leapt as far, and back before it answered.
-    let leapt_meanwhile = history
-        .events
-        .iter()
-        .any(|(at, event)| *at >= call.made_at && *event == Event::Fault(Fault::ClockLeaps));
     let is_from_the_future = sent.min().is_some_and(|first| first - clock > 7 * DAY)
-        && !leapt_meanwhile
-        && !history.events().any(|event| matches!(event, Event::Told(earlier, _, at) if earlier.job == own && at - clock > 7 * DAY));
+        && !may_have_been_decided_in_a_leap(history, own, clock);
     let is_timely = own.reference == Reference::None && is_alike && !is_from_the_future;
     if is_timely && is_listed {
         judgement.remarks.push("allowed: no reference, given an equal payment's answer and listed");
@@ -94,7 +87,19 @@ fn check_success(
     }
 }
 
-/// A call that is made after a success, with the same key, gets that success or the proxy's error.
+/// Whether a call of the job was answered by a clock far ahead of this one, or while one leapt back.
+fn may_have_been_decided_in_a_leap(history: &History, job: Job, clock: Millis) -> bool {
+    let returns = || history.events.iter().filter(|(_, event)| *event == Event::LEAPS_BACK);
+    history.events.iter().any(|(told_at, event)| match event {
+        Event::Told(call, _, then) if call.job == job => {
+            then - clock > 7 * DAY
+                || returns().any(|(at, _)| (call.made_at..=*told_at).contains(at))
+        }
+        _ => false,
+    })
+}
+
+/// A call that is made after a success, with the same key and target, gets that success or the proxy's error.
 fn check_same_key(
     history: &History,
     (told_at, call): (Millis, &Call),
@@ -118,7 +123,7 @@ fn check_same_key(
             Reply::Refused { status, .. } => matches!(status, 429 | 500..),
             Reply::Challenge | Reply::VendorError(_) | Reply::Held { .. } => false,
         };
-        if !agrees && later.made_at > told_at && has_key(later) {
+        if !agrees && later.made_at > told_at && has_key(later) && later.target == call.target {
             judgement
                 .broke(Property::Stable, format!("{call} succeeded, then {later} got {reply:?}"));
         }

@@ -105,8 +105,7 @@ fn check_is_counted_late(history: &History, clearance: &Clearance, judgement: &m
     let is_capped = history.calls().any(|call| {
         call.number == clearance.claim && history.plan.caps_over(call.scoped_key).next().is_some()
     });
-    let latest = history.books.entries.iter().rfind(|entry| entry.send.0 == clearance.claim);
-    if is_capped && latest.is_none_or(|entry| entry.is_void) {
+    if is_capped && !standing(history).any(|entry| entry.send.0 == clearance.claim) {
         judgement.broke(
             Property::AtRest,
             format!("the intent of {} was paid, and is not counted", clearance.by),
@@ -114,18 +113,20 @@ fn check_is_counted_late(history: &History, clearance: &Clearance, judgement: &m
     }
 }
 
+/// The last entry of each send, unless that is void.
+fn standing(history: &History) -> impl Iterator<Item = &Entry> {
+    let latest = BTreeMap::from_iter(history.books.entries.iter().map(|entry| (entry.send, entry)));
+    latest.into_values().filter(|own| !own.is_void)
+}
+
 /// Also checks that no room is kept for what failed or was cancelled.
 fn recount(history: &History, judgement: &mut Judgement) -> Scales {
     let (books, mut scales) = (&history.books, Scales::default());
-    let latest: BTreeMap<_, &Entry> =
-        books.entries.iter().map(|entry| (entry.send, entry)).collect();
     let is_cancelled = |object| {
         let mut on_it = history.journal().filter(|(_, movement)| movement.object == object);
         on_it.any(|(_, own)| matches!(own.request.action, Action::Cancel | Action::CancelOutside))
     };
-    for Entry { subject, send: (call, _), spend, .. } in
-        latest.into_values().filter(|own| !own.is_void)
-    {
+    for Entry { subject, send: (call, _), spend, .. } in standing(history) {
         let is_capped = !scales.add(&history.plan, *subject, spend).is_empty();
         let claim = books.claims.iter().find(|claim| claim.call == *call);
         let is_wasted = claim.is_none_or(|claim| {

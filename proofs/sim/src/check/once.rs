@@ -95,7 +95,10 @@ fn allowance(history: &History, first: &Decided<'_>, later: &Decided<'_>) -> Opt
         Keys::StableUuid if by_browser => DAY,
         Keys::StableUuid => 30 * DAY,
     };
-    if latest_use_of_key(history, later) - first.clock < key_lasts {
+    let really = |place: usize| history.events.get(place).map_or(0, |(at, _)| *at);
+    // The vendor too has forgotten a key that is really so old, whatever the nodes' clocks say.
+    let real_age = really(later.place) - really(first.place);
+    if real_age.max(latest_use_of_key(history, later) - first.clock) < key_lasts {
         return None;
     }
     if history.undoing(object).is_some_and(|place| place < later.place) {
@@ -104,7 +107,6 @@ fn allowance(history: &History, first: &Decided<'_>, later: &Decided<'_>) -> Opt
     let earlier = history.deliveries(request.action, object).filter(|(at, _)| *at < later.place);
     let is_taken_as_seen = by_browser || decided(Decision::MarkSeen);
     // A clock that is set back just as it answers dates the delivery too early.
-    let really = |place: usize| history.events.get(place).map_or(0, |(at, _)| *at);
     let since =
         |(place, clock)| Millis::max(later.clock - clock, really(later.place) - really(place));
     let since_seen = earlier.map(since).chain(is_taken_as_seen.then_some(age)).max();

@@ -7,6 +7,7 @@ use onceward_core::{MemoryTx, NodeId, StoreError, Time, TxResult, machine::Failu
 use super::Cluster;
 use crate::{
     fault::{Fault, Point},
+    history::Event,
     plan::{DAY, MINUTE, MOST_SKEW, Millis, SECOND},
     scheduler::{Mailbox, Process},
     world::World,
@@ -69,11 +70,12 @@ impl Host {
                 node.skew.update(|skew| (skew + jump).clamp(-MOST_SKEW, MOST_SKEW));
             }
         }
-        node.has_leapt.set(if node.has_leapt.get() {
-            dice.percent(85)
-        } else {
-            world.strikes(Fault::ClockLeaps)
-        });
+        if !node.has_leapt.get() {
+            node.has_leapt.set(world.strikes(Fault::ClockLeaps));
+        } else if !dice.percent(85) {
+            node.has_leapt.set(false);
+            world.log(Event::LEAPS_BACK);
+        }
         if world.strikes(Fault::Crash(point)) {
             node.process.is_dead.set(true);
             node.missing.set((now + dice.within(0..3 * SECOND), Millis::MAX));

@@ -70,6 +70,7 @@ impl Admission<'_> {
             would_repeat: findable.and_then(|own| own.would_repeat),
             would_be_seen_at: None,
             has_news: false,
+            declined_keys: Vec::new(),
             origin: None,
             receipt: None,
         };

@@ -33,14 +33,15 @@ impl Admission<'_> {
             State::Executed { .. } | State::Failed { .. } | State::WrittenOff => {}
         }
         // The first answer about a debit says "processing" for ever, even once the debit has failed.
-        let is_own_key = claim.client_key == self.call.description.client_key;
-        // Another key that was given a decline keeps it, as it would at the vendor.
+        let key = &self.call.description.client_key;
         let was_declined =
             self.tx.answer(claim.id, Slot::First)?.is_some_and(|first| !first.is_success());
-        let is_outdated = if was_declined {
-            is_forgotten && is_own_key
+        let is_outdated = if claim.client_key == *key {
+            is_forgotten || (claim.is_fruitless() && !was_declined)
         } else {
-            is_forgotten || claim.is_fruitless() || !is_own_key
+            // Another key keeps the decline that it was given, as it would at the vendor. Any other
+            // was given a success.
+            !key.as_ref().is_some_and(|key| claim.declined_keys.contains(key))
         };
         let answer = self.stored_answer(&claim, is_outdated)?;
         let refresh = match (&answer, claim.standing()) {

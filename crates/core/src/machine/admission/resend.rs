@@ -101,6 +101,7 @@ impl Admission<'_> {
             State::InFlight { .. } | State::Unknown | State::Executed { .. } => None,
         };
         let Some(answer) = answer else { return Ok(None) };
+        claim.declined_keys.extend(self.call.description.client_key.clone());
         self.bind(&mut claim)?;
         store(self.tx, &mut claim, self.now)?;
         let step = Step::Replay { claim: claim.id, answer, awaits_delivery: false };

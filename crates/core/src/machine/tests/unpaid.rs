@@ -93,6 +93,22 @@ fn a_decline_is_replayed_to_its_key_and_a_resend_of_one_is_not_tried_again() {
 }
 
 #[test]
+fn once_a_declined_intent_is_paid_each_key_keeps_the_answer_that_it_was_given() {
+    let mut world = story(
+        "",
+        "| kind=intent&key= | lose request | unknown
+         | kind=intent&sdk_key=a | declined | same #2 declined",
+    );
+    world.vendor.objects.insert("#2".into(), Standing::Done);
+    for _ in 0..2 {
+        world.play(
+            "| kind=intent&sdk_key=b | | same #2
+             | kind=intent&sdk_key=a | | same #2 declined",
+        );
+    }
+}
+
+#[test]
 fn a_debit_that_fails_gives_its_room_back_and_its_key_tells_of_it() {
     let debit = format!("kind=intent&{UUID}");
     let mut world = story(CAPPED, &format!("| {debit} | processing | new"));

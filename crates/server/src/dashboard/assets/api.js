@@ -99,7 +99,7 @@ export async function download(path, query) {
   });
   const link = document.createElement("a");
   link.href = URL.createObjectURL(file);
-  link.download = path.split("/").pop() ?? "";
+  link.download = `onceward-${path.split("/").pop()}`;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
