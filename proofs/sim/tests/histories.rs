@@ -28,7 +28,10 @@ fn the_second_hundred_histories_keep_every_promise() {
 
 #[test]
 fn histories_that_reach_rare_turns_keep_every_promise() {
-    assert_sound([13_176, 81_630, 117_753, 218_542, 317_967, 494_540, 632_754]);
+    assert_sound([
+        13_176, 81_630, 117_753, 218_542, 317_967, 494_540, 632_754, 704_499, 744_543, 864_256,
+        886_139, 891_665, 891_725,
+    ]);
 }
 
 #[test]

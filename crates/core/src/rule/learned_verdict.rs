@@ -67,7 +67,11 @@ pub fn learned_ruling(pair: &Comparison, earlier: Earlier, within: &Windows, flo
         && (!flow.is_changed(pair) || (said.even_if_changed && pair.relation < Relation::Distinct));
     let early = pair.is_for_the_same && pair.relation <= Relation::Changed && !pair.ids.are_numbered && is_under(of_cadence(3));
 
+    // A few retries can make a host's name look like a reference. Here a mistake would pay twice.
+    let order_is_in_doubt = pair.one_order && !seen && cold >= Hold;
+
     let table = [
+        (Hold,    None,                  differs && order_is_in_doubt),
         (Forward, Some(Reference),       differs),
         (Forward, Some(Told),            said_separate),
         (Replay,  Some(Told),            said_same && answer_fits),

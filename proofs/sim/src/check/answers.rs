@@ -115,11 +115,14 @@ fn check_same_key(
         .events
         .iter()
         .find(|(_, event)| matches!(event, Event::Called(own) if has_key(own)));
+    // A frozen sender can still succeed after that, beside the retry that took its key.
+    let was_written_off =
+        history.decision(Decision::WriteOff, |own| own.number == call.number).is_some();
     let until = first_use.map_or(told_at, |(at, _)| at + KEY_SURELY_LASTS);
     for (_, event) in history.events.iter().filter(|(at, _)| (told_at..until).contains(at)) {
         let Event::Told(later, reply, _) = event else { continue };
         let agrees = match reply {
-            Reply::Success { object: told, .. } => *told == object,
+            Reply::Success { object: told, .. } => *told == object || was_written_off,
             Reply::Refused { status, .. } => matches!(status, 429 | 500..),
             Reply::Challenge | Reply::VendorError(_) | Reply::Held { .. } => false,
         };

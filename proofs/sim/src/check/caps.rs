@@ -72,7 +72,10 @@ fn check_journal(history: &History, judgement: &mut Judgement) -> Scales {
             continue;
         }
         let Some(clearance) = &movement.clearance else { continue };
-        if history.was_written_off((place, movement)) {
+        // It counts again whether or not it fits, and later calls on its object add nothing.
+        let mut on_its_object =
+            history.journal().filter(|own| own.0 <= place && own.1.object == movement.object);
+        if on_its_object.any(|own| history.was_written_off(own)) {
             continue;
         } else if movement.by_browser_after == Some(Status::Open) {
             check_is_counted_late(history, clearance, judgement);

@@ -90,8 +90,11 @@ impl Admission<'_> {
     /// The application's own, so that the vendor still knows an attempt that goes around the proxy.
     fn upstream_key(&self, past: KeyPast) -> String {
         let (call, salt) = (self.call, self.lineage.account.salt);
+        // A vendor with no memory gains nothing by a key's second use, and its records could no
+        // longer tell the two payments apart.
+        let is_ambiguous = past.claim.is_some() && !self.lineage.account.vendor_idempotency;
         match &call.description.client_key {
-            Some(own) if !past.is_spent => own.text.clone(),
+            Some(own) if !past.is_spent && !is_ambiguous => own.text.clone(),
             // The call's random bits keep a restored backup from making one key twice.
             _ => format!(
                 "{MADE_KEY_PREFIX}{}",

@@ -65,6 +65,19 @@ fn a_deploy_swallows_nothing_and_is_followed() {
 }
 
 #[test]
+fn a_learned_reference_does_not_let_an_unseen_order_be_paid_again() {
+    for (fault, first, second) in [("hang up", "new", "held"), ("", "new", "new")] {
+        let mut world = World::new("");
+        world.observe(&[Business::new("[order_id]=77&[part]=<serial>", "3d", "")]);
+        let mut pay = |part, fault| {
+            let told = world.send(&format!("customer=cus_new&[order_id]=77&[part]={part}"), fault);
+            told.split(' ').next().unwrap_or_default().to_owned()
+        };
+        assert_eq!([pay(9_001, fault), pay(9_002, "")], [first, second]);
+    }
+}
+
+#[test]
 fn thousands_of_shapes_are_bounded_and_push_out_no_flow_that_is_in_use() {
     let (mut world, monthly) = (World::new(""), Business::new("description=Plan", "30d", "3d"));
     world.observe(&[monthly]);
