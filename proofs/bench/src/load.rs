@@ -1,6 +1,13 @@
 //! The load generator. It checks that every answer is the one that its customer was due.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    net::SocketAddr,
+    sync::{
+        Arc, LazyLock,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use anyhow::{Result, ensure};
 use memchr::memmem::find;
@@ -21,6 +28,10 @@ pub(crate) const NEW_SHARE: f64 = 19.0 / 20.0;
 /// The one who has 100,000 payments in the large store.
 pub(crate) const REGULAR: &str = "cus_regular";
 
+/// It starts past the orders that an earlier run left in the large store.
+static NEXT_ORDER: LazyLock<AtomicU64> =
+    LazyLock::new(|| AtomicU64::new(onceward_host::now().0.unsigned_abs() % 10_u64.pow(10) * 10));
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Traffic {
     Reads,
@@ -29,8 +40,10 @@ pub(crate) enum Traffic {
     /// Each with its own customer and order. One in 20 is declined, and one in 20 is a retry of the
     /// one before it under a fresh key.
     Payments,
-    /// Each with its own order, and all for one customer.
+    /// All for one customer, each with the next order number.
     PaymentsOfOneCustomer,
+    /// The same with random numbers. Each could be a retry of one in flight, and so waits for it.
+    RandomOrdersOfOneCustomer,
 }
 
 #[derive(Clone)]
@@ -166,7 +179,10 @@ impl Load {
             (Traffic::Payments, 7) if !is_first => return (false, last),
             (Traffic::Payments, 17) => new_customer().replace("cus_", DECLINED),
             (Traffic::Payments, _) => new_customer(),
-            (Traffic::PaymentsOfOneCustomer, _) => REGULAR.to_owned(),
+            (Traffic::PaymentsOfOneCustomer, _) => {
+                return (true, (REGULAR.to_owned(), NEXT_ORDER.fetch_add(1, Relaxed)));
+            }
+            (Traffic::RandomOrdersOfOneCustomer, _) => REGULAR.to_owned(),
         };
         (true, (customer, rand::random::<u64>() >> 4))
     }

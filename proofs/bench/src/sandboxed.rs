@@ -42,8 +42,8 @@ fn text(secret: &str, turn: usize) -> String {
 
 fn email(secret: &str, turn: usize) -> String {
     let (to, html) =
-        (format!("{turn}@example.com"), "<p>Thank you for your order.</p>".repeat(300));
-    let body = json!({"from": "shop@example.com", "to": to, "subject": "Receipt", "html": html});
+        (format!("reader{turn}@mail.example"), "<p>Thank you for your order.</p>".repeat(300));
+    let body = json!({"from": "receipts@shop.example", "to": to, "subject": "Receipt", "html": html});
     post("/emails", secret, "application/json", &body.to_string())
 }
 

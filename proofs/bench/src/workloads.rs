@@ -142,6 +142,25 @@ impl Bench {
         Ok(())
     }
 
+    pub(crate) async fn one_customer(&mut self) -> Result<()> {
+        for (traffic, orders) in [
+            (Traffic::PaymentsOfOneCustomer, "serial"),
+            (Traffic::RandomOrdersOfOneCustomer, "random"),
+        ] {
+            let load = self.load(traffic, CONNECTIONS);
+            let own = self.verified_rates(&self.empty_home()?, load).await?.with_books;
+            let old = self.rates(&self.baseline_home()?, load).await?.with_books;
+            let measured = format!("{:.2} × ({own:.0}/s; 0.1.0 {old:.0}/s)", own / old);
+            self.row(
+                &format!("One customer's equal payments, with {orders} order ids"),
+                measured,
+                "",
+                None,
+            );
+        }
+        Ok(())
+    }
+
     pub(crate) async fn latency(&mut self) -> Result<()> {
         let load = Load { length: self.length / 2, ..self.load(Traffic::Payments, 1) };
         let direct = load.run(&Target::direct(self.vendor.address)).await?.percentile_us(50);

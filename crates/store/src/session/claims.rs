@@ -4,7 +4,7 @@ use onceward_core::{Binding, Claim, ClaimId, Digest, Time, TxResult};
 
 use super::{
     Session,
-    codec::{expand, shrink, unpack},
+    codec::{expand, pack, shrink, unpack},
     rows::{Lookup, Trust},
 };
 use crate::{
@@ -150,7 +150,8 @@ impl Session<'_> {
         self.note_filing(claim);
         let unseen = claim.unseen_filing();
         self.insert_with(&PUT_CLAIM, |vault| {
-            let plain = shrink(claim)?;
+            // One that is under way is about to be written again.
+            let plain = if claim.is_under_way() { pack(claim)? } else { shrink(claim)? };
             Ok([
                 claim.id.into(),
                 claim.account.into(),

@@ -3,7 +3,7 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use onceward_core::TxResult;
 
 use super::{
@@ -15,6 +15,7 @@ use crate::connection::{Row, Value, damaged, values};
 
 /// A sheet's rows are moved once it has this many.
 const PAGE: usize = if cfg!(test) { 3 } else { 2_000 };
+const USUAL_LINE_BYTES: usize = 24;
 const KIND: &str = "account_id, measure, currency, decimals";
 
 /// A name, a count and an amount.
@@ -107,7 +108,8 @@ fn largest<'a>(
     lines: &'a [Line<String>],
     most: usize,
 ) -> TxResult<Vec<Line<&'a str>>> {
-    let mut sums = HashMap::<&str, (i64, i64)>::default();
+    let paged = pages.iter().map(Vec::len).sum::<usize>() / USUAL_LINE_BYTES;
+    let mut sums = HashMap::<&str, (i64, i64)>::with_capacity(paged + lines.len());
     let mut add = |(name, count, minor): Line<&'a str>| {
         let sum = sums.entry(name).or_default();
         *sum = (sum.0.saturating_add(count), sum.1.saturating_add(minor));

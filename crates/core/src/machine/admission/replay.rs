@@ -118,7 +118,7 @@ impl Admission<'_> {
     /// have heard by a webhook, and be asking for the next payment.
     fn heals_a_time_out(&self, Finding { claim, bearing, pair, .. }: &Finding) -> bool {
         let was_lost = matches!(claim.state, State::Executed { delivery: Delivery::Unseen, .. })
-            || self.progress.resent == Some(claim.id);
+            || (self.progress.resent == Some(claim.id) && claim.seen_at().is_none());
         // An application that names its payments would have named its retry.
         was_lost
             && claim.identity.is_none()
