@@ -111,7 +111,7 @@ impl Bench {
             ("`verify`", "verify".into()),
             ("`backup`", format!("backup {}", copy.display())),
         ] {
-            let took = proxy.time(&home, &command)?.as_secs_f64();
+            let took = proxy.time(&home, &command).await?.as_secs_f64();
             self.row(&format!("{name}, on the large store"), format!("{took:.1} s"), "", None);
         }
         Ok(fs::remove_file(copy)?)

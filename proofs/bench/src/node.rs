@@ -135,11 +135,11 @@ impl Onceward {
     }
 
     /// Runs a command of this node's command line, and returns how long that took.
-    pub(crate) fn time(&self, home: &Home, arguments: &str) -> Result<Duration> {
+    pub(crate) async fn time(&self, home: &Home, arguments: &str) -> Result<Duration> {
         let (mut words, began) = (arguments.split(' '), Instant::now());
         let mut command = home.command(words.next().unwrap_or_default());
         command.args(words).env("ONCEWARD_ADMIN_URL", format!("http://{}", self.admin));
-        let output = command.output()?;
+        let output = tokio::task::spawn_blocking(move || command.output()).await??;
         ensure!(
             output.status.success(),
             "{arguments}: {}",

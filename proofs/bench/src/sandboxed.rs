@@ -43,7 +43,8 @@ fn text(secret: &str, turn: usize) -> String {
 fn email(secret: &str, turn: usize) -> String {
     let (to, html) =
         (format!("reader{turn}@mail.example"), "<p>Thank you for your order.</p>".repeat(300));
-    let body = json!({"from": "receipts@shop.example", "to": to, "subject": "Receipt", "html": html});
+    let body =
+        json!({"from": "receipts@shop.example", "to": to, "subject": "Receipt", "html": html});
     post("/emails", secret, "application/json", &body.to_string())
 }
 
@@ -137,20 +138,12 @@ impl Bench {
             json!({"vendor": "stripe", "secret": secret, "base_url": format!("http://{sandbox}")});
         proxy.add_account("shop", account).await?;
         let month = onceward_host::now().to_string();
-        let commands = [
-            "accounts sync shop".into(),
-            format!("reconcile --month {month:.7}"),
-            "run --cap 1usd/day -- true".into(),
-        ];
-        let took =
-            commands.map(|command| proxy.time(&home, &command).map(|took| took.as_secs_f64()));
-        let [import, reconcile, run] = took;
-        let measured = format!(
-            "import {:.1} s; `reconcile` {:.1} s; `run` starts in {:.0} ms",
-            import?,
-            reconcile?,
-            run? * 1e3
-        );
+        let import = proxy.time(&home, "accounts sync shop").await?.as_secs_f64();
+        let reconcile =
+            proxy.time(&home, &format!("reconcile --month {month:.7}")).await?.as_secs_f64();
+        let run = proxy.time(&home, "run --cap 1usd/day -- true").await?.as_millis();
+        let measured =
+            format!("import {import:.1} s; `reconcile` {reconcile:.1} s; `run` starts in {run} ms");
         self.row(&format!("An account with {payments} payments"), measured, "", None);
         Ok(())
     }

@@ -62,7 +62,12 @@ fn check_success(
         }
         _ => None,
     });
-    let key = done.clearance.as_ref().map(|own| &own.upstream_key);
+    // What went around the proxy had its application's key.
+    let key = done
+        .clearance
+        .as_ref()
+        .map(|own| &own.upstream_key)
+        .or(done.request.idempotency_key.as_ref());
     let is_its_resend = |event: &Event| matches!(event, Event::Cleared(leave) if Some(&leave.upstream_key) == key && leave.by.job == own);
     let was_lost = history.events().any(is_its_resend)
         || first_told != Some(other)
