@@ -44,7 +44,7 @@ simulate *arguments:
 chaos *arguments: build
     cargo run --release --package onceward-chaos -- {{ binary }} {{ arguments }}
 
-# Needs two idle cores, nginx-light, postgresql and 13 GB of disk
+# Needs two idle cores, nginx-light, openssl, postgresql and 20 GB of disk
 bench *arguments: build
     #!/usr/bin/env bash
     set -euo pipefail
