@@ -22,7 +22,7 @@ pub fn back_up(folder: &Folder, to: &Path) -> TxResult<()> {
 /// The restored store has all traffic stopped, since it has forgotten what came after the backup.
 pub fn restore(backup: &Path, folder: &Folder, master: &MasterKey) -> TxResult<()> {
     let _lock = folder.lock()?;
-    let wal = folder.database().with_extension("db-wal");
+    let wal = folder.log();
     if wal.exists() && !folder.database().exists() {
         return Err(StoreError::Lasting(format!(
             "{} is left from another store; move it away",

@@ -44,6 +44,11 @@ impl Folder {
         self.0.join("onceward.db")
     }
 
+    /// SQLite's write-ahead log.
+    pub(crate) fn log(&self) -> PathBuf {
+        self.database().with_extension("db-wal")
+    }
+
     pub fn create(&self) -> TxResult<()> {
         let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
         made.map_err(failed(format!("the data folder {} could not be made", self.0.display())))

@@ -171,10 +171,12 @@ impl Store {
                 reader: lane(connect()?, Purpose::Read)?,
                 slow_reader: lane(connect()?, Purpose::Read)?,
                 health,
-                _checkpoints: folder_lock
-                    .as_ref()
-                    .map(|_| Checkpoints::start(connect()?))
-                    .transpose()?,
+                _checkpoints: match location {
+                    Location::Sqlite(folder) if folder_lock.is_some() => {
+                        Some(Checkpoints::start(connect()?, folder.log())?)
+                    }
+                    Location::Sqlite(_) | Location::Postgres(_) => None,
+                },
                 _folder_lock: folder_lock,
             })
         })
