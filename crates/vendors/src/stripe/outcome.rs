@@ -17,7 +17,10 @@ use super::{
 
 pub(super) fn outcome(claim: &Claim, is_resend: bool, answer: &Answer) -> Outcome {
     let outcome = outcome_of(claim, is_resend, answer, &gist(&answer.body));
-    debug_assert_eq!(outcome, outcome_of(claim, is_resend, answer, &json(answer)));
+    // The gist overlooks a fault, such as bad UTF-8, in a field that it skips.
+    debug_assert!(
+        json(answer).is_null() || outcome == outcome_of(claim, is_resend, answer, &json(answer))
+    );
     outcome
 }
 
