@@ -30,13 +30,9 @@ impl Insert {
 
     fn statement(&self, rows: usize) -> String {
         let Self { table, columns, ending, .. } = self;
-        let tuple = |row: usize| {
-            let places =
-                (1..=columns.len()).map(|place| format!("?{}", row * columns.len() + place));
-            places.collect::<Vec<_>>().join(", ")
-        };
-        let tuples = (0..rows).map(tuple).collect::<Vec<_>>().join("), (");
-        format!("INSERT INTO {table} ({}) VALUES ({tuples}) {ending}", columns.join(", "))
+        let tuple = |row: usize| placeholders(row * columns.len() + 1, columns.len());
+        let tuples = (0..rows).map(tuple).collect::<Vec<_>>().join(", ");
+        format!("INSERT INTO {table} ({}) VALUES {tuples} {ending}", columns.join(", "))
     }
 
     /// `cells` are those of whole rows, no two of which have one key.
@@ -54,4 +50,10 @@ impl Insert {
     pub(crate) fn width(&self) -> usize {
         self.columns.len()
     }
+}
+
+/// A row of numbered parameters, such as `(?3, ?4)`.
+pub(crate) fn placeholders(first: usize, count: usize) -> String {
+    let numbers: Vec<String> = (first..first + count).map(|number| format!("?{number}")).collect();
+    format!("({})", numbers.join(", "))
 }

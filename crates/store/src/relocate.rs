@@ -5,6 +5,7 @@ use onceward_core::{NodeId, Secret, StoreError, TxResult};
 use crate::{
     Folder, Location, Lock, MasterKey, Session,
     connection::{Connection, Value, values},
+    insert::placeholders,
     session::PUT_SETTING,
     store::{off_runtime, prepare},
 };
@@ -61,11 +62,6 @@ pub(crate) fn check_is_not_moved(db: &mut dyn Connection) -> TxResult<()> {
 
 fn names(db: &mut dyn Connection, sql: &str, values: &[Value]) -> TxResult<Vec<String>> {
     db.query(sql, values)?.into_iter().map(|mut row| row.take()).collect()
-}
-
-fn placeholders(first: usize, count: usize) -> String {
-    let numbers: Vec<String> = (first..first + count).map(|number| format!("?{number}")).collect();
-    format!("({})", numbers.join(", "))
 }
 
 fn copy_table(

@@ -10,6 +10,7 @@ use onceward_core::{ClaimId, NodeId, StoreError, TxResult};
 use crate::{
     Lock, MasterKey, Session, Store,
     connection::{Row, Sql, Statement, Value, damaged, values},
+    insert::placeholders,
     session::{place_of_body, place_of_flows, place_of_webhook},
     vault::{FORMER_KEYS, Vault},
 };
@@ -107,14 +108,14 @@ impl Sealed {
     fn renew(&self, tx: &mut Session<'_>, past: &[Value]) -> TxResult<Option<Vec<Value>>> {
         let (Self { table, column, place, .. }, (db, vault)) = (self, tx.db_and_vault());
         let (key, width) = (self.key.join(", "), self.key.len());
-        let places = Vec::from_iter((1..=width).map(|place| format!("?{place}"))).join(", ");
-        let after = if past.is_empty() { "TRUE".into() } else { format!("({key}) > ({places})") };
+        let places = placeholders(1, width);
+        let after = if past.is_empty() { "TRUE".into() } else { format!("({key}) > {places}") };
         let select = format!(
             "SELECT {column}, {key} FROM {table} WHERE {after} ORDER BY {key} LIMIT {ROWS_AT_ONCE}"
         );
         // A row that a node has written meanwhile is under the new key already.
         let update = format!(
-            "UPDATE {table} SET {column} = ?{} WHERE ({key}) = ({places}) AND {column} = ?{}",
+            "UPDATE {table} SET {column} = ?{} WHERE ({key}) = {places} AND {column} = ?{}",
             width + 1,
             width + 2
         );

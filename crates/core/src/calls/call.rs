@@ -146,12 +146,12 @@ pub struct Movement {
     #[serde(default)]
     pub pays_by_another: bool,
     #[serde(default)]
-    pub refunded: Option<Refunded>,
+    pub refunded: Option<RefundedPayment>,
 }
 
 /// What the books need of the payment that a refund gives back. The order of its fields is stored.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Refunded {
+pub struct RefundedPayment {
     pub payer: Option<String>,
     /// If not, the refund only ends an authorisation.
     pub was_captured: bool,

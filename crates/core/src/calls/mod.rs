@@ -7,7 +7,8 @@ mod refusal;
 mod security_codes;
 
 pub use call::{
-    Aftermath, Call, Caller, ClientKey, Description, Effect, Leniency, Movement, Needs, Refunded,
+    Aftermath, Call, Caller, ClientKey, Description, Effect, Leniency, Movement, Needs,
+    RefundedPayment,
 };
 pub use content::{Alias, Content, Counterparty, Field, Kind, Role, usage};
 pub use cost::{Cost, Price};

@@ -11,6 +11,7 @@ use crate::stripe::{
     describe::key_from,
     objects::{amount_of, created, id_of, money_in, text},
     price::content,
+    receipt::is_uncaptured,
     standing::standing,
 };
 
@@ -133,13 +134,12 @@ fn sighting(object: &Value) -> Option<Sighting> {
 }
 
 fn of_charge(charge: &Value) -> Standing {
-    let is_uncaptured = charge.get("captured") == Some(&Value::Bool(false));
     let method = charge.pointer("/payment_method_details/type").and_then(Value::as_str);
     match standing(charge) {
         // No earlier event can have shown a declined card as paid, as one can a bank debit.
         Standing::Cancelled if matches!(method, None | Some("card")) => Standing::Declined,
-        Standing::Undone if is_uncaptured => Standing::Cancelled,
-        Standing::Done if is_uncaptured => Standing::Authorised,
+        Standing::Undone if is_uncaptured(charge) => Standing::Cancelled,
+        Standing::Done if is_uncaptured(charge) => Standing::Authorised,
         other => other,
     }
 }

@@ -1,6 +1,6 @@
 //! Money that goes back: refunds, reversals and credit notes.
 
-use onceward_core::{Aftermath, Counterparty, Direction, Kind, Movement, Price, Refunded};
+use onceward_core::{Aftermath, Counterparty, Direction, Kind, Movement, Price, RefundedPayment};
 use serde_json::Value;
 
 use super::{Pricing, content, cost, cost_at, matched, unread, unreadable};
@@ -46,7 +46,7 @@ impl Pricing<'_> {
         let payer = customer_of(&charge).or_else(|| customer_of(&intent));
         Ok(Movement {
             aftermath,
-            refunded: Some(Refunded { payer, was_captured: !is_uncaptured(&charge) }),
+            refunded: Some(RefundedPayment { payer, was_captured: !is_uncaptured(&charge) }),
             ..matched(cost, content(Kind::Refund, counterparty, amount, fields))
         })
     }
