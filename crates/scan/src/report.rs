@@ -34,7 +34,8 @@ pub struct Report<'a> {
     pub(crate) probable_duplicates: Vec<Duplicate<'a>>,
     /// How many the proxy would hold, although their flow's payers often pay so soon.
     pub(crate) at_usual_pace: usize,
-    pub(crate) create_key: Option<String>,
+    pub(crate) create_key: &'static str,
+    pub(crate) add_caps: Option<String>,
     pub(crate) limits: Vec<String>,
 }
 
@@ -156,7 +157,8 @@ impl<'a> Report<'a> {
             odd_rows: &history.odd_rows,
             probable_duplicates,
             at_usual_pace,
-            create_key: create_key(&currencies),
+            create_key: CREATE_KEY,
+            add_caps: add_caps(&currencies),
             currencies,
             duplicates,
             refunded_duplicates,
@@ -169,11 +171,14 @@ impl<'a> Report<'a> {
     }
 }
 
-fn create_key(currencies: &[Totals]) -> Option<String> {
+/// An observing key enforces its caps too, so they are added later.
+const CREATE_KEY: &str = "onceward keys create billing --mode observe";
+
+fn add_caps(currencies: &[Totals]) -> Option<String> {
     let cap =
         |own: &Totals| format!(" --expected-monthly {}{}", own.expected_monthly, own.currency);
     let caps: String = currencies.iter().map(cap).collect();
-    (!caps.is_empty()).then(|| format!("onceward keys create billing --mode observe{caps}"))
+    (!caps.is_empty()).then(|| format!("onceward keys update billing{caps}"))
 }
 
 impl Count {

@@ -29,11 +29,13 @@ pub fn text(report: &Report<'_>) -> String {
         [cap, grouped(own.expected_monthly), own.expected_from.clone()]
     });
     if let Some((caps, command)) =
-        table(["CAP", "EXPECTED", "FROM"], caps).zip(report.create_key.as_ref())
+        table(["CAP", "EXPECTED", "FROM"], caps).zip(report.add_caps.as_ref())
     {
         parts.push(format!("Suggested monthly cap (expected volume × 1.10)\n{caps}"));
         parts.push(format!(
-            "Start in observe mode, which records duplicates and stops none:\n  {command}"
+            "Start in observe mode, which records duplicates and stops none:\n  {}\n\
+             When you enforce, add the caps. A call that would pass one is refused:\n  {command}",
+            report.create_key
         ));
     }
     let limits: String = report.limits.iter().map(|limit| bullet(limit)).collect();

@@ -165,7 +165,7 @@ fn a_quote_that_is_never_closed_swallows_no_rows() {
 }
 
 #[test]
-fn an_intent_that_was_never_attempted_is_no_failed_attempt() {
+fn an_intent_that_was_never_attempted_is_no_faltered_attempt() {
     let table = [
         ("", "requires_confirmation", 0),
         ("", "requires_payment_method", 0),

@@ -25,9 +25,10 @@ fn refunds_are_not_owed_and_duplicates_are_not_volume() {
         (&json!("69.00"), &json!("89.00"))
     );
     assert_eq!(jpy["owed"]["amount"], "4500");
+    assert_eq!(report["create_key"], "onceward keys create billing --mode observe");
     assert_eq!(
-        report["create_key"],
-        "onceward keys create billing --mode observe --expected-monthly 1290.50usd \
+        report["add_caps"],
+        "onceward keys update billing --expected-monthly 1290.50usd \
          --expected-monthly 89.00eur --expected-monthly 4500jpy"
     );
 }
