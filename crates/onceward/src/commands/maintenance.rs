@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
 use onceward_core::Meter;
+use onceward_host::now;
 use onceward_store::{
     Drift, Folder, Location, Lock, MasterKey, Store, back_up, move_to_postgres, restore,
 };
@@ -163,10 +164,15 @@ async fn rotate(
         (Location::Sqlite(folder), None, new) => {
             // Both keys open the store while the file changes, so a crash here locks nobody out.
             let new = new.unwrap_or_else(MasterKey::generate);
+            let former =
+                format!("master.key.until-{}", now().timestamp().strftime("%Y%m%dT%H%M%S%.3fZ"));
+            folder.write(&former, &old.to_hex())?;
             store.replace_data_key(vec![old, new.clone()]).await?;
             folder.put_master_key(&new)?;
             store.seal_under(new).await?;
-            "master.key in the data folder holds the new key, so keep a copy of it".to_owned()
+            format!(
+                "In the data folder, master.key has the new key and {former} the old. Keep a copy of each"
+            )
         }
         (_, _, Some(new)) => {
             store.replace_data_key(vec![new]).await?;

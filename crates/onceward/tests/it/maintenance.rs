@@ -72,6 +72,9 @@ fn the_master_key_in_the_folder_is_rotated_under_a_running_server() {
     let (old, id) = (master_key(&world.home), world.pay(1, 500).send().made("forwarded"));
     world.home.run("rotate-master-key");
     assert_ne!(master_key(&world.home), old);
+    let files = std::fs::read_dir(world.home.data()).unwrap().map(|own| own.unwrap().path());
+    let mut former = files.filter(|own| own.to_string_lossy().contains("master.key.until-"));
+    assert_eq!(std::fs::read_to_string(former.next().unwrap()).unwrap().trim(), old.trim());
     world.pay(2, 500).send().made("forwarded");
     assert_has(&world.home.with("ONCEWARD_MASTER_KEY", &old).fail("verify"), "does not open");
     world.crash_and_restart();
