@@ -150,3 +150,14 @@ fn a_suggested_policy_is_made_and_held_to_on_the_shared_store() {
     world.node.charge(&key, &order(3, 34_000)).send().made("forwarded");
     postgres.home().run("verify");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL installed"]
+fn a_payment_waits_for_the_standby_whatever_the_databases_default() {
+    let postgres = Postgres::start();
+    postgres.ask("ALTER ROLE ALL SET synchronous_commit = local");
+    let world = World::at(postgres.home());
+    postgres.ask("ALTER TABLE ledger ADD how text DEFAULT current_setting('synchronous_commit')");
+    world.pay(1, 500).send().made("forwarded");
+    assert_eq!(postgres.ask("SELECT DISTINCT how FROM ledger"), "on");
+}

@@ -32,13 +32,13 @@ const LOCK_SPACE: i32 = 0x4f6e_6365;
 const MIGRATION_LOCK: i32 = -1;
 const DATABASE_NOW: &str = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 /// A node that freezes in a transaction loses its locks, and one that vanishes its connections.
-/// No commit is acknowledged unflushed.
+/// No commit is acknowledged unflushed, or before a synchronous standby has it.
 const SETTINGS: &str = "
     SET idle_in_transaction_session_timeout = '3s';
     SET lock_timeout = '4s'; SET jit = off;
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4;
     SELECT set_config('synchronous_commit', 'on', false)
-        WHERE current_setting('synchronous_commit') = 'off';
+        WHERE current_setting('synchronous_commit') IN ('off', 'local');
 ";
 
 /// It waits for no disk and no standby. It returns the backends that are at work, which one that
