@@ -104,10 +104,10 @@ impl Pricing<'_> {
             Some(Line::Sum { minor, currency }) => {
                 let currency =
                     if currency.is_some() { currency } else { self.item_currency().await? };
-                cost(
-                    currency.map(|currency| money(minor.unsigned_abs(), currency)),
-                    direction(minor),
-                )
+                // Stripe can finalise its invoice without another call through the proxy.
+                let sum = Some(minor.unsigned_abs());
+                let sum = if self.counts_ahead() { self.with_tax(sum).await? } else { sum };
+                cost(sum.zip(currency).map(|(sum, own)| money(sum, own)), direction(minor))
             }
             Some(Line::Unknown(why)) => cost_at(Price::Unknown(why.into()), Direction::In),
             None => cost_at(unread(), Direction::In),

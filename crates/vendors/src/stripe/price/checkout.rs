@@ -65,10 +65,7 @@ impl Pricing<'_> {
             }
         }
         currencies.dedup();
-        let taxed = |(total, percent): (u64, u64)| {
-            total.saturating_add(total.saturating_mul(percent).div_ceil(100))
-        };
-        Ok(match (total.zip(self.most_tax().await?).map(taxed), currencies.as_slice()) {
+        Ok(match (self.with_tax(total).await?, currencies.as_slice()) {
             (None, _) => unreadable(),
             (Some(total), [Some(currency)]) => Price::Known(money(total, currency.clone())),
             _ => Price::Unknown("its lines do not have one currency".into()),
@@ -81,12 +78,23 @@ impl Pricing<'_> {
         self.reads.prices(ids).await
     }
 
+    /// Nothing if a rate is unreadable.
+    pub(super) async fn with_tax(&self, sum: Option<u64>) -> Result<Option<u64>, Stop> {
+        let taxed = |(sum, percent): (u64, u64)| {
+            sum.saturating_add(sum.saturating_mul(percent).div_ceil(100))
+        };
+        Ok(sum.zip(self.most_tax().await?).map(taxed))
+    }
+
     /// In whole percent, as if every rate applied to everything. Nothing if a rate is unreadable.
     async fn most_tax(&self) -> Result<Option<u64>, Stop> {
         let is_on = |name| self.params.flag(name).map(|flag| flag == Some(true));
         let is_automatic = is_on("automatic_tax[enabled]")? || is_on("managed_payments[enabled]")?;
         let mut percent = if is_automatic { AUTOMATIC_TAX_PERCENT } else { 0 };
-        let is_rate = |name: &str| name.contains("tax_rates][") && !name.contains("metadata");
+        let is_rate = |name: &str| {
+            (name.starts_with("tax_rates[") || name.contains("tax_rates]["))
+                && !name.contains("metadata")
+        };
         let rates: BTreeSet<&str> =
             self.params.iter().filter(|(name, _)| is_rate(name)).map(|(_, id)| id).collect();
         for id in rates {

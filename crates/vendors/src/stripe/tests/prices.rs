@@ -89,6 +89,7 @@ fn billing_is_priced_and_a_credit_goes_out() {
         subscriptions customer=cus_A&items[0][price]=price_1 => in 33.00 USD as subscription
         subscriptions customer=cus_A&backdate_start_date=1 => unknown as subscription
         invoiceitems customer=cus_A&amount=-250&currency=usd => out 2.50 USD as invoice_item
+        invoiceitems amount=1000&currency=usd&tax_rates[0]=txr_1 => in 10.80 USD as invoice_item
         invoiceitems customer=cus_A&amount=250 => in 2.50 EUR as invoice_item
         invoiceitems customer=cus_A&invoice=in_1&amount=250 => in 2.50 USD as invoice_item
         invoiceitems customer=cus_A&pricing[price]=price_1&quantity=3 => in 45.00 USD as invoice_item
