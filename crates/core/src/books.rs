@@ -22,6 +22,8 @@ const MOST_CLAIMS: usize = 100;
 const PAYABLE_FOR: Span = Span::days(1);
 /// A bank debit's charge is made this long before it has paid, at most.
 const LONGEST_DEBIT: Span = Span::days(21);
+/// A later claim can be dated this long before an earlier one, by a clock that was set back.
+const WRONG_CLOCK: Span = Span::days(6);
 const CLOCKS_DIFFER_BY: Span = Span::minutes(1);
 
 named_enum!(
@@ -110,7 +112,8 @@ impl Subject {
     /// Nothing if `id` names no subject that is still stored.
     pub fn load(tx: &mut dyn Tx, id: ClaimId) -> TxResult<Option<Self>> {
         let Some(first) = tx.claim(id)?.filter(|own| own.subject == id) else { return Ok(None) };
-        let mut later = claims_on(tx, first.account, first.object.as_slice())?;
+        let list = Self::list_of(&*tx.account(first.account)?, &first);
+        let mut later = list.map_or(Ok(Vec::new()), |list| claims_in(tx, list))?;
         // Of the subjects on one object, the proxy's own and oldest stands.
         let is_a_copy = later.iter().any(|other| {
             (other.subject, &other.object) == (other.id, &first.object)
@@ -128,13 +131,14 @@ impl Subject {
 
     /// The subjects whose rows a call on this claim can have changed.
     pub fn touched_by(tx: &mut dyn Tx, claim: &Claim) -> TxResult<Vec<ClaimId>> {
-        let others = claims_on(tx, claim.account, affected_objects(claim))?;
+        let others = claims_on(tx, claim.account, claim.movement.aftermath.objects())?;
         Ok(others.iter().chain([claim]).map(|own| own.subject).collect())
     }
 
-    /// The tag under which the claims on an object are read, and how many of them.
-    pub fn list_of(account: &Account, object: &str) -> (Digest, usize) {
-        (object_tag(account, object), MOST_CLAIMS)
+    /// The tag under which the claims on this one's object are read, since when, and how many.
+    pub fn list_of(account: &Account, claim: &Claim) -> Option<(Digest, Time, usize)> {
+        let since = if claim.has_made_object { claim.sent_at - WRONG_CLOCK } else { Time::EPOCH };
+        Some((object_tag(account, claim.object.as_deref()?), since, MOST_CLAIMS))
     }
 
     /// Leaves out a subject whose only claims have failed.
@@ -167,7 +171,7 @@ impl Subject {
     /// The objects that it gives money back on, if it does.
     pub fn refunded_objects(&self) -> &[String] {
         let gives_back = kind(&self.first).is_some_and(Kind::gives_back);
-        if gives_back { affected_objects(&self.first) } else { &[] }
+        if gives_back { self.first.movement.aftermath.objects() } else { &[] }
     }
 
     /// Whether `payment`, which is its own, names what it refunds and not who gets that.
@@ -270,22 +274,17 @@ fn pays_by_another(claim: &Claim) -> bool {
         || claim.movement.parts.is_some()
 }
 
-fn affected_objects(claim: &Claim) -> &[String] {
-    match &claim.movement.aftermath {
-        Aftermath::Nothing => &[],
-        Aftermath::Touches(objects) | Aftermath::Undoes(objects) => objects,
-    }
-}
-
 fn claims_on(tx: &mut dyn Tx, account: AccountId, objects: &[String]) -> TxResult<Vec<Claim>> {
     let mut claims = Vec::new();
     for object in objects {
-        let (tag, most) = Subject::list_of(&*tx.account(account)?, object);
-        for (_, id) in tx.filed(tag, Time::EPOCH, most)? {
-            claims.extend(tx.claim(id)?);
-        }
+        let tag = object_tag(&*tx.account(account)?, object);
+        claims.extend(claims_in(tx, (tag, Time::EPOCH, MOST_CLAIMS))?);
     }
     Ok(claims)
+}
+
+fn claims_in(tx: &mut dyn Tx, (tag, since, most): (Digest, Time, usize)) -> TxResult<Vec<Claim>> {
+    tx.filed(tag, since, most)?.into_iter().filter_map(|(_, id)| tx.claim(id).transpose()).collect()
 }
 
 /// Other claims only change what a later invoice asks for, and that is listed when it is paid.

@@ -2,9 +2,10 @@
 //! and its result counts only if no other node has moved on meanwhile.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::BTreeSet,
+    convert::Infallible,
     sync::Arc,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use futures_util::future::join_all;
@@ -14,10 +15,8 @@ use onceward_core::{
 };
 use onceward_host::now;
 use onceward_store::{Lock, Session};
-use tokio::{
-    task::JoinHandle,
-    time::{sleep, timeout},
-};
+use quick_cache::sync::Cache;
+use tokio::time::timeout;
 
 use crate::{
     node::{Node, vendor_of},
@@ -31,24 +30,54 @@ const TAKEN_FOR: Span = Span::minutes(1);
 /// A pass begins with the newest events, which retries need most. The rest can follow a start.
 const SERVES_WITHIN: Duration = Duration::from_secs(60);
 
-/// Each account has a task of its own, so that a slow vendor holds up no other.
-pub(crate) async fn run(node: Arc<Node>) {
-    let mut busy: HashMap<AccountId, JoinHandle<Option<()>>> = HashMap::new();
-    loop {
-        sleep(LOOK_EVERY).await;
-        busy.retain(|_, task| !task.is_finished());
-        // While the store is away, calls and the health check say so.
-        for account in node.store.read(|tx| tx.accounts_to_follow(now())).await.unwrap_or_default()
-        {
-            let own = node.clone();
-            let pages = async move {
-                while let Ok(Some(following)) = read_page(&own, account, None).await
-                    && following.due_at <= Some(now())
-                {}
-            };
-            busy.entry(account).or_insert_with(|| worker::spawn(&node, pages));
-        }
+/// A payment is judged on events that are at most twice this old, if the vendor answers in time.
+const FRESH_FOR: Duration = Duration::from_secs(45);
+const PAYMENT_WAITS: Duration = Duration::from_millis(1_500);
+const MOST_REMEMBERED: usize = 1_000;
+
+/// When this node last made sure that each account's events are fresh.
+pub(crate) struct Freshness(Cache<AccountId, Instant>);
+
+impl Default for Freshness {
+    fn default() -> Self {
+        Self(Cache::new(MOST_REMEMBERED))
     }
+}
+
+/// A quiet account is looked at seldom. Its next payment earns the read that it then waits for.
+pub(crate) async fn catch_up_before_paying(node: &Arc<Node>, account: AccountId) {
+    let Freshness(checked) = &node.freshness;
+    if checked.get(&account).is_some_and(|at| at.elapsed() < FRESH_FOR) {
+        return;
+    }
+    checked.remove_if(&account, |at| at.elapsed() >= FRESH_FOR);
+    let own = node.clone();
+    let look = async move {
+        if let Ok(following) = own.store.read(move |tx| tx.following(account)).await
+            && following.trouble.is_none()
+            && following.lag(now()).is_some_and(|lag| Duration::from(lag) > FRESH_FOR)
+        {
+            _ = catch_up(&own, account, false).await;
+        }
+    };
+    let shared = checked.get_or_insert_async(&account, async {
+        _ = timeout(PAYMENT_WAITS, worker::spawn(node, look)).await;
+        Ok::<_, Infallible>(Instant::now())
+    });
+    _ = Box::pin(shared).await;
+}
+
+pub(crate) async fn run(node: Arc<Node>) {
+    let due = || async { node.store.read(|tx| tx.accounts_to_follow(now())).await.ok() };
+    let pages = |account| {
+        let own = node.clone();
+        async move {
+            while let Ok(Some(following)) = read_page(&own, account, None).await
+                && following.due_at <= Some(now())
+            {}
+        }
+    };
+    worker::for_each_account(&node, LOOK_EVERY, due, pages).await;
 }
 
 /// Reads what is new, and with `past` what is left to import. It ends early if the vendor fails.

@@ -4,20 +4,13 @@ use std::{sync::Arc, time::Duration};
 
 use onceward_core::TxResult;
 use onceward_store::Lock;
-use tokio::time::{Instant, sleep};
 
-use crate::node::Node;
+use crate::{node::Node, worker::behind_the_calls};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
-/// With a backlog, as after an upgrade, it rests for as long as it works.
 pub(crate) async fn run(node: Arc<Node>) {
-    loop {
-        let began = Instant::now();
-        // While the store is away, calls and the health check say so.
-        let has_worked = step(&node).await.unwrap_or(false);
-        sleep(if has_worked { began.elapsed() } else { LOOK_EVERY }).await;
-    }
+    behind_the_calls(LOOK_EVERY, || step(&node)).await;
 }
 
 async fn step(node: &Node) -> TxResult<bool> {

@@ -15,6 +15,7 @@ use crate::{
     StartError,
     budget::Budgets,
     credentials::{Bearer, Credentials},
+    following::Freshness,
     learning::KnownFlows,
     metrics::Metrics,
     proxy::{Bodies, Waiting},
@@ -46,6 +47,7 @@ pub(crate) struct Node {
     pub metrics: Metrics,
     pub credentials: Credentials,
     pub flows: KnownFlows,
+    pub freshness: Freshness,
 }
 
 /// Ignores poisoning. No holder of these locks leaves its data half changed.
@@ -78,6 +80,7 @@ impl Node {
             metrics: Metrics::new(),
             credentials: Credentials::default(),
             flows: KnownFlows::default(),
+            freshness: Freshness::default(),
         })
     }
 

@@ -41,7 +41,8 @@ async fn prune(node: &Node, keep: Span, by: Time) -> TxResult<()> {
     for (account, key) in keys {
         in_batches(node, Lock::Account(account), move |tx| tx.prune_key(key)).await?;
     }
-    in_batches(node, Lock::Registry, move |tx| tx.prune_shared(keep, by)).await
+    in_batches(node, Lock::Registry, move |tx| tx.prune_shared(keep, by)).await?;
+    in_batches(node, Lock::Registry, move |tx| tx.age_tags(by)).await
 }
 
 async fn in_batches(

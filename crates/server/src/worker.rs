@@ -2,10 +2,13 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use onceward_core::{AccountId, Span, machine::Machine};
+use onceward_core::{AccountId, Span, TxResult, machine::Machine};
 use onceward_host::now;
 use onceward_store::Lock;
-use tokio::{task::JoinHandle, time::sleep};
+use tokio::{
+    task::JoinHandle,
+    time::{Instant, sleep},
+};
 
 use crate::{alerts, following, indexing, learning, node::Node, pruning, runner::Runner};
 
@@ -28,20 +31,46 @@ pub(crate) fn spawn(
     node.tasks.spawn(node.draining.clone().run_until_cancelled_owned(work))
 }
 
-/// Each account has a task of its own, so that a slow vendor holds up no other.
-async fn attend_to_all(node: Arc<Node>) {
+/// Gives each account that is `due` a task of its own, so that a slow vendor holds up no other.
+pub(crate) async fn for_each_account<D, W>(
+    node: &Node,
+    every: Duration,
+    due: impl Fn() -> D,
+    work: impl Fn(AccountId) -> W,
+) where
+    D: Future<Output = Option<Vec<AccountId>>>,
+    W: Future<Output = ()> + Send + 'static,
+{
     let mut busy: HashMap<AccountId, JoinHandle<Option<()>>> = HashMap::new();
     loop {
-        sleep(ATTEND_EVERY).await;
+        sleep(every).await;
         busy.retain(|_, task| !task.is_finished());
         // While the store is away, calls and the health check say so.
-        let due = node.store.write(Lock::Nothing, |tx| tx.accounts_due(now())).await;
-        for account in due.unwrap_or_default() {
-            let runner =
-                Runner { node: node.clone(), lock: Lock::Account(account), conversation: None };
-            let round =
-                Box::new(runner).run(Machine::for_recovery(account, node.flows_of(Some(account))));
-            busy.entry(account).or_insert_with(|| spawn(&node, round));
+        for account in due().await.unwrap_or_default() {
+            busy.entry(account).or_insert_with(|| spawn(node, work(account)));
         }
     }
+}
+
+/// Takes one `step` after another, each of which says whether more is waiting. With a backlog, as
+/// after an upgrade, it rests for as long as it works.
+pub(crate) async fn behind_the_calls<S>(idle_for: Duration, step: impl Fn() -> S)
+where
+    S: Future<Output = TxResult<bool>>,
+{
+    loop {
+        let began = Instant::now();
+        let is_behind = step().await.unwrap_or(false);
+        sleep(if is_behind { began.elapsed() } else { idle_for }).await;
+    }
+}
+
+async fn attend_to_all(node: Arc<Node>) {
+    let due = || async { node.store.write(Lock::Nothing, |tx| tx.accounts_due(now())).await.ok() };
+    let round = |account| {
+        let runner =
+            Runner { node: node.clone(), lock: Lock::Account(account), conversation: None };
+        Box::new(runner).run(Machine::for_recovery(account, node.flows_of(Some(account))))
+    };
+    for_each_account(&node, ATTEND_EVERY, due, round).await;
 }

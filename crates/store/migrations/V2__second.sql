@@ -56,7 +56,33 @@ DROP INDEX calls_by_verdict;
 DROP INDEX calls_by_key_and_verdict;
 DROP INDEX calls_by_would_be;
 
--- Changes to `tags` and `bindings` that are not filed yet. Only SQLite has any.
+-- `session/ageing.rs` says which tags are here, and which in `tags`.
+CREATE TABLE fresh_tags (
+    tag BLOB NOT NULL,
+    at BIGINT NOT NULL,
+    payment BLOB NOT NULL,
+    PRIMARY KEY (tag, at, payment)
+) WITHOUT ROWID;
+CREATE TABLE aged (id BIGINT PRIMARY KEY, newest BIGINT NOT NULL) WITHOUT ROWID;
+INSERT INTO aged (id, newest) SELECT 0, 9223372036854775807 FROM tags LIMIT 1;
+
+-- Claims whose calls have not ended. `payments` has the others.
+CREATE TABLE under_way (
+    id BLOB PRIMARY KEY,
+    account_id BLOB NOT NULL,
+    sent_at BIGINT NOT NULL,
+    is_settled BIGINT NOT NULL,
+    due_at BIGINT,
+    replayable_until BIGINT,
+    party BLOB,
+    slot BLOB,
+    value BLOB,
+    sealed BLOB NOT NULL
+);
+CREATE INDEX under_way_unseen ON under_way (party, slot, value, sent_at) WHERE party IS NOT NULL;
+CREATE VIEW claims AS SELECT * FROM under_way UNION ALL SELECT * FROM payments;
+
+-- Changes to `fresh_tags` and `bindings` that are not filed yet. Only SQLite has any.
 CREATE TABLE recent (seq INTEGER PRIMARY KEY, changes BLOB NOT NULL);
 
 -- A running process's public key, and the newest data key sealed to it by a rotation.

@@ -6,7 +6,7 @@ use onceward_core::{
     AccountId, CallId, ClaimId, Digest, ItemId, KeyId, NodeId, StoreError, Time, TxResult,
 };
 
-use crate::{Lock, desk::Want, insert::Insert};
+use crate::{Lock, batched::Batched, desk::Want};
 
 /// What a session asks of the database, or of the desk that stands in for it.
 pub(crate) trait Sql {
@@ -17,8 +17,8 @@ pub(crate) trait Sql {
         self.execute(sql, values).map(drop)
     }
     /// As `run`. A desk joins these rows to those of other jobs.
-    fn insert(&mut self, insert: &'static Insert, cells: &[Value]) -> TxResult<()> {
-        insert.run(self, cells)
+    fn write(&mut self, batched: &'static Batched, cells: &[Value]) -> TxResult<()> {
+        batched.run(self, cells)
     }
     fn query(&mut self, sql: &str, values: &[Value]) -> TxResult<Vec<Row>>;
     /// The rows of each, in one round trip.

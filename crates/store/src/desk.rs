@@ -6,8 +6,8 @@ use std::collections::{HashMap, HashSet};
 use onceward_core::{NodeId, StoreError, TxResult};
 
 use crate::{
+    batched::Batched,
     connection::{ClockReading, Row, Sql, Statement, Value},
-    insert::Insert,
     session::CLAIM_BY_ID,
 };
 
@@ -28,7 +28,7 @@ pub(crate) enum Shortfall {
 }
 
 enum Write {
-    Rows(&'static Insert, Vec<Value>),
+    Rows(&'static Batched, Vec<Value>),
     Other(Statement),
 }
 
@@ -48,7 +48,7 @@ impl Want {
         if !self.names_claims {
             return Statement::new(self.sql, &self.values);
         }
-        let sealed = "SELECT sealed FROM payments WHERE id = found.payment";
+        let sealed = CLAIM_BY_ID.replace("?1", "found.payment");
         Statement::new(format!("SELECT *, ({sealed}) FROM ({}) AS found", self.sql), &self.values)
     }
 }
@@ -105,25 +105,22 @@ impl Desk {
         self.shortfall.take()
     }
 
-    /// Rows for one table wait for each other, until another statement may concern them.
     pub(crate) fn write_to(self, db: &mut dyn Sql) -> TxResult<()> {
-        let mut waiting: Vec<(&'static Insert, Vec<Value>)> = Vec::new();
+        let mut waiting = Waiting::default();
         for write in self.writes {
             match write {
-                Write::Rows(insert, cells) => {
-                    match waiting.iter_mut().find(|(own, _)| std::ptr::eq(*own, insert)) {
-                        Some((_, earlier)) => earlier.extend(cells),
-                        None => waiting.push((insert, cells)),
-                    }
+                Write::Rows(batched, cells) => {
+                    cells
+                        .chunks(batched.width())
+                        .try_for_each(|row| waiting.add(db, batched, row))?;
                 }
                 Write::Other(Statement { sql, values }) => {
-                    let concerned = waiting.extract_if(.., |(own, _)| sql.contains(own.table));
-                    concerned.into_iter().try_for_each(|rows| write_rows(db, rows))?;
+                    waiting.send(db, |table| sql.contains(table))?;
                     db.run(&sql, &values)?;
                 }
             }
         }
-        waiting.into_iter().try_for_each(|rows| write_rows(db, rows))
+        waiting.send(db, |_| true)
     }
 
     fn refuse<T>(&mut self) -> TxResult<T> {
@@ -132,17 +129,36 @@ impl Desk {
     }
 }
 
-/// A statement may not change a row twice, so a key that comes again starts the next.
-fn write_rows(db: &mut dyn Sql, (insert, cells): (&Insert, Vec<Value>)) -> TxResult<()> {
-    let (mut keys, mut start) = (HashSet::new(), 0);
-    for (place, row) in (0..).step_by(insert.width()).zip(cells.chunks(insert.width())) {
-        let key = row.get(..insert.key).filter(|key| !key.is_empty());
-        if key.is_some_and(|key| !keys.insert(key)) {
-            insert.run(db, cells.get(start..place).unwrap_or_default())?;
-            (keys, start) = (HashSet::from_iter(key), place);
+/// Rows that wait to share a statement. No two have one key in one table, so their order is free.
+#[derive(Default)]
+struct Waiting {
+    rows: Vec<(&'static Batched, Vec<Value>)>,
+    keys: HashSet<(&'static str, Vec<Value>)>,
+}
+
+impl Waiting {
+    fn add(&mut self, db: &mut dyn Sql, batched: &'static Batched, row: &[Value]) -> TxResult<()> {
+        if let Some(key) = row.get(..batched.key).filter(|key| !key.is_empty()) {
+            let key = (batched.table, key.to_vec());
+            if self.keys.contains(&key) {
+                self.send(db, |table| table == batched.table)?;
+            }
+            self.keys.insert(key);
         }
+        match self.rows.iter_mut().find(|(own, _)| std::ptr::eq(*own, batched)) {
+            Some((_, earlier)) => earlier.extend_from_slice(row),
+            None => self.rows.push((batched, row.to_vec())),
+        }
+        Ok(())
     }
-    insert.run(db, cells.get(start..).unwrap_or_default())
+
+    fn send(&mut self, db: &mut dyn Sql, is_due: impl Fn(&str) -> bool) -> TxResult<()> {
+        for (batched, cells) in self.rows.extract_if(.., |(own, _)| is_due(own.table)) {
+            self.keys.retain(|(table, _)| *table != batched.table);
+            batched.run(db, &cells)?;
+        }
+        Ok(())
+    }
 }
 
 impl Sql for Desk {
@@ -161,9 +177,9 @@ impl Sql for Desk {
         Ok(())
     }
 
-    fn insert(&mut self, insert: &'static Insert, cells: &[Value]) -> TxResult<()> {
+    fn write(&mut self, batched: &'static Batched, cells: &[Value]) -> TxResult<()> {
         if self.keeps_writes() {
-            self.writes.push(Write::Rows(insert, cells.to_vec()));
+            self.writes.push(Write::Rows(batched, cells.to_vec()));
         }
         Ok(())
     }

@@ -4,6 +4,7 @@
 //! one transaction: it loads and writes, and `onceward-core` decides.
 
 mod backup;
+mod batched;
 mod checkpoints;
 mod checkup;
 mod connection;
@@ -12,7 +13,6 @@ mod contract;
 mod desk;
 mod folder;
 mod health;
-mod insert;
 mod lane;
 mod postgres;
 mod recent;

@@ -2,7 +2,7 @@
 //!
 //! They are hashes, so each would dirty a page of its own in every commit. A commit instead appends
 //! its changes to the table `recent`, as one row. Each connection keeps those rows in memory, where
-//! they override `tags` and `bindings`. A *pass* then writes them to those tables in order, a few
+//! they override the tags and `bindings`. A *pass* then writes them to those tables in order, a few
 //! with each commit, and deletes the rows at its end. A pass that is cut short starts again.
 
 use std::{collections::BTreeMap, ops::Bound};
@@ -15,8 +15,8 @@ use crate::{
     session::{codec, write_bindings, write_tags},
 };
 
-/// A pass starts at this many entries, which take about 5 MB in each connection.
-const FULL: usize = if cfg!(test) { 8 } else { 40_000 };
+/// A pass starts at this many entries, which take about 15 MB in each connection.
+const FULL: usize = if cfg!(test) { 8 } else { 120_000 };
 /// A commit files this many entries for each that it adds, so a pass always catches up.
 const PACE: usize = if cfg!(test) { 2 } else { 4 };
 

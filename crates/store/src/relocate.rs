@@ -4,8 +4,8 @@ use onceward_core::{NodeId, Secret, StoreError, TxResult};
 
 use crate::{
     Folder, Location, Lock, MasterKey, Session,
+    batched::{next_rows, placeholders},
     connection::{Connection, Value, values},
-    insert::placeholders,
     session::PUT_SETTING,
     store::{off_runtime, prepare},
 };
@@ -80,15 +80,7 @@ fn copy_table(
     let (list, width) = (columns.join(", "), columns.len());
     let (mut last, mut copied) = (Vec::new(), 0);
     loop {
-        let after = if last.is_empty() {
-            "TRUE".into()
-        } else {
-            format!("({order}) > {}", placeholders(1, key.len()))
-        };
-        let page = format!(
-            "SELECT {list} FROM {table} WHERE {after} ORDER BY {order} LIMIT {ROWS_AT_ONCE}"
-        );
-        let rows = source.query(&page, &last)?;
+        let rows = next_rows(source, (&list, table, &order), &last, ROWS_AT_ONCE)?;
         let Some(final_row) = rows.last() else { break };
         last = final_row.0.clone().take(key.len()).collect();
         let tuples: Vec<String> =

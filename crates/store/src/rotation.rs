@@ -9,9 +9,9 @@ use onceward_core::{ClaimId, NodeId, StoreError, TxResult};
 
 use crate::{
     Lock, MasterKey, Session, Store,
+    batched::{next_rows, placeholders},
     connection::{Row, Sql, Statement, Value, damaged, values},
-    insert::placeholders,
-    session::{place_of_body, place_of_flows, place_of_webhook},
+    session::{Part, place_of_body, place_of_flows, place_of_webhook},
     vault::{FORMER_KEYS, Vault},
 };
 
@@ -40,7 +40,7 @@ fn part(row: &mut Row) -> TxResult<Vec<u8>> {
 }
 
 /// The secrets come first.
-static ALL_SEALED: [Sealed; 8] = [
+static ALL_SEALED: [Sealed; 9] = [
     sealed("accounts", &["id"], Row::take),
     Sealed {
         column: "value",
@@ -49,9 +49,12 @@ static ALL_SEALED: [Sealed; 8] = [
     sealed("webhooks", &["name"], |row| {
         Ok(place_of_webhook(&row.take::<String>()?).to_be_bytes().into())
     }),
-    sealed("requests", &["payment"], |row| Ok(place_of_body(row.take()?, 0))),
-    sealed("swallowed", &["payment", "call"], |row| Ok(place_of_body(row.take()?, 3))),
+    sealed("requests", &["payment"], |row| Ok(place_of_body(row.take()?, Part::Request as u8))),
+    sealed("swallowed", &["payment", "call"], |row| {
+        Ok(place_of_body(row.take()?, Part::Swallowed as u8))
+    }),
     sealed("bodies", &["payment", "part"], part),
+    sealed("under_way", &["id"], Row::take),
     sealed("payments", &["id"], Row::take),
     sealed("flows", &["account_id"], |row| Ok(place_of_flows(row.take()?))),
 ];
@@ -108,11 +111,7 @@ impl Sealed {
     fn renew(&self, tx: &mut Session<'_>, past: &[Value]) -> TxResult<Option<Vec<Value>>> {
         let (Self { table, column, place, .. }, (db, vault)) = (self, tx.db_and_vault());
         let (key, width) = (self.key.join(", "), self.key.len());
-        let places = placeholders(1, width);
-        let after = if past.is_empty() { "TRUE".into() } else { format!("({key}) > {places}") };
-        let select = format!(
-            "SELECT {column}, {key} FROM {table} WHERE {after} ORDER BY {key} LIMIT {ROWS_AT_ONCE}"
-        );
+        let (places, columns) = (placeholders(1, width), format!("{column}, {key}"));
         // A row that a node has written meanwhile is under the new key already.
         let update = format!(
             "UPDATE {table} SET {column} = ?{} WHERE ({key}) = {places} AND {column} = ?{}",
@@ -120,7 +119,7 @@ impl Sealed {
             width + 2
         );
         let mut last = None;
-        for mut row in db.query(&select, past)? {
+        for mut row in next_rows(db, (&columns, table, &key), past, ROWS_AT_ONCE)? {
             let old: Vec<u8> = row.take()?;
             let key = last.insert(Vec::from_iter(row.0.clone()));
             let place = place(&mut row)?;

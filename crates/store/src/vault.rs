@@ -8,7 +8,7 @@ use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, UnboundKey};
 
 use crate::{
     connection::{Sql, damaged, values},
-    session::PUT_SETTING,
+    session::{PUT_SETTING, SETTING},
 };
 
 const NONCE_BYTES: usize = 24;
@@ -54,8 +54,8 @@ impl fmt::Debug for MasterKey {
     }
 }
 
-fn setting(db: &mut dyn Sql, name: &str) -> TxResult<Option<Vec<u8>>> {
-    let row = db.query("SELECT value FROM settings WHERE name = ?1", values![name])?.pop();
+pub(crate) fn setting(db: &mut dyn Sql, name: &str) -> TxResult<Option<Vec<u8>>> {
+    let row = db.query(SETTING, values![name])?.pop();
     row.map(|mut row| row.take()).transpose()
 }
 

@@ -133,6 +133,8 @@ pub(crate) fn claim(description: &Description) -> Claim {
         would_be_seen_at: None,
         has_news: false,
         declined_keys: Vec::new(),
+        has_made_object: false,
+        faltered_at: None,
         origin: None,
         receipt: None,
     }

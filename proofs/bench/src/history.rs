@@ -71,6 +71,7 @@ pub(crate) async fn fill(home: &Home, payments: u64) -> Result<()> {
             }
             while tx.prune_account(account, RETENTION, end)? == Pruned::MoreToDo {}
             while tx.prune_shared(RETENTION, end)? == Pruned::MoreToDo {}
+            while tx.age_tags(moment(payments.min(first + CLAIMS_AT_ONCE)))? == Pruned::MoreToDo {}
             Ok(())
         };
         store.write(Lock::Nothing, some).await.map_err(StoreError::from)?;

@@ -90,14 +90,26 @@ impl Bench {
         let steady = Load { rate: Some(500), ..self.load(Traffic::Payments, 64) };
         proxy.await_books().await?;
         let quiet = self.warm_and_bear(&proxy, steady).await?.percentile_us(99) / 1e3;
-        let slowest = slowest_page(&proxy, PAGES, self.length);
+        let (took, page) = slowest_page(&proxy, PAGES.iter()).await?;
+        self.page_row(
+            "Slowest first load of a page, report or search on the large store",
+            took,
+            page,
+        );
+        let end = Instant::now() + self.length;
+        let slowest =
+            slowest_page(&proxy, PAGES.iter().cycle().take_while(|_| Instant::now() < end));
         let (timings, (took, page)) = tokio::try_join!(proxy.bear(steady, &self.vendor), slowest)?;
-        let (took, p99) = (took.as_millis(), timings.percentile_us(99) / 1e3);
-        let workload = "Slowest page, report or search on the large store";
-        self.row(workload, format!("{took} ms ({page})"), "< 200 ms", Some(took < 200));
+        self.page_row("Slowest later load, beside 500 payments/s", took, page);
+        let p99 = timings.percentile_us(99) / 1e3;
         let measured = format!("{:.1} × ({p99:.1} ms; quiet {quiet:.1} ms)", p99 / quiet);
         self.row("p99 of 500 payments/s meanwhile", measured, "≤ 2 ×", Some(p99 <= 2.0 * quiet));
         Ok(())
+    }
+
+    fn page_row(&mut self, workload: &str, took: Duration, page: &str) {
+        let took = took.as_millis();
+        self.row(workload, format!("{took} ms ({page})"), "< 200 ms", Some(took < 200));
     }
 
     pub(crate) async fn chores(&mut self, folder: &Path, stored: u64) -> Result<()> {
@@ -120,11 +132,10 @@ impl Bench {
 
 async fn slowest_page(
     proxy: &Onceward,
-    pages: &[&'static str],
-    length: Duration,
+    pages: impl Iterator<Item = &&'static str>,
 ) -> Result<(Duration, &'static str)> {
-    let (began, mut slowest) = (Instant::now(), (Duration::ZERO, ""));
-    for page in pages.iter().cycle().take_while(|_| began.elapsed() < length) {
+    let mut slowest = (Duration::ZERO, "");
+    for page in pages {
         let asked = Instant::now();
         proxy.get(page).await?;
         if asked.elapsed() > Duration::from_millis(100) {

@@ -168,6 +168,15 @@ pub enum Aftermath {
     Undoes(Vec<String>),
 }
 
+impl Aftermath {
+    pub fn objects(&self) -> &[String] {
+        match self {
+            Self::Nothing => &[],
+            Self::Touches(objects) | Self::Undoes(objects) => objects,
+        }
+    }
+}
+
 impl Movement {
     pub fn money(&self) -> Option<&Money> {
         match &self.cost.as_ref()?.price {

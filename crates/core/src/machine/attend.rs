@@ -84,6 +84,7 @@ pub(super) fn catch_up(tx: &mut dyn Tx, claim: &mut Claim, now: Time) -> TxResul
 
 pub(super) fn lose_track(tx: &mut dyn Tx, claim: &mut Claim, why: &str, now: Time) -> TxResult<()> {
     claim.state = State::Unknown;
+    claim.faltered_at.get_or_insert(now);
     store(tx, claim, now)?;
     let reason = format!("the outcome is unknown: {why}");
     Concern::about(claim, ReviewKind::Unknown, &reason, now).raise(tx).map(drop)

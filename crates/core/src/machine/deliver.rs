@@ -60,6 +60,7 @@ pub(super) fn miss(tx: &mut dyn Tx, claim: &mut Claim, now: Time) -> TxResult<()
     if let State::Executed { delivery: delivery @ Delivery::Pending { .. }, .. } = &mut claim.state
     {
         *delivery = Delivery::Unseen;
+        claim.faltered_at.get_or_insert(now);
         pass_on(tx, claim, |old| old.filter(|at| *at != claim.sent_at))?;
         store(tx, claim, now)?;
         raise_unseen(tx, claim, now)?;

@@ -11,6 +11,7 @@ mod attend;
 mod deliver;
 mod excuses;
 mod life;
+mod made_key;
 mod operator;
 mod outside;
 mod pairs;
@@ -28,11 +29,12 @@ use std::sync::Arc;
 pub use admission::{Progress, Step, Ticket, admit, check_keys, finish, may_look_up, unknown_key};
 pub use attend::{Chores, attend};
 pub use deliver::deliver;
+pub use made_key::refund_key;
 pub(crate) use operator::SENT_ON_ITS_OWN;
 pub use operator::{Resolution, resolve, sent, undo, vouch, write_off};
 pub use outside::{Road, take_in};
 pub use protocol::{Command, Dispatch, Input, Miss, Moment, Reply, Sent, Urgency};
-pub use refund::{check_refund, note_refund, originals, refund_key};
+pub use refund::{check_refund, note_refund, originals};
 pub use settle::{Conclusion, Outcome, Success, conclude, settle};
 pub use timing::*;
 pub use update::{Reading, update};
@@ -41,9 +43,6 @@ pub use work::{Done, Failure, Work};
 use self::{life::Life, recovery::Recovery};
 
 use crate::{calls::Call, rule::flow::Flows, values::AccountId};
-
-/// Starts each idempotency key that the proxy makes.
-pub const MADE_KEY_PREFIX: &str = "onceward-";
 
 pub struct Machine(Role);
 

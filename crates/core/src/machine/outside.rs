@@ -1,17 +1,18 @@
 //! Takes in what happened at the vendor. A payment that did not cross the proxy becomes a claim, so
 //! that the rule and the books know it. One that did is read again if it has changed.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
-    KEY_LIFETIME, MADE_KEY_PREFIX,
+    KEY_LIFETIME,
     admission::{claim_under_key, with_known_email},
+    made_key::{maker_of, refund_key},
     pairs::{likenesses, list_repeats},
     update::claims_on,
 };
 use crate::{
     access::{Account, Direction},
-    calls::Movement,
+    calls::{Field, Movement},
     records::{
         Alert, Cause, Claim, Delivery, Moved, Origin, PaymentState, ReviewKind, Sighting, Standing,
         State,
@@ -47,7 +48,9 @@ pub fn take_in(
         Some(money) => (1, money.at),
         None => (if own.ties.is_empty() { 2 } else { 0 }, Time::EPOCH),
     });
-    let mut intake = Intake { tx, account, flows, road, now };
+    let named = sightings.iter().filter(|own| !own.order.is_empty());
+    let orders = named.flat_map(|own| own.ties.iter().map(|tie| (tie.as_str(), &*own.order)));
+    let mut intake = Intake { tx, account, flows, road, orders: orders.collect(), now };
     sightings.into_iter().try_for_each(|seen| intake.take(seen))
 }
 
@@ -83,25 +86,33 @@ fn is_news(old: Standing, new: Standing) -> bool {
     stage(new) > stage(old) || (old, new) == (Standing::Processing, Standing::Declined)
 }
 
-/// A session's charge shows little of the order that the session named.
-fn with_order_of(parent: Option<&Claim>, charge: &Movement) -> Movement {
-    let mut movement = charge.clone();
-    let offer = parent.and_then(|own| own.movement.offer.as_ref());
-    if let (Some(content), Some(offer)) = (&mut movement.content, offer) {
-        content.fields.clone_from(&offer.fields);
-    }
-    movement
-}
-
 struct Intake<'a> {
     tx: &'a mut dyn Tx,
     account: &'a Account,
     flows: &'a Flows,
     road: Road,
+    /// By the object that pays each.
+    orders: BTreeMap<&'a str, &'a [Field]>,
     now: Time,
 }
 
 impl Intake<'_> {
+    /// A session's charge shows little of the order that the session named. Its claim has all of
+    /// that, and its sighting some.
+    fn with_order(&self, session: Option<&Claim>, object: &str, charge: &Movement) -> Movement {
+        let mut movement = charge.clone();
+        let Some(content) = &mut movement.content else { return movement };
+        match session.and_then(|own| own.movement.offer.as_ref()) {
+            Some(offer) => content.fields.clone_from(&offer.fields),
+            None => {
+                content.fields.extend_from_slice(self.orders.get(object).unwrap_or(&&[][..]));
+                content.fields.sort_by(|own, other| own.name.cmp(&other.name));
+                content.fields.dedup_by(|own, other| own.name == other.name);
+            }
+        }
+        movement
+    }
+
     fn take(&mut self, seen: &Sighting) -> TxResult<()> {
         let (mut own, mut parent) = (None, None);
         for mut claim in claims_on(self.tx, self.account, &seen.object)? {
@@ -116,6 +127,9 @@ impl Intake<'_> {
                 self.hear_of_own(&mut claim, seen)?;
                 own = Some(claim);
             }
+        }
+        if own.is_none() && !seen.order.is_empty() {
+            seen.ties.iter().try_for_each(|tie| self.name_the_order(None, tie))?;
         }
         let Some(money) = &seen.money else { return Ok(()) };
         let id = ClaimId::new(money.at, u128::from_be_bytes(self.account.salt.and(&[&money.id]).0));
@@ -165,16 +179,16 @@ impl Intake<'_> {
                 claim.further_tags.push(tag);
                 self.tx.file(&[tag], claim.sent_at, claim.id)?;
             }
-            self.name_the_order(claim, tie)?;
+            self.name_the_order(Some(claim), tie)?;
             own_up(self.tx, self.account, claim, tie)?;
         }
         self.tx.put_claim(claim)
     }
 
     /// For a charge that was seen before the session which led to it.
-    fn name_the_order(&mut self, session: &Claim, object: &str) -> TxResult<()> {
+    fn name_the_order(&mut self, session: Option<&Claim>, object: &str) -> TxResult<()> {
         for mut claim in claims_on(self.tx, self.account, object)? {
-            let movement = with_order_of(Some(session), &claim.movement);
+            let movement = self.with_order(session, object, &claim.movement);
             let has_no_parent = claim.origin.as_ref().is_some_and(|own| own.part_of.is_none());
             if has_no_parent && movement != *claim.movement {
                 let (at, id) = (claim.sent_at, claim.id);
@@ -233,7 +247,7 @@ impl Intake<'_> {
             Some(parent) => Some(parent),
             None => self.parent_of(seen, money)?,
         };
-        let movement = with_order_of(parent.as_ref(), &money.movement);
+        let movement = self.with_order(parent.as_ref(), &seen.object, &money.movement);
         let movement = with_known_email(self.tx, self.account, &Arc::new(movement))?;
         let claim = self.claim_for(id, seen, money, movement, parent.map(|own| own.id));
         if self.is_still_awaited(&claim)? {
@@ -276,7 +290,10 @@ impl Intake<'_> {
             }
         }
         let Some(key) = seen.cause.key() else { return Ok(None) };
-        let claim = claim_under_key(self.tx, self.account, &seen.history, key)?;
+        let claim = match claim_under_key(self.tx, self.account, &seen.history, key)? {
+            None => maker_of(&key.text).map(|id| self.tx.claim(id)).transpose()?.flatten(),
+            bound => bound,
+        };
         Ok(claim.filter(|own| {
             own.upstream_key == key.text && money.at.since(own.sent_at) < KEY_LIFETIME
         }))
@@ -342,20 +359,27 @@ impl Intake<'_> {
             would_be_seen_at: None,
             has_news: false,
             declined_keys: Vec::new(),
+            has_made_object: false,
+            faltered_at: None,
             receipt: None,
             origin: Some(Origin { by_request, part_of, counterparty: money.counterparty.clone() }),
         }
     }
 
     fn alert_if_it_left(&mut self, claim: &Claim, seen: &Sighting) -> TxResult<()> {
-        let is_own = seen.cause.key().is_some_and(|key| key.text.starts_with(MADE_KEY_PREFIX));
+        let is_an_operators = claim.movement.aftermath.objects().iter().any(|object| {
+            seen.cause.key().is_some_and(|key| key.text == refund_key(self.account, object))
+        });
         let is_by_another =
             claim.origin.as_ref().is_some_and(|own| own.by_request && own.part_of.is_none());
         let leaves =
             claim.movement.cost.as_ref().is_some_and(|own| own.direction == Direction::Out);
         // What the vendor adds to a payment, as a destination charge's transfer, has no content.
         let was_asked_for = claim.movement.content.is_some() && !self.is_of_the_past(claim);
-        match claim.movement.money().filter(|_| leaves && was_asked_for && is_by_another && !is_own)
+        match claim
+            .movement
+            .money()
+            .filter(|_| leaves && was_asked_for && is_by_another && !is_an_operators)
         {
             Some(money) => {
                 let text = format!(

@@ -1,18 +1,12 @@
 //! An operator gives back a payment that was listed as a duplicate.
 
-use super::{MADE_KEY_PREFIX, admission::check_account_stops, pairs::likenesses, update::touch};
+use super::{admission::check_account_stops, pairs::likenesses, update::touch};
 use crate::{
-    access::Account,
     records::{Claim, ReviewKind, Standing},
     rule::flow::Flows,
     storage::{Tx, TxResult},
     values::Invalid,
 };
-
-/// The same for every attempt at one payment, so that the vendor refunds it once.
-pub fn refund_key(account: &Account, object: &str) -> String {
-    format!("{MADE_KEY_PREFIX}{}", account.salt.and(&["refund", object]))
-}
 
 /// The other payments, paid when they were last read, of which this one may be a duplicate.
 pub fn originals(tx: &mut dyn Tx, flows: &Flows, claim: &Claim) -> TxResult<Vec<Claim>> {

@@ -247,7 +247,8 @@ fn succeed(
     }
     if let (None, Some(object)) = (&claim.object, &success.object) {
         // A first answer comes before any event, so it need not look.
-        if success.was_replayed || !claim.is_under_way() {
+        claim.has_made_object = !success.was_replayed && claim.is_under_way();
+        if !claim.has_made_object {
             own_up(tx, account, &claim, object)?;
         }
         tx.file(&[object_tag(account, object)], claim.sent_at, claim.id)?;
@@ -325,6 +326,7 @@ fn close(tx: &mut dyn Tx, claim: &mut Claim, state: State, now: Time) -> TxResul
         tx.close_review(claim.id.into(), ReviewKind::Unknown, how)?;
     }
     if claim.is_fruitless() {
+        claim.faltered_at.get_or_insert(now);
         tx.close_review(claim.id.into(), ReviewKind::Suspected, "it did not go through")?;
     }
     if state != State::WrittenOff {

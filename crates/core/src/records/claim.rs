@@ -76,6 +76,12 @@ pub struct Claim {
     /// The keys of the calls that resent it, and were given its decline.
     #[serde(default)]
     pub declined_keys: Vec<ClientKey>,
+    /// Its object did not exist before it was sent, so no older claim is about that.
+    #[serde(default)]
+    pub has_made_object: bool,
+    /// When it was first recorded that it had failed, or that its answer was lost.
+    #[serde(default)]
+    pub faltered_at: Option<Time>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    calls::{ClientKey, Movement},
+    calls::{ClientKey, Field, Movement},
     records::Standing,
     values::{ClaimId, KeyId, Time},
 };
@@ -15,6 +15,8 @@ pub struct Sighting {
     pub object: String,
     /// The other objects of the same payment: a charge's invoice, or a session's intent.
     pub ties: Vec<String>,
+    /// What a session says that its payment is for. Its charge does not repeat that.
+    pub order: Vec<Field>,
     /// The connected account, if any.
     pub history: String,
     pub standing: Standing,

@@ -28,10 +28,12 @@ fn on_sqlite_a_leap_erases_nothing_until_the_vendor_confirms_it() {
     let mut world = World::start();
     let id = attempt(&world).send().made("forwarded");
     let rows = |world: &World| {
-        ["payments", "bodies", "bindings", "tags", "calls WHERE payment IS NOT NULL"].map(|table| {
-            let count = format!("SELECT count(*) FROM {table}");
-            world.home.sqlite().query_row(&count, [], |row| row.get::<_, i64>(0)).unwrap()
-        })
+        ["payments", "bodies", "bindings", "fresh_tags", "calls WHERE payment IS NOT NULL"].map(
+            |table| {
+                let count = format!("SELECT count(*) FROM {table}");
+                world.home.sqlite().query_row(&count, [], |row| row.get::<_, i64>(0)).unwrap()
+            },
+        )
     };
     until("its tags to be filed", || !rows(&world).contains(&0));
     let before = rows(&world);

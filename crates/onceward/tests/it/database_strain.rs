@@ -58,7 +58,7 @@ fn a_lone_payment_takes_six_round_trips_and_one_of_64_takes_under_half_of_one() 
     postgres.home().run("verify");
 }
 
-const UNDELIVERED: &str = "SELECT count(*) FROM payments WHERE party IS NOT NULL";
+const UNDELIVERED: &str = "SELECT count(*) FROM claims WHERE party IS NOT NULL";
 
 #[test]
 #[ignore = "needs PostgreSQL installed"]

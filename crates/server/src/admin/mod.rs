@@ -59,6 +59,7 @@ struct Admin {
     hosts: Arc<Hosts>,
     proxy_url: Arc<str>,
     reconciling: reconcile::Jobs,
+    item_texts: items::Texts,
 }
 
 /// Also starts the background work that reports need.
@@ -68,8 +69,14 @@ pub(crate) fn router(node: Arc<Node>, config: &AdminConfig, proxy_url: String) -
     );
     let tokens = config.tokens.iter().map(|token| auth::hash(token.expose())).collect();
     let hosts = Arc::new(Hosts::new(config.listen.ip(), &config.hosts));
-    let admin =
-        Admin { node, tokens, hosts, proxy_url: proxy_url.into(), reconciling: Default::default() };
+    let admin = Admin {
+        node,
+        tokens,
+        hosts,
+        proxy_url: proxy_url.into(),
+        reconciling: Default::default(),
+        item_texts: Default::default(),
+    };
     let guard = middleware::from_fn_with_state(admin.clone(), auth::guard);
     let (api, document) = routes::api(&admin);
     let nothing = async || ApiError::not_found("there is no such route; the API is under /api/v1");

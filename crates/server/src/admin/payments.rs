@@ -74,8 +74,7 @@ fn requests_of(
     tx: &mut Session<'_>,
     rows: &[Paged<Payment>],
 ) -> TxResult<BTreeMap<ClaimId, Claim>> {
-    let ids = Vec::from_iter(rows.iter().map(|row| row.item.request));
-    Ok(tx.claims(&ids)?.into_iter().map(|claim| (claim.id, claim)).collect())
+    tx.claims(rows.iter().map(|row| row.item.request))
 }
 
 fn view(

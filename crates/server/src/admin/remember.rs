@@ -227,13 +227,14 @@ impl Answered {
             after = open.last().map(|review| review.cursor);
             open.retain(|review| self.scope.covers(&review.item));
             let first_of = |review: &ReviewView| Some(review.item.latest.pairing.as_ref()?.first);
-            let firsts = tx.claims(&open.iter().filter_map(first_of).collect::<Vec<_>>())?;
-            let firsts: BTreeMap<_, _> = firsts.iter().map(|claim| (claim.id, claim)).collect();
+            let firsts = tx.claims(open.iter().filter_map(first_of))?;
             for review in &open {
                 let Review { latest: Concern { item, kind, key, .. }, count, .. } = review.item;
                 let first = first_of(review).and_then(|id| Sketch::of_claim(firsts.get(&id)?));
-                let is_ours =
-                    |own: &Sketch<'_>| self.flows.of(own).is_some_and(|flow| flow.id == self.flow);
+                let is_ours = |own: &Sketch<'_>| {
+                    let flow = self.flows.of(own).filter(|flow| flow.id == self.flow);
+                    flow.is_some_and(|flow| flow.guidance_for(own) == flow.guidance)
+                };
                 let Some(first) = first.filter(is_ours) else { continue };
                 match self.scope.resolution_of(kind) {
                     _ if policies.answer_for(tx, key, &first)?.is_some() => {}

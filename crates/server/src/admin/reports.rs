@@ -6,7 +6,7 @@ use axum::{Json, extract::State};
 use onceward_core::{KeyId, Span, Time, Tx, TxResult};
 use onceward_host::now;
 use onceward_store::{Grouping, Lock, Session, Tally, TallyFilter, Topic};
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
 use super::{
     Admin, account_named,
@@ -17,6 +17,7 @@ use super::{
 use crate::{
     api::{PageQuery, Report, ReportQuery, ReportRow},
     node::Node,
+    worker::behind_the_calls,
 };
 
 const DEFAULT_PERIOD: Span = Span::days(30);
@@ -49,12 +50,7 @@ pub(super) async fn await_whole_list(node: &Node) -> ApiResult<()> {
 }
 
 pub(super) async fn keep_rolling_up(node: Arc<Node>) {
-    loop {
-        let started = Instant::now();
-        // While the store is away, calls and the health check say so.
-        let is_behind = matches!(roll_up(&node).await, Ok(false));
-        sleep(if is_behind { started.elapsed() } else { ROLL_UP_EVERY }).await;
-    }
+    behind_the_calls(ROLL_UP_EVERY, || async { Ok(!roll_up(&node).await?) }).await;
 }
 
 pub(super) async fn spend(

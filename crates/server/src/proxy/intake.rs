@@ -5,8 +5,8 @@ use std::{sync::Arc, time::Duration};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, header::AUTHORIZATION, request::Parts};
 use onceward_core::{
-    AccountId, Call, CallId, Caller, Code, Credential, Description, Digest, Lineage, Needs,
-    Refusal, Request, TxResult, redact,
+    AccountId, Call, CallId, Caller, Code, Credential, Description, Digest, Lineage, Mode,
+    Movement, Needs, Refusal, Request, TxResult, redact,
 };
 use onceward_host::now;
 use onceward_vendors::Vendor;
@@ -15,6 +15,7 @@ use tokio::{sync::OwnedSemaphorePermit, time::timeout};
 use super::{Inflow, body, describer::Describer, labels, reply::Reply};
 use crate::{
     credentials::Bearer,
+    following::catch_up_before_paying,
     is_key_secret,
     listener::Arrival,
     node::{Node, vendor_of},
@@ -44,7 +45,7 @@ pub(super) struct Received {
 
 /// An error is the answer to a call that goes no further.
 pub(super) async fn receive(
-    node: &Node,
+    node: &Arc<Node>,
     id: CallId,
     credential: Option<Digest>,
     request: http::Request<Inflow>,
@@ -94,7 +95,11 @@ pub(super) async fn receive(
             let is_ascii = spool.as_ref().map_or(request.body.is_ascii(), |spool| spool.is_ascii);
             labels::drop_idle(&mut request.headers, is_ascii);
             let describer = Describer { vendor, account, request, spool, needs };
-            (describer.describe(node, Some(&lineage)).await, Some(describer))
+            let description = describer.describe(node, Some(&lineage)).await;
+            if depends_on_events(&lineage, &description) {
+                catch_up_before_paying(node, lineage.account.id).await;
+            }
+            (description, Some(describer))
         }
         Err(refusal) => {
             node.bodies.discard(body, &head.headers);
@@ -112,6 +117,15 @@ pub(super) async fn receive(
         described_for: describer.as_ref().map_or(Needs::default(), |describer| describer.needs),
     };
     Ok(Received { call, vendor, account, describer, origin: origin(&head, vendor, prefix), permit })
+}
+
+/// Whether a payment that was made elsewhere could have this call held.
+fn depends_on_events(lineage: &Lineage, description: &Description) -> bool {
+    let is_compared = |own: &Movement| own.content.is_some() || own.offer.is_some();
+    lineage.account.is_followed
+        && lineage.duplicates().mode == Mode::Enforce
+        && description.history.is_empty()
+        && description.movement().is_some_and(is_compared)
 }
 
 /// A key that was revoked since it was last read must not get to fill memory, so it is read again

@@ -17,6 +17,7 @@ use crate::{CallFilter, Grouping, Page, PaymentFilter, Session, Stretch, TallyFi
 on_each_database!(Bench::on:
     searches_of_the_log_agree_with_a_scan,
     every_connection_sees_tags_through_passes_and_failed_commits,
+    tags_are_found_and_unfiled_alike_at_any_age,
     reports_and_searches_by_payer_agree_with_the_payments,
 );
 
@@ -154,6 +155,37 @@ fn every_connection_sees_tags_through_passes_and_failed_commits(bench: &Bench) {
             assert_eq!(seen.unwrap(), lists(&mut model), "turn {turn}");
         }
     }
+}
+
+fn tags_are_found_and_unfiled_alike_at_any_age(bench: &Bench) {
+    let (mut random, mut model) = (StdRng::seed_from_u64(3), in_memory());
+    for turn in 0..150 {
+        let (tag, day) = (digest(random.random_range(0..2)), random.random_range(0..12));
+        let (at, id, is_filed) = (START + Span::days(day), ClaimId(1), random.random_bool(0.7));
+        let change = move |tx: &mut dyn Tx| match is_filed {
+            true => tx.file(&[tag], at, id),
+            false => tx.unfile(&[tag], at, id),
+        };
+        change(&mut model).unwrap();
+        let now = START + Span::days(8 + turn / 15);
+        bench.write(move |tx| change(tx).and(tx.age_tags(now)));
+        let since = START + Span::days(random.random_range(0..12));
+        let lists = move |tx: &mut dyn Tx| {
+            Ok((
+                tx.filed(tag, since, 3)?,
+                tx.filed(tag, since, 99)?,
+                tx.filed_until(tag, since, 2)?,
+            ))
+        };
+        assert_eq!(bench.decide(lists), lists(&mut model).unwrap(), "turn {turn}");
+    }
+    let count = |table| format!("SELECT count(*) FROM {table}");
+    let counts = ["tags", "fresh_tags"].map(|table| {
+        read(bench, move |tx| {
+            Ok(tx.db_and_vault().0.query(&count(table), &[])?.remove(0).take::<i64>())
+        })
+    });
+    assert!(counts.iter().all(|count| *count.as_ref().unwrap() > 0), "{counts:?}");
 }
 
 /// One day apart for each five, from seven customers. It is added up and paged at once.

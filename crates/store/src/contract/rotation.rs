@@ -40,6 +40,7 @@ fn fill(tx: &mut Session<'_>) -> TxResult<onceward_core::ClaimId> {
     claim(tx, 1, 10)?;
     let paid = claim(tx, 2, 10)?.unwrap();
     settle(tx, &paid, &success(&paid))?;
+    onceward_core::machine::deliver(tx, paid.claim.id, Some(START), START)?;
     tx.put_swallowed(
         paid.claim.id,
         &Swallowed { call: paid.call(), key: KEY, request: request(b"") },

@@ -11,8 +11,8 @@ use super::{
     codec::{pack, unpack},
 };
 use crate::{
+    batched::Batched,
     connection::{Row, Statement, Value, damaged, values},
-    insert::Insert,
 };
 
 macro_rules! select {
@@ -35,7 +35,7 @@ type Record = (Time, String, String, Option<String>, Option<Money>, String, Opti
 /// Stands for an upstream key that is the application's own.
 const OWN_KEY: &str = "";
 
-static PUT_CALL: Insert = Insert::new(
+static PUT_CALL: Batched = Batched::insert(
     "calls",
     &[
         "id",
@@ -147,7 +147,7 @@ impl Session<'_> {
             idempotency_key.as_deref(),
             upstream_key,
         ];
-        self.insert(&PUT_CALL, cells)
+        self.write(&PUT_CALL, cells)
     }
 
     pub(super) fn save_completion(

@@ -9,32 +9,33 @@ use super::{
     rows::{Lookup, Trust},
 };
 use crate::{
+    batched::Batched,
     connection::{Row, Value, values},
-    insert::Insert,
     vault::Vault,
 };
 
-static PUT_ANSWER: Insert = Insert::new(
+static PUT_ANSWER: Batched = Batched::insert(
     "bodies",
     &["payment", "part", "sealed"],
     2,
     "ON CONFLICT (payment, part) DO UPDATE SET sealed = excluded.sealed",
 );
 /// Most last a moment, and would leave holes among the answers.
-static PUT_REQUEST: Insert = Insert::new(
+static PUT_REQUEST: Batched = Batched::insert(
     "requests",
     &["payment", "sealed"],
     1,
     "ON CONFLICT (payment) DO UPDATE SET sealed = excluded.sealed",
 );
-static PUT_SWALLOWED: Insert =
-    Insert::new("swallowed", &["payment", "call", "key_id", "sealed"], 0, "");
+static DELETE_REQUEST: Batched = Batched::delete("requests", &["payment"]);
+static PUT_SWALLOWED: Batched =
+    Batched::insert("swallowed", &["payment", "call", "key_id", "sealed"], 0, "");
 /// A larger one takes up the node's room for bodies for as long as anything holds it.
 const LARGEST_CACHED_ANSWER: usize = 16 << 10;
 
 /// Which of a claim's bodies. These numbers are stored.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Part {
+pub(crate) enum Part {
     Request = 0,
     FirstAnswer = 1,
     LatestAnswer = 2,
@@ -127,7 +128,7 @@ impl Session<'_> {
     pub(super) fn save_answer(&mut self, name: AnswerOf, answer: &Answer) -> TxResult<()> {
         let AnswerOf(body @ Body(claim, part)) = name;
         self.hold(name, || Some(answer.clone()));
-        self.insert_with(&PUT_ANSWER, |vault| {
+        self.write_with(&PUT_ANSWER, |vault| {
             Ok([claim.into(), (part as i64).into(), body.seal(answer, vault)?])
         })
     }
@@ -135,12 +136,11 @@ impl Session<'_> {
     pub(super) fn save_request(&mut self, name: RequestOf, request: &Request) -> TxResult<()> {
         let RequestOf(body) = name;
         self.hold(name, || Some(request.clone()));
-        self.insert_with(&PUT_REQUEST, |vault| Ok([body.0.into(), body.seal(request, vault)?]))
+        self.write_with(&PUT_REQUEST, |vault| Ok([body.0.into(), body.seal(request, vault)?]))
     }
 
     pub(super) fn delete_request(&mut self, name: RequestOf) -> TxResult<()> {
-        let sql = "DELETE FROM requests WHERE payment = ?1";
-        self.run(sql, &name.values()).map(|()| self.hold(name, || None))
+        self.write(&DELETE_REQUEST, &name.values()).map(|()| self.hold(name, || None))
     }
 
     pub(super) fn load_swallowed(&mut self, claim: ClaimId) -> TxResult<Option<Swallowed>> {
@@ -153,7 +153,7 @@ impl Session<'_> {
     }
 
     pub(super) fn save_swallowed(&mut self, claim: ClaimId, swallowed: &Swallowed) -> TxResult<()> {
-        self.insert_with(&PUT_SWALLOWED, |vault| {
+        self.write_with(&PUT_SWALLOWED, |vault| {
             let sealed = Body(claim, Part::Swallowed).seal(&swallowed.request, vault)?;
             Ok([claim.into(), swallowed.call.into(), swallowed.key.into(), sealed])
         })

@@ -13,8 +13,8 @@ use onceward_core::{CallId, Time, TxResult};
 
 use super::Session;
 use crate::{
+    batched::Batched,
     connection::{Value, values},
-    insert::Insert,
 };
 
 const LEAF: i64 = if cfg!(test) { 2 } else { 64 };
@@ -36,8 +36,8 @@ const COLUMNS: [&str; 10] = [
     "upstream_key",
 ];
 
-static PUT_BUCKET: Insert = Insert::new("call_words", &["bucket", "sheaf", "entries"], 0, "");
-static LOOSEN: Insert = Insert::new("loose_calls", &["seq"], 0, "ON CONFLICT DO NOTHING");
+static PUT_BUCKET: Batched = Batched::insert("call_words", &["bucket", "sheaf", "entries"], 0, "");
+static LOOSEN: Batched = Batched::insert("loose_calls", &["seq"], 0, "ON CONFLICT DO NOTHING");
 
 /// A checksum, which is stored. Two words that share one only cost a search some reading.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -118,8 +118,8 @@ impl Session<'_> {
             let row = |(bucket, entries): (&i64, &Vec<u8>)| {
                 [(*bucket).into(), sheaf.number.into(), entries.clone().into()]
             };
-            self.insert(&PUT_BUCKET, &Vec::from_iter(sheaf.buckets.iter().flat_map(row)))?;
-            self.insert(&LOOSEN, &sheaf.loose)?;
+            self.write(&PUT_BUCKET, &Vec::from_iter(sheaf.buckets.iter().flat_map(row)))?;
+            self.write(&LOOSEN, &sheaf.loose)?;
         }
         Ok(())
     }

@@ -11,9 +11,6 @@ use super::{
 };
 use crate::connection::{Row, Value};
 
-/// The most reads in one round trip.
-const SPANS_AT_ONCE: usize = 16;
-
 #[derive(Debug, Clone, Default)]
 pub struct CallFilter {
     pub id: Option<CallId>,
@@ -64,21 +61,13 @@ impl Session<'_> {
         if page.after.is_none() {
             spans.reverse();
         }
-        let (select, mut rows) = (format!("{SELECT} TRUE"), Vec::new());
+        let select = format!("{SELECT} TRUE");
         let read = |span: &Range<i64>| {
             let (before, after) = (Some(span.end), page.after.map(|_| span.start - 1));
             let start = Some(span.start).filter(|_| after.is_none());
             conditions.clone().and("seq >=", start).page(&select, Page { before, after, ..page })
         };
-        // The first span often fills the page.
-        let (first, rest) = spans.split_at(spans.len().min(1));
-        for some in [first].into_iter().chain(rest.chunks(SPANS_AT_ONCE)) {
-            if rows.len() < page.limit {
-                rows.extend(
-                    self.db.fetch(&Vec::from_iter(some.iter().map(read)))?.into_iter().flatten(),
-                );
-            }
-        }
+        let mut rows = self.rows_until(page.limit, spans.iter().map(read))?;
         if !words.is_empty() {
             let loose = format!("{SELECT} seq IN (SELECT seq FROM loose_calls)");
             rows.extend(self.rows_of(&conditions.clone().page(&loose, page))?);

@@ -1,6 +1,6 @@
 //! Claims, and the idempotency keys that stand for them.
 
-use onceward_core::{Binding, Claim, ClaimId, Digest, Time, TxResult};
+use onceward_core::{Binding, Claim, ClaimId, Digest, State, Time, TxResult};
 
 use super::{
     Session,
@@ -8,37 +8,41 @@ use super::{
     rows::{Lookup, Trust},
 };
 use crate::{
+    batched::Batched,
     connection::{Row, Sql, Value, values},
-    insert::Insert,
     recent::Change,
     vault::Vault,
 };
 
-pub(crate) const CLAIM_BY_ID: &str = "SELECT sealed FROM payments WHERE id = ?1";
+/// A claim that schema 1 left under way can be in both tables, and this order finds the newer.
+pub(crate) const CLAIM_BY_ID: &str = "SELECT coalesce((SELECT sealed FROM under_way WHERE id = ?1),
+                                                      (SELECT sealed FROM payments WHERE id = ?1))";
 /// Of one claim's fields, which never change.
 const MOST_CACHED_BYTES: usize = 8 << 10;
 
-static PUT_CLAIM: Insert = Insert::new(
-    "payments",
-    &[
-        "id",
-        "account_id",
-        "sent_at",
-        "is_settled",
-        "due_at",
-        "replayable_until",
-        "party",
-        "slot",
-        "value",
-        "sealed",
-    ],
-    1,
-    "ON CONFLICT (id) DO UPDATE SET
-         is_settled = excluded.is_settled, due_at = excluded.due_at,
-         replayable_until = excluded.replayable_until, party = excluded.party,
-         slot = excluded.slot, value = excluded.value, sealed = excluded.sealed",
-);
-static PUT_BINDING: Insert = Insert::new(
+const COLUMNS: &[&str] = &[
+    "id",
+    "account_id",
+    "sent_at",
+    "is_settled",
+    "due_at",
+    "replayable_until",
+    "party",
+    "slot",
+    "value",
+    "sealed",
+];
+const OR_UPDATE: &str = "ON CONFLICT (id) DO UPDATE SET
+    is_settled = excluded.is_settled, due_at = excluded.due_at,
+    replayable_until = excluded.replayable_until, party = excluded.party,
+    slot = excluded.slot, value = excluded.value, sealed = excluded.sealed";
+
+/// A claim that is about to change again is kept apart, where it leaves no holes among the others.
+static PUT_UNDER_WAY: Batched = Batched::insert("under_way", COLUMNS, 1, OR_UPDATE);
+static DELETE_UNDER_WAY: Batched = Batched::delete("under_way", &["id"]);
+static PUT_AT_REST: Batched = Batched::insert("payments", COLUMNS, 1, OR_UPDATE);
+static DELETE_AT_REST: Batched = Batched::delete("payments", &["id"]);
+static PUT_BINDING: Batched = Batched::insert(
     "bindings",
     &["name", "request", "payment", "at"],
     1,
@@ -50,7 +54,7 @@ pub(crate) fn write_bindings(db: &mut dyn Sql, all: &[(Digest, Binding)]) -> TxR
     let row = |(name, own): &(Digest, Binding)| {
         [(*name).into(), own.request.into(), own.claim.into(), own.at.into()]
     };
-    db.insert(&PUT_BINDING, &Vec::from_iter(all.iter().flat_map(row)))
+    db.write(&PUT_BINDING, &Vec::from_iter(all.iter().flat_map(row)))
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -88,7 +92,7 @@ impl Lookup for EmailOf {
 }
 
 impl Lookup for ClaimId {
-    type Found = Option<Claim>;
+    type Found = Option<Box<Claim>>;
     const SQL: &str = CLAIM_BY_ID;
     const TRUST: Trust = Trust::WhileCached;
 
@@ -97,8 +101,9 @@ impl Lookup for ClaimId {
     }
 
     fn parse(&self, mut rows: Vec<Row>, vault: &Vault) -> TxResult<Self::Found> {
-        let Some(row) = rows.first_mut() else { return Ok(None) };
-        let plain = vault.open(&self.0.to_be_bytes(), &row.take::<Vec<u8>>()?)?;
+        let sealed: Option<Vec<u8>> = rows.first_mut().map(Row::take).transpose()?.flatten();
+        let Some(sealed) = sealed else { return Ok(None) };
+        let plain = vault.open(&self.0.to_be_bytes(), &sealed)?;
         expand(&plain).unwrap_or_else(|| unpack(&plain)).map(Some)
     }
 
@@ -142,16 +147,25 @@ impl Session<'_> {
     }
 
     pub(super) fn save_claim(&mut self, claim: &Claim) -> TxResult<()> {
-        // A storm of retries changes nothing in the claim that answers them.
-        if self.known(&claim.id).is_some_and(|known| known.as_ref() == Some(claim)) {
-            return Ok(());
+        let is_under_way = claim.is_under_way();
+        let has_moved = match self.known(&claim.id) {
+            // A storm of retries changes nothing in the claim that answers them.
+            Some(Some(old)) if **old == *claim => return Ok(()),
+            Some(old) => old.as_ref().is_some_and(|old| old.is_under_way() != is_under_way),
+            None => claim.sends > 1 || !matches!(claim.state, State::InFlight { .. }),
+        };
+        let (put, delete) = match is_under_way {
+            true => (&PUT_UNDER_WAY, &DELETE_AT_REST),
+            false => (&PUT_AT_REST, &DELETE_UNDER_WAY),
+        };
+        if has_moved {
+            self.write(delete, values![claim.id])?;
         }
-        self.hold(claim.id, || Some(claim.clone()));
+        self.hold(claim.id, || Some(claim.clone().into()));
         self.note_filing(claim);
         let unseen = claim.unseen_filing();
-        self.insert_with(&PUT_CLAIM, |vault| {
-            // One that is under way is about to be written again.
-            let plain = if claim.is_under_way() { pack(claim)? } else { shrink(claim)? };
+        self.write_with(put, |vault| {
+            let plain = if is_under_way { pack(claim)? } else { shrink(claim)? };
             Ok([
                 claim.id.into(),
                 claim.account.into(),

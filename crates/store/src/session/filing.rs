@@ -12,8 +12,8 @@ use super::{
     rows::{Layers, Lookup},
 };
 use crate::{
+    batched::Batched,
     connection::{Row, Sql, Value, values},
-    insert::Insert,
     recent::{Change, Tagged},
     vault::Vault,
 };
@@ -23,7 +23,12 @@ const LONGEST_CACHED_LIST: usize = 64;
 /// A backlog of settled claims must not make each round of recovery read them all.
 const MOST_LOOKED_THROUGH: usize = 5_000;
 
-static FILE: Insert = Insert::new("tags", &["tag", "at", "payment"], 0, "ON CONFLICT DO NOTHING");
+static FILE: Batched =
+    Batched::insert("fresh_tags", &["tag", "at", "payment"], 0, "ON CONFLICT DO NOTHING");
+
+const UNFILE_FRESH: &str = "DELETE FROM fresh_tags WHERE tag = ?1 AND at = ?2 AND payment = ?3";
+const UNFILE_OLD: &str = "DELETE FROM tags WHERE tag = ?1 AND payment = ?3
+                          AND at = CASE WHEN ?2 <= (SELECT newest FROM aged) THEN ?2 END";
 
 type List = Vec<(Time, ClaimId)>;
 
@@ -61,10 +66,21 @@ fn list(rows: Vec<Row>) -> TxResult<List> {
     rows.into_iter().map(|mut row| Ok((row.take()?, row.take()?))).collect()
 }
 
+impl Filed {
+    fn new(tag: Digest, period: &RangeInclusive<Time>, most: usize) -> Self {
+        Self { tag, since: whole_minute(*period.start()), until: *period.end(), most }
+    }
+}
+
 impl Lookup for Filed {
     type Found = List;
-    const SQL: &str = "SELECT at, payment FROM tags WHERE tag = ?1 AND at >= ?2 AND at <= ?3
-                       ORDER BY at DESC, payment DESC LIMIT ?4";
+    /// Up to `most` from each table. A null spares SQLite the search of `tags`, as a false condition would not.
+    const SQL: &str = "
+        SELECT * FROM (SELECT at, payment FROM fresh_tags WHERE tag = ?1 AND at >= ?2 AND at <= ?3
+                       ORDER BY at DESC, payment DESC LIMIT ?4) AS fresh UNION ALL
+        SELECT * FROM (SELECT at, payment FROM tags WHERE at >= ?2 AND at <= ?3
+                       AND tag = CASE WHEN ?2 <= (SELECT newest FROM aged) THEN ?1 END
+                       ORDER BY at DESC, payment DESC LIMIT ?4) AS old";
     const NAMES_CLAIMS: bool = true;
 
     fn values(&self) -> Vec<Value> {
@@ -84,9 +100,9 @@ impl Lookup for Unseen {
     type Found = List;
     /// Three ranges of one index, which skip the claims that are known to be distinct.
     const SQL: &str = "
-        SELECT sent_at, id AS payment FROM payments WHERE party = ?1 AND slot < ?2 AND sent_at >= ?4 UNION ALL
-        SELECT sent_at, id FROM payments WHERE party = ?1 AND slot > ?2 AND sent_at >= ?4 UNION ALL
-        SELECT sent_at, id FROM payments WHERE party = ?1 AND slot = ?2 AND value = ?3 AND sent_at >= ?4";
+        SELECT sent_at, id AS payment FROM claims WHERE party = ?1 AND slot < ?2 AND sent_at >= ?4 UNION ALL
+        SELECT sent_at, id FROM claims WHERE party = ?1 AND slot > ?2 AND sent_at >= ?4 UNION ALL
+        SELECT sent_at, id FROM claims WHERE party = ?1 AND slot = ?2 AND value = ?3 AND sent_at >= ?4";
     const NAMES_CLAIMS: bool = true;
 
     fn values(&self) -> Vec<Value> {
@@ -114,12 +130,14 @@ pub(crate) fn write_tags(db: &mut dyn Sql, all: &[(Tagged, bool)]) -> TxResult<(
         let row = [tag.into(), at.into(), claim.into()];
         match is_filed {
             true => cells.extend(row),
+            // In this order, an entry that is being aged at this moment is not missed.
             false => {
-                db.run("DELETE FROM tags WHERE tag = ?1 AND at = ?2 AND payment = ?3", &row)?
+                db.run(UNFILE_FRESH, &row)?;
+                db.run(UNFILE_OLD, &row)?;
             }
         }
     }
-    db.insert(&FILE, &cells)
+    db.write(&FILE, &cells)
 }
 
 impl Session<'_> {
@@ -156,9 +174,8 @@ impl Session<'_> {
         period: RangeInclusive<Time>,
         most: usize,
     ) -> TxResult<List> {
-        let (since, until) = (whole_minute(*period.start()), *period.end());
         let at_desk = self.rows.refilings.tags.get(&tag).cloned().unwrap_or_default();
-        let recent = self.recent()?.into_iter().flat_map(|recent| recent.under(tag, until));
+        let recent = self.recent()?.into_iter().flat_map(|recent| recent.under(tag, *period.end()));
         let (mut changes, mut filed) = (Vec::new(), 0);
         for (entry, is_filed) in recent {
             if filed == most {
@@ -170,20 +187,19 @@ impl Session<'_> {
         changes.extend(at_desk);
         // Each that was taken out may leave room for an older one.
         let unfiled = changes.iter().filter(|(_, is_filed)| !is_filed).count();
-        let stored =
-            self.look_up(&Filed { tag, since, until, most: most.saturating_add(unfiled) })?;
+        let stored = self.look_up(&Filed::new(tag, &period, most.saturating_add(unfiled)))?;
         let all = BTreeMap::from_iter(stored.into_iter().map(|own| (own, true)).chain(changes));
         let filed =
             all.into_iter().rev().filter(|((at, _), is_filed)| *is_filed && period.contains(at));
         Ok(filed.map(|(entry, _)| entry).take(most).collect())
     }
 
-    /// In a rehearsal: loads these lists, each up to a time, and then their claims.
+    /// In a rehearsal: loads these lists, each for a period, and then their claims.
     pub(super) fn fetch_filed(
         &mut self,
-        lists: impl Iterator<Item = (Digest, Time, usize)>,
+        lists: impl Iterator<Item = (Digest, RangeInclusive<Time>, usize)>,
     ) -> TxResult<()> {
-        let names = lists.map(|(tag, until, most)| Filed { tag, since: Time::EPOCH, until, most });
+        let names = lists.map(|(tag, period, most)| Filed::new(tag, &period, most));
         let filed = self.look_up_all(&Vec::from_iter(names))?.into_iter().flatten();
         self.look_up_ahead(&Vec::from_iter(BTreeSet::from_iter(filed.map(|(_, id)| id))))
     }
@@ -208,7 +224,7 @@ impl Session<'_> {
         now: Time,
         most: usize,
     ) -> TxResult<Vec<ClaimId>> {
-        let from = "FROM payments WHERE account_id = ?1 AND due_at <= ?2 ORDER BY due_at";
+        let from = "FROM claims WHERE account_id = ?1 AND due_at <= ?2 ORDER BY due_at";
         let unsettled = format!(
             "SELECT id FROM (SELECT id, is_settled {from} DESC LIMIT {MOST_LOOKED_THROUGH}) AS latest
              WHERE is_settled = 0 ORDER BY id DESC LIMIT ?3"

@@ -3,7 +3,7 @@
 //! Every change moves the learner's place in the log on by a round, and only if nobody else has.
 //! So neither two nodes, nor a node and a person, overwrite each other.
 
-use std::collections::{BTreeMap, btree_map::Entry};
+use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 
 use onceward_core::{AccountId, Claim, ClaimId, StoreError, Time, Tx, TxResult, rule::flow::Flows};
 
@@ -41,8 +41,12 @@ impl Session<'_> {
     }
 
     /// Those that are still stored and readable, in one round trip.
-    pub fn claims(&mut self, ids: &[ClaimId]) -> TxResult<Vec<Claim>> {
-        Ok(self.look_up_all(ids)?.into_iter().flatten().collect())
+    pub fn claims(
+        &mut self,
+        ids: impl IntoIterator<Item = ClaimId>,
+    ) -> TxResult<BTreeMap<ClaimId, Claim>> {
+        let ids = Vec::from_iter(BTreeSet::from_iter(ids));
+        Ok(self.look_up_all(&ids)?.into_iter().flatten().map(|own| (own.id, *own)).collect())
     }
 
     /// For a person's word. It fails in passing if a round of learning came in between.
@@ -72,12 +76,13 @@ impl Session<'_> {
             self.one("SELECT seq FROM calls ORDER BY seq DESC LIMIT 1", &[])?;
         follower.skip_to(newest.unwrap_or(0) - LONGEST_BACKLOG);
         let (calls, _) = self.ended_calls(&mut follower, AT_ONCE, now)?;
-        let ids: Vec<ClaimId> = calls.iter().filter_map(|call| call.claim).collect();
         let mut lists = Vec::new();
-        for claim in self.claims(&ids)? {
+        for claim in self.claims(calls.iter().filter_map(|call| call.claim))?.into_values() {
             lists.extend(Flows::lists_before(&*self.account(claim.account)?, &claim));
         }
-        self.fetch_filed(lists.into_iter())?;
+        self.fetch_filed(
+            lists.into_iter().map(|(tag, until, most)| (tag, Time::EPOCH..=until, most)),
+        )?;
         let mut flows = BTreeMap::new();
         for call in calls.iter().filter(|call| call.claim.is_some()) {
             let Some(account) = call.account else { continue };

@@ -40,8 +40,7 @@ impl Follower {
 
 impl Session<'_> {
     pub(super) fn follower(&mut self, setting: &'static str) -> TxResult<Follower> {
-        let stored: Option<Vec<u8>> =
-            self.one("SELECT value FROM settings WHERE name = ?1", values![setting])?;
+        let stored = self.setting(setting)?;
         let before: Progress = stored.as_ref().map(from_json).transpose()?.unwrap_or_default();
         Ok(Follower { setting, stored, progress: before.clone(), before })
     }

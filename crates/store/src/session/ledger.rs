@@ -11,8 +11,8 @@ use super::{
     rows::{Lookup, Trust},
 };
 use crate::{
+    batched::Batched,
     connection::{Row, Value, damaged, values},
-    insert::Insert,
     vault::Vault,
 };
 
@@ -22,8 +22,12 @@ const PAID: &str = " paid";
 /// In entries.
 const LONG: usize = 16;
 
-static APPEND: Insert =
-    Insert::new("ledger", &["account_id", "subject", "payment", "send", "action", "record"], 0, "");
+static APPEND: Batched = Batched::insert(
+    "ledger",
+    &["account_id", "subject", "payment", "send", "action", "record"],
+    0,
+    "",
+);
 
 impl From<Holder> for Value {
     fn from(holder: Holder) -> Self {
@@ -147,7 +151,7 @@ impl Session<'_> {
             Action::Void => 3,
         };
         let own = &entry.reservation;
-        self.insert(
+        self.write(
             &APPEND,
             values![account, entry.subject, own.claim, i64::from(own.send), action, pack(own)?],
         )

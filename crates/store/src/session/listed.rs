@@ -14,8 +14,8 @@ use super::{
     rows::Lookup,
 };
 use crate::{
+    batched::Batched,
     connection::{Row, Statement, Value, damaged, values},
-    insert::Insert,
     vault::Vault,
 };
 
@@ -32,7 +32,6 @@ macro_rules! select {
 const MOST_BESIDE: usize = 200;
 /// The index of payers starts with this, so that it is written only at its end.
 const DAY: &str = "at / 86400000";
-const DAYS_AT_ONCE: usize = 32;
 /// The days that have payments, from that of `?1` until before `?2`.
 const DAYS: &str = "
     WITH RECURSIVE days (day) AS (
@@ -41,7 +40,7 @@ const DAYS: &str = "
         FROM days WHERE day IS NOT NULL)
     SELECT day FROM days WHERE day IS NOT NULL ORDER BY day";
 
-static PUT_LISTED: Insert = Insert::new(
+static PUT_LISTED: Batched = Batched::insert(
     "listed",
     &["id", "at", "account_id", "key_id", "origin", "state", "is_out", "payer", "failed_on", "part_of", "record"],
     1,
@@ -139,7 +138,7 @@ impl Lookup for ListedAs {
 
 impl Session<'_> {
     pub(super) fn save_listed(&mut self, cells: &[Value]) -> TxResult<()> {
-        self.insert(&PUT_LISTED, cells)
+        self.write(&PUT_LISTED, cells)
     }
 
     pub(super) fn unlist(&mut self, id: ClaimId) -> TxResult<()> {
@@ -229,7 +228,7 @@ impl Session<'_> {
     ) -> TxResult<Vec<Row>> {
         let (since, until) = filter.period(stretch);
         let period = values![since.unwrap_or(Time::EPOCH), until.unwrap_or(Time(i64::MAX))];
-        let (mut days, mut rows): (Vec<i64>, _) = (self.column(DAYS, period)?, Vec::new());
+        let mut days: Vec<i64> = self.column(DAYS, period)?;
         if !stretch.is_oldest_first {
             days.reverse();
         }
@@ -237,14 +236,7 @@ impl Session<'_> {
             let own = Conditions::default().and(&format!("{DAY} ="), Some(*day));
             filter.statement(own.and("payer =", Some(payer)), stretch)
         };
-        for some in days.chunks(DAYS_AT_ONCE) {
-            if rows.len() < stretch.limit {
-                rows.extend(
-                    self.db.fetch(&Vec::from_iter(some.iter().map(read)))?.into_iter().flatten(),
-                );
-            }
-        }
-        Ok(rows)
+        self.rows_until(stretch.limit, days.iter().map(read))
     }
 }
 

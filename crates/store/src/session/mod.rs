@@ -1,6 +1,7 @@
 //! One transaction. Each file here holds the SQL of one part of the store.
 
 mod access;
+mod ageing;
 mod alerts;
 mod audit;
 mod bodies;
@@ -32,7 +33,7 @@ use serde::{Serialize, de::DeserializeOwned};
 pub use access::{AdminAction, Difference, ItemCounts, Role, SignIn, Token, Voucher};
 pub(crate) use alerts::place_of_webhook;
 pub use alerts::{Letter, Webhook};
-pub(crate) use bodies::place_of_body;
+pub(crate) use bodies::{Part, place_of_body};
 pub use call_index::Sheaf;
 pub use call_search::CallFilter;
 pub(crate) use claims::{CLAIM_BY_ID, write_bindings};
@@ -51,14 +52,18 @@ pub use tallies::{Grouping, Tally, TallyFilter, Topic};
 pub use traffic::Alike;
 
 use crate::{
+    batched::Batched,
     connection::{ClockReading, FromValue, Row, Sql, Statement, Value},
-    insert::Insert,
     recent::Recent,
     vault::Vault,
 };
 
+pub(crate) const SETTING: &str = "SELECT value FROM settings WHERE name = ?1";
 pub(crate) const PUT_SETTING: &str = "INSERT INTO settings (name, value) VALUES (?1, ?2)
                                       ON CONFLICT (name) DO UPDATE SET value = excluded.value";
+
+/// In one round trip.
+const MOST_READS_AT_ONCE: usize = 32;
 
 pub struct Session<'a> {
     db: &'a mut dyn Sql,
@@ -158,21 +163,39 @@ impl<'a> Session<'a> {
         if self.is_rehearsal { Ok(()) } else { self.db.run(sql, values) }
     }
 
-    fn insert(&mut self, insert: &'static Insert, cells: &[Value]) -> TxResult<()> {
-        if self.is_rehearsal { Ok(()) } else { self.db.insert(insert, cells) }
+    fn write(&mut self, batched: &'static Batched, cells: &[Value]) -> TxResult<()> {
+        if self.is_rehearsal { Ok(()) } else { self.db.write(batched, cells) }
     }
 
     /// For a row that takes work to make, which is spared if the write would be dropped.
-    fn insert_with<const N: usize>(
+    fn write_with<const N: usize>(
         &mut self,
-        insert: &'static Insert,
+        batched: &'static Batched,
         row: impl FnOnce(&Vault) -> TxResult<[Value; N]>,
     ) -> TxResult<()> {
-        if self.db.keeps_writes() { self.insert(insert, &row(self.vault)?) } else { Ok(()) }
+        if self.db.keeps_writes() { self.write(batched, &row(self.vault)?) } else { Ok(()) }
     }
 
     fn rows_of(&mut self, statement: &Statement) -> TxResult<Vec<Row>> {
         self.db.query(&statement.sql, &statement.values)
+    }
+
+    /// The rows of these reads in turn, until there are `enough`. The first often has them all.
+    fn rows_until(
+        &mut self,
+        enough: usize,
+        mut reads: impl Iterator<Item = Statement>,
+    ) -> TxResult<Vec<Row>> {
+        let (mut rows, mut at_once) = (Vec::new(), 1);
+        while rows.len() < enough {
+            let some = Vec::from_iter(reads.by_ref().take(at_once));
+            if some.is_empty() {
+                break;
+            }
+            rows.extend(self.db.fetch(&some)?.into_iter().flatten());
+            at_once = MOST_READS_AT_ONCE.min(at_once * 8);
+        }
+        Ok(rows)
     }
 
     /// The first column of each row.

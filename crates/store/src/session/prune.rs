@@ -76,7 +76,7 @@ impl Session<'_> {
         }
         let is_settled = |table| {
             format!(
-                "NOT EXISTS (SELECT 1 FROM payments WHERE payments.id = {table}.payment AND is_settled = 0)"
+                "NOT EXISTS (SELECT 1 FROM claims WHERE claims.id = {table}.payment AND is_settled = 0)"
             )
         };
         let calls = format!(

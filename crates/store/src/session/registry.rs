@@ -7,18 +7,17 @@ use onceward_core::{
 };
 
 use super::{
-    PUT_SETTING, Session, from_json,
+    PUT_SETTING, SETTING, Session, from_json,
     rows::{Lookup, Trust},
     to_json,
 };
 use crate::{
     connection::{Row, Sql, Value, damaged, values},
-    vault::Vault,
+    vault::{Vault, setting},
 };
 
 const STOPPED: &str = "everything is stopped";
 const DEAD_AFTER: Span = Span::seconds(5);
-const SETTING: &str = "SELECT value FROM settings WHERE name = ?1";
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct CredentialOf(pub Digest);
@@ -138,7 +137,7 @@ impl Session<'_> {
     /// Those with a payment that background work should look at.
     pub fn accounts_due(&mut self, now: Time) -> TxResult<Vec<AccountId>> {
         let sql = "SELECT id FROM accounts
-                   WHERE EXISTS (SELECT 1 FROM payments WHERE account_id = accounts.id AND due_at <= ?1)";
+                   WHERE EXISTS (SELECT 1 FROM claims WHERE account_id = accounts.id AND due_at <= ?1)";
         self.column(sql, values![now])
     }
 
@@ -215,7 +214,7 @@ impl Session<'_> {
     }
 
     pub(super) fn setting(&mut self, name: &str) -> TxResult<Option<Vec<u8>>> {
-        self.one(SETTING, values![name])
+        setting(self.db, name)
     }
 
     /// A row that only shows whether it can be written. It is random, so that it does not compress.

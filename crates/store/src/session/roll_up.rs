@@ -23,8 +23,8 @@ use super::{
     tallies::Changes,
 };
 use crate::{
+    batched::Batched,
     connection::{Row, Value, values},
-    insert::Insert,
     vault::Vault,
 };
 
@@ -34,7 +34,7 @@ const AT_ONCE: usize = 500;
 const MOST_REPEATS: usize = 100;
 const PAYER_WITHIN: Span = Span::minutes(1);
 
-static PUT_TALLIED: Insert = Insert::new(
+static PUT_TALLIED: Batched = Batched::insert(
     "tallied",
     &["subject", "look_at", "share", "stopped"],
     1,
@@ -107,11 +107,13 @@ impl Session<'_> {
     /// What an ordinary subject needs, in a few round trips for all of them.
     fn fetch_subjects(&mut self, ids: &[ClaimId]) -> TxResult<()> {
         let mut lists = Vec::new();
-        for claim in self.claims(ids)? {
+        for claim in self.claims(ids.iter().copied())?.into_values() {
             let account = self.account(claim.account)?;
-            lists.extend(claim.object.as_deref().map(|own| Subject::list_of(&account, own)));
+            lists.extend(Subject::list_of(&account, &claim));
         }
-        self.fetch_filed(lists.into_iter().map(|(tag, most)| (tag, Time(i64::MAX), most)))?;
+        self.fetch_filed(
+            lists.into_iter().map(|(tag, since, most)| (tag, since..=Time(i64::MAX), most)),
+        )?;
         self.look_up_ahead(&Vec::from_iter(ids.iter().copied().map(TalliedOf)))?;
         self.look_up_ahead(&Vec::from_iter(ids.iter().copied().map(ListedAs)))
     }
@@ -171,7 +173,7 @@ impl Session<'_> {
             return Ok(false);
         }
         self.save_changes(&round.changes)?;
-        self.insert(&PUT_TALLIED, &round.subjects)?;
+        self.write(&PUT_TALLIED, &round.subjects)?;
         self.save_listed(&round.listed)?;
         round.unlisted.iter().try_for_each(|id| self.unlist(*id))?;
         for (claim, object) in &round.recovered {

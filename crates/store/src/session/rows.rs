@@ -6,7 +6,7 @@
 use std::{collections::HashMap, hash::Hash};
 
 use onceward_core::{AccountId, ClaimId, KeyId, Meter, NodeId, TxResult};
-use quick_cache::unsync::Cache;
+use quick_cache::{OptionsBuilder, UnitWeighter, unsync::Cache};
 
 use super::{
     Session,
@@ -93,13 +93,21 @@ impl<L: Lookup> Default for Shelf<L> {
     }
 }
 
+/// Most rows are needed again within a second and then never, so half of the room is for new ones.
+fn new_cache<K: Eq + Hash, V>(rows: usize) -> Cache<K, V> {
+    let mut options = OptionsBuilder::new();
+    options.estimated_items_capacity(rows).weight_capacity(rows as u64).hot_allocation(0.5);
+    let with = |own| Cache::with_options(own, UnitWeighter, Default::default(), Default::default());
+    options.build().map_or_else(|_| Cache::new(rows), with)
+}
+
 impl<L: Lookup> Shelf<L> {
     fn cached(&self, name: &L) -> Option<&L::Found> {
         self.cache.as_ref()?.get(name)
     }
 
     fn cache(&mut self, name: L, found: L::Found) {
-        let cache = self.cache.get_or_insert_with(|| Cache::new(L::CACHED));
+        let cache = self.cache.get_or_insert_with(|| new_cache(L::CACHED));
         if L::is_small(&found) { cache.insert(name, found) } else { _ = cache.remove(&name) }
     }
 

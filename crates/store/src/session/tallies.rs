@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Conditions, Session, from_json, to_json};
 use crate::{
+    batched::Batched,
     connection::{Row, damaged, values},
-    insert::Insert,
 };
 
 pub(super) const CELL: &str = "sheet, at, name, account_id, measure, currency, decimals";
@@ -20,7 +20,7 @@ const MINUTES_KEPT_FOR: Span = Span::days(2);
 /// Far above what a vendor accepts, so that absurd amounts in held calls overflow no sum.
 const LARGEST_SHARE: u64 = 10_000_000_000_000;
 
-static ADD: Insert = Insert::new(
+static ADD: Batched = Batched::insert(
     "tallies",
     &["sheet", "at", "name", "account_id", "measure", "currency", "decimals", "count", "amount"],
     7,
@@ -163,7 +163,7 @@ impl Session<'_> {
                 values![sheet, at, name, account, measure, currency, decimals, *count, *amount];
             cells.extend_from_slice(row);
         }
-        self.insert(&ADD, &cells)
+        self.write(&ADD, &cells)
     }
 
     /// Days and minutes come in order. Other groups come largest first within each currency.

@@ -1,9 +1,9 @@
 //! Tallies by run and by counterparty. A month has too many to sum row by row, so they are moved
 //! into pages of thousands. A name's sum is that of all its rows and all its lines in pages.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{cmp::Reverse, collections::BTreeMap, hash::BuildHasher};
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, fast::FixedState};
 use onceward_core::TxResult;
 
 use super::{
@@ -16,6 +16,7 @@ use crate::connection::{Row, Value, damaged, values};
 /// A sheet's rows are moved once it has this many.
 const PAGE: usize = if cfg!(test) { 3 } else { 2_000 };
 const USUAL_LINE_BYTES: usize = 24;
+const LINES_IN_A_PART: usize = if cfg!(test) { 2 } else { 8_000 };
 const KIND: &str = "account_id, measure, currency, decimals";
 
 /// A name, a count and an amount.
@@ -108,11 +109,13 @@ fn largest<'a>(
     lines: &'a [Line<String>],
     most: usize,
 ) -> TxResult<Vec<Line<&'a str>>> {
-    let paged = pages.iter().map(Vec::len).sum::<usize>() / USUAL_LINE_BYTES;
-    let mut sums = HashMap::<&str, (i64, i64)>::with_capacity(paged + lines.len());
-    let mut add = |(name, count, minor): Line<&'a str>| {
-        let sum = sums.entry(name).or_default();
-        *sum = (sum.0.saturating_add(count), sum.1.saturating_add(minor));
+    // One map of all names would miss the processor's cache at each line.
+    let expected = pages.iter().map(Vec::len).sum::<usize>() / USUAL_LINE_BYTES + lines.len();
+    let (count, hasher) = (expected / LINES_IN_A_PART + 1, FixedState::default());
+    let mut parts = Vec::from_iter((0..count).map(|_| Vec::with_capacity(expected / count)));
+    let mut add = |line: Line<&'a str>| {
+        let part = usize::try_from(hasher.hash_one(line.0) % count as u64).unwrap_or(0);
+        parts.get_mut(part).into_iter().for_each(|part| part.push(line));
     };
     lines.iter().for_each(|(name, count, minor)| add((name, *count, *minor)));
     for page in pages {
@@ -120,13 +123,24 @@ fn largest<'a>(
             rmp_serde::from_slice(page).map_err(|_| damaged("a page of tallies does not parse"))?;
         lines.into_iter().for_each(&mut add);
     }
-    let counted = sums.into_iter().filter(|(_, (count, _))| *count > 0);
-    let mut all = Vec::from_iter(counted.map(|(name, (count, minor))| (name, count, minor)));
+    let (mut sums, mut all) = (HashMap::<&str, (i64, i64)>::new(), Vec::new());
+    for part in parts {
+        for (name, count, minor) in part {
+            let sum = sums.entry(name).or_default();
+            *sum = (sum.0.saturating_add(count), sum.1.saturating_add(minor));
+        }
+        let counted = sums.drain().filter(|(_, (count, _))| *count > 0);
+        all.extend(counted.map(|(name, (count, minor))| (name, count, minor)));
+        keep_largest(&mut all, most);
+    }
+    Ok(all)
+}
+
+fn keep_largest(all: &mut Vec<Line<&str>>, most: usize) {
     if most < all.len() {
         all.select_nth_unstable_by_key(most, |(name, count, minor)| {
             (Reverse((*minor, *count)), *name)
         });
         all.truncate(most);
     }
-    Ok(all)
 }

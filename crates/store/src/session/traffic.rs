@@ -9,6 +9,9 @@ use onceward_core::{
 use super::{Session, call_index::Word};
 use crate::connection::{Row, damaged, values};
 
+/// A database sorts what it groups, and so many calls sort in memory.
+const GROUPED_AT_ONCE: u16 = 8_192;
+
 /// Calls of one key to one operation that fared alike.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Alike {
@@ -22,11 +25,12 @@ pub struct Alike {
 }
 
 impl Session<'_> {
+    /// Calls that fared alike may be spread over several entries.
     pub fn calls_by_operation(&mut self, key: KeyId, since: Time) -> TxResult<Vec<Alike>> {
         let sql = "SELECT operation, would_be,
                           CAST(CASE WHEN verdict = 'refused' THEN 1 ELSE 0 END AS BIGINT),
                           CAST(CASE WHEN id >= ?2 THEN 1 ELSE 0 END AS BIGINT), count(*)
-                   FROM calls WHERE key_id = ?1 AND seq >= ?3 GROUP BY 2, 1, 3, 4";
+                   FROM calls WHERE key_id = ?1 AND seq >= ?3 AND seq < ?4 GROUP BY 2, 1, 3, 4";
         let alike = |mut row: Row| {
             Ok(Alike {
                 operation: row.take()?,
@@ -38,9 +42,17 @@ impl Session<'_> {
         };
         let words = Vec::from_iter(Word::of("key_id", &key.into()));
         let spans = self.spans_with(&words, 0..i64::MAX, Time(i64::MIN)..Time(i64::MAX))?;
-        let (start, recent) = (spans.first().map(|span| span.start), since.max(Time::EPOCH));
-        let rows = self.db.query(sql, values![key, CallId::new(recent, 0), start])?;
-        rows.into_iter().map(alike).collect()
+        let (recent, mut all) = (CallId::new(since.max(Time::EPOCH), 0), Vec::new());
+        let end = self.one::<i64>("SELECT seq + 1 FROM calls ORDER BY seq DESC LIMIT 1", &[])?;
+        for span in spans {
+            let end = span.end.min(end.unwrap_or(0));
+            for start in (span.start..end).step_by(GROUPED_AT_ONCE.into()) {
+                let stretch =
+                    values![key, recent, start, end.min(start + i64::from(GROUPED_AT_ONCE))];
+                all.extend(self.db.query(sql, stretch)?.into_iter().map(alike));
+            }
+        }
+        all.into_iter().collect()
     }
 
     /// When a key's first and last calls in the log came.

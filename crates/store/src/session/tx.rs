@@ -63,7 +63,7 @@ impl Tx for Session<'_> {
     }
 
     fn claim(&mut self, id: ClaimId) -> TxResult<Option<Claim>> {
-        self.look_up(&id)
+        Ok(self.look_up(&id)?.map(|claim| *claim))
     }
 
     fn put_claim(&mut self, claim: &Claim) -> TxResult<()> {

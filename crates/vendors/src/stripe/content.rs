@@ -113,6 +113,12 @@ impl Fields {
         fields
     }
 
+    /// Those of [`Self::of_session`] that name an order, from the session itself.
+    pub(super) fn order_of_session(session: &Value) -> Self {
+        let reference = session.get("client_reference_id").and_then(Value::as_str);
+        Self::shown_by(session, &["metadata"]).with("metadata[client_reference_id]", reference)
+    }
+
     /// A confirm is judged by its intent's parameters, as the confirm leaves them.
     pub(super) fn of_confirm(intent: &Value, params: &Params) -> Self {
         let mut fields = Self::of_object(intent);

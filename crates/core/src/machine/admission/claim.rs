@@ -7,7 +7,7 @@ use crate::{
     access::Party,
     calls::{Movement, Refusal, Verdict},
     ledger::{self, Book},
-    machine::{MADE_KEY_PREFIX, attend::store},
+    machine::{attend::store, made_key::made_key},
     records::{Action, Claim, Identity, State},
     rule::{Index, flow::Reach, object_tag},
     storage::TxResult,
@@ -71,6 +71,8 @@ impl Admission<'_> {
             would_be_seen_at: None,
             has_news: false,
             declined_keys: Vec::new(),
+            has_made_object: false,
+            faltered_at: None,
             origin: None,
             receipt: None,
         };
@@ -89,17 +91,13 @@ impl Admission<'_> {
 
     /// The application's own, so that the vendor still knows an attempt that goes around the proxy.
     fn upstream_key(&self, past: KeyPast) -> String {
-        let (call, salt) = (self.call, self.lineage.account.salt);
         // A vendor with no memory gains nothing by a key's second use, and its records could no
         // longer tell the two payments apart.
         let is_ambiguous = past.claim.is_some() && !self.lineage.account.vendor_idempotency;
-        match &call.description.client_key {
+        match &self.call.description.client_key {
             Some(own) if !past.is_spent && !is_ambiguous => own.text.clone(),
             // The call's random bits keep a restored backup from making one key twice.
-            _ => format!(
-                "{MADE_KEY_PREFIX}{}",
-                salt.and(&[&call.description.digest.to_string(), &call.id.to_string()])
-            ),
+            _ => made_key(self.call.id.into()),
         }
     }
 

@@ -16,6 +16,7 @@ impl World {
         Sighting {
             object: object.into(),
             ties: Vec::new(),
+            order: Vec::new(),
             history: String::new(),
             standing,
             cause: Cause::Request(written.client_key),

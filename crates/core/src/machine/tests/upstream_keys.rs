@@ -80,7 +80,7 @@ fn resends_are_spaced_and_add_nothing_to_the_ledger() {
 }
 
 #[test]
-fn failed_attempts_do_not_slow_the_next() {
+fn faltered_attempts_do_not_slow_the_next() {
     let mut world = World::new("");
     let mut reads_of_one = || {
         let before = world.tx.claims_read;

@@ -61,7 +61,8 @@ impl Flows {
             .filter(|value| lore.and_then(|own| own.at(value)).is_some_and(is_reference));
         let references: Vec<_> =
             named.take(MOST_FILED).map(|own| [own.field.to_owned(), own.text.clone()]).collect();
-        let confirmed = written.or(own.map(|flow| flow.guidance)).and_then(|own| own.same_within);
+        let confirmed =
+            written.or(own.map(|flow| flow.guidance_for(request))).and_then(|own| own.same_within);
         let held_for = if references.is_empty() {
             span
         } else {
@@ -79,7 +80,7 @@ impl Flows {
         let sketch = Sketch::of(first).filter(|_| pair.one_payer);
         let Some(sketch) = sketch else { return Bearing::default() };
         let (flow, written) = (self.of(&sketch), sketch.guidance_in(&policy.flows));
-        let guidance = written.or(flow.map(|flow| flow.guidance)).unwrap_or_default();
+        let guidance = written.or(flow.map(|flow| flow.guidance_for(&sketch))).unwrap_or_default();
         let is_one_flow = pair.relation == Relation::Repeat
             || sketch.kind == later.kind
                 && flow.map_or(written == later.guidance_in(&policy.flows), |flow| {

@@ -10,6 +10,9 @@ use crate::{
     values::{ClaimId, Digest, Span, Time},
 };
 
+/// An application that gives up on a slow answer has waited at least this long.
+const SHORTEST_TIME_OUT: Span = Span::seconds(1);
+
 impl Flows {
     /// What the learner asks of [`Tx::filed_until`] for a claim, so that it can be fetched ahead.
     pub fn lists_before(account: &Account, claim: &Claim) -> Vec<(Digest, Time, usize)> {
@@ -24,7 +27,8 @@ impl Flows {
             && let Some(attempt) = Attempt::of(&made, made.arrived_at)
         {
             let earlier = claims_before(tx, &made)?;
-            let earlier = earlier.iter().filter_map(|own| Attempt::of(own, made.arrived_at));
+            let earlier = earlier.iter().filter(|own| !ran_beside(own, &made));
+            let earlier = earlier.filter_map(|own| Attempt::of(own, made.arrived_at));
             self.learn(&attempt, &Vec::from_iter(earlier));
         }
         match (&call.likeness, call.claim) {
@@ -42,6 +46,13 @@ impl Flows {
         }
         Ok(())
     }
+}
+
+/// Whether `later` left before anything had gone wrong with `first`, and so is no retry of it.
+fn ran_beside(first: &Claim, later: &Claim) -> bool {
+    let may_have_timed_out = Fate::of(first, later.arrived_at) == Fate::Lost
+        && later.sent_at.since(first.sent_at) >= SHORTEST_TIME_OUT;
+    first.faltered_at.is_some_and(|at| later.sent_at < at) && !may_have_timed_out
 }
 
 /// Its payer's latest, newest first.

@@ -6,7 +6,7 @@
 //! | Says which flow a request is of | `recognition`, and `wording` when one flow proves to be two |
 //! | Counts what successive attempts keep and change | `learning`, from `log` into `evidence` and `gaps` |
 //! | Draws conclusions from the counts | `lore` |
-//! | Takes a person's word | `questions` |
+//! | Takes a person's word | `questions`, and `shown` for the requests that it covers |
 //! | Says what all that means for two requests | `bearing` |
 
 mod bearing;
@@ -17,6 +17,7 @@ mod log;
 mod lore;
 mod questions;
 mod recognition;
+mod shown;
 mod sketch;
 mod wording;
 
@@ -32,7 +33,7 @@ pub use self::{
     questions::{Judgement, Question},
     sketch::Sketch,
 };
-use self::{evidence::Evidence, wording::Wording};
+use self::{evidence::Evidence, shown::Shown, wording::Wording};
 use crate::{
     access::Guidance,
     calls::Kind,
@@ -67,6 +68,7 @@ pub struct Flow {
     /// Requests that were stopped as repeats of its payments, or that observe mode would have stopped.
     pub duplicates: u64,
     pub guidance: Guidance,
+    shown: Shown,
     /// How many payers it has had. One who returns after many payments in other flows counts again.
     payers: u32,
     wording: Wording,
@@ -86,9 +88,10 @@ impl Flows {
 
     /// Returns whether there is such a flow. The default guidance undoes all that was said.
     pub fn guide(&mut self, id: FlowId, guidance: Guidance) -> bool {
-        let flow = self.all.iter_mut().find(|flow| flow.id == id);
-        flow.map(|flow| (flow.guidance, flow.wording.guided_by) = (guidance, BTreeSet::new()))
-            .is_some()
+        let Some(flow) = self.all.iter_mut().find(|flow| flow.id == id) else { return false };
+        flow.guidance = guidance;
+        flow.show_whole();
+        true
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Flow, Flows, Sketch, lore::QUICK, sketch::fingerprint};
+use super::{Flow, Flows, Sketch, lore::QUICK};
 use crate::{
     access::{Guidance, Windows},
     records::{Claim, Pairing},
@@ -109,8 +109,8 @@ impl Flows {
         let (claim, first) = (first.id, Sketch::of_claim(first)?);
         let position = self.take_in(&first, claim)?;
         let flow = self.all.get_mut(position)?;
+        flow.show(&first);
         flow.guidance = flow.guidance.after(pairing, judgement, flow.lore().cadence);
-        flow.wording.guided_by = first.words.keys().map(|word| fingerprint(word)).collect();
         Some(flow.id)
     }
 }

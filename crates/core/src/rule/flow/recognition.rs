@@ -82,6 +82,7 @@ impl Flow {
             payments: 0,
             duplicates: 0,
             guidance: Guidance::default(),
+            shown: Default::default(),
             payers: 0,
             wording: Default::default(),
             evidence: Default::default(),

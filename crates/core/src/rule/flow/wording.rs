@@ -18,8 +18,6 @@ pub(super) struct Wording {
     requests: u32,
     /// By fingerprint, of words that are not yet the flow's own.
     counts: BTreeMap<u32, Count>,
-    /// The words of the request that a person's guidance was about.
-    pub guided_by: BTreeSet<u32>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +30,10 @@ struct Count {
 }
 
 impl Wording {
+    pub(super) fn counted(&self) -> impl Iterator<Item = u32> {
+        self.counts.keys().copied()
+    }
+
     /// A word comes with its place if it is new to the payer.
     fn count(&mut self, words: impl Iterator<Item = (u32, Option<[usize; 2]>)>) {
         if self.requests >= MOST_REQUESTS {
@@ -116,12 +118,11 @@ impl Flow {
             // It was counted over a mixture of the two.
             *self.evidence_mut() = Default::default();
         }
-        let guided_by = &self.wording.guided_by;
-        if guided_by.is_empty() {
-            parted.guidance = self.guidance;
-        } else if words.iter().all(|word| guided_by.contains(&fingerprint(word))) {
-            parted.guidance = std::mem::take(&mut self.guidance);
-            parted.wording.guided_by = std::mem::take(&mut self.wording.guided_by);
+        if self.shown.has_words(words) {
+            (parted.guidance, parted.shown) = (self.guidance, self.shown.clone());
+            if self.shown.is_of_requests {
+                self.guidance = Default::default();
+            }
         }
         parted
     }

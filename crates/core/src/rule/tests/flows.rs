@@ -1,7 +1,7 @@
 //! Step 5: what a flow learns from its past, and from a person.
 
 use crate::{
-    Duplicates, Guidance, Span,
+    Claim, Duplicates, Guidance, Span, Tx,
     rule::flow::Judgement,
     testing::{Business, World, check},
 };
@@ -103,6 +103,53 @@ fn one_word_answers_for_a_flow() {
         world.remember(if word == "same" { Judgement::Same } else { Judgement::Separate });
         world.probe(&business, fault, gap, true)
     });
+}
+
+#[test]
+fn an_answer_does_not_reach_other_code_that_its_young_flow_took_in() {
+    let table = "
+        // answered for     | then                             | its repeat
+        card=a              | card=b                           | new
+        card=a              | description=Team plan&[plan]=pro | same
+        description=Credits | description=Credits for Bo       | new
+        description=Credits | description=Team plan            | same";
+    check(table, |[answered, other, _]| {
+        let mut world = World::new("");
+        world.send_and_learn(&format!("customer=cus_early&{other}"), "");
+        assert_eq!(world.probe(&Business::new(answered, "", ""), "", "1s", true), "same");
+        world.remember(Judgement::Separate);
+        world.probe(&Business::new(other, "", ""), "", "1s", true)
+    });
+}
+
+#[test]
+fn a_flow_that_appears_later_inherits_no_answer() {
+    let (bare, top_up) =
+        (Business::new("card=a", "3d", ""), Business::new("description=Wallet top-up", "3d", ""));
+    let mut world = after(&bare);
+    let separate = Guidance { separate_after: Some(Span::ZERO), ..Guidance::default() };
+    let id = world.flows.all()[0].id;
+    std::sync::Arc::make_mut(&mut world.flows).guide(id, separate);
+    world.observe(&[top_up]);
+    let answers = Vec::from_iter(world.flows.all().iter().map(|flow| flow.guidance));
+    assert_eq!(answers, [separate, Guidance::default()]);
+    assert_eq!([bare, top_up].map(|own| world.probe(&own, "", "1s", true)), ["new", "same"]);
+}
+
+#[test]
+fn an_order_that_left_before_its_neighbour_failed_is_no_retry_of_it() {
+    for (fault, gap, is_a_retry) in
+        [("decline", "2s", false), ("hang up", "100ms", false), ("hang up", "2s", true)]
+    {
+        let mut world = World::new("");
+        world.send_and_learn("[order_id]=4001", fault);
+        let slow = Claim { faltered_at: Some(world.now + Span::seconds(9)), ..world.claim(1) };
+        world.tx.put_claim(&slow).unwrap();
+        world.wait(gap);
+        world.send_and_learn("[order_id]=4002", "");
+        let places = &world.flows.all()[0].lore().places;
+        assert_eq!(places.iter().any(|own| own.retries.changed > 0), is_a_retry, "{fault} {gap}");
+    }
 }
 
 #[test]

@@ -5,13 +5,18 @@ use serde_json::json;
 use super::listening;
 use crate::support::*;
 
-fn session(world: &World, order: usize) -> Answer {
+const SESSIONS: &str = "/v1/checkout/sessions";
+
+fn form_for(order: usize) -> String {
     let line = "line_items[0][price_data]";
-    let form = format!(
+    format!(
         "mode=payment&customer=cus_ada&client_reference_id=order-{order}&success_url=https://shop.invalid/\
          &line_items[0][quantity]=1&{line}[currency]=usd&{line}[unit_amount]=500&{line}[product_data][name]=Tea"
-    );
-    world.post("/v1/checkout/sessions", &form).send()
+    )
+}
+
+fn session(world: &World, order: usize) -> Answer {
+    world.post(SESSIONS, &form_for(order)).send()
 }
 
 fn pay_sessions<const N: usize>(world: &World, orders: [usize; N]) {
@@ -67,4 +72,21 @@ fn two_paid_sessions_are_one_item_only_for_one_order_however_their_events_come()
             });
         }
     });
+}
+
+#[test]
+fn sessions_made_elsewhere_are_told_apart_by_their_orders() {
+    for hears_charges_first in [false, true] {
+        let world = listening();
+        for order in [1, 2, 3, 3] {
+            let id = world.elsewhere(SESSIONS, &form_for(order));
+            world.vendor.sandbox.finish(&id, true).unwrap();
+        }
+        if hears_charges_first {
+            world.hear(json!({"only": "charge"}));
+        }
+        world.sync();
+        world.node.await_review("suspected");
+        assert_eq!(world.node.list("/reviews?with_resolved=true").len(), 1);
+    }
 }

@@ -178,3 +178,17 @@ fn nodes_share_an_import_and_read_each_page_once() {
     );
     assert_eq!((pages.len(), BTreeSet::from_iter(&pages).len()), (7, 7), "{pages:#?}");
 }
+
+#[test]
+fn a_quiet_accounts_events_are_read_before_its_next_payment_is_judged() {
+    let world = World::start();
+    world.sync();
+    world.elsewhere("/v1/charges", &order(1, 500));
+    world.home.unsealed(|tx| {
+        let (account, mut following) = tx.all_following()?.remove(0);
+        following.read_until =
+            following.read_until.map(|own| own - onceward_core::Span::minutes(9));
+        tx.put_following(account, &following)
+    });
+    world.pay(1, 500).send().assert_error(403, "possible_duplicate");
+}

@@ -20,6 +20,17 @@ fn a_transfer_made_elsewhere_reaches_a_person() {
 }
 
 #[test]
+fn a_request_cannot_pass_for_the_proxys_by_its_key() {
+    let world = World::start();
+    for (number, key) in ["onceward-x", &format!("onceward-{:032x}", 7)].into_iter().enumerate() {
+        let form = format!("amount=700&currency=usd&destination=acct_{number}");
+        world.vendor.directly("/v1/transfers", &form).header("idempotency-key", key).send().ok();
+    }
+    world.sync();
+    assert_eq!(world.alerts(), 2);
+}
+
+#[test]
 fn the_proxys_own_money_raises_none_with_or_without_a_key() {
     for has_keys in [true, false] {
         let world = listening();

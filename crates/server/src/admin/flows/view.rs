@@ -51,11 +51,11 @@ pub(super) fn all(
     account: &Account,
     flows: &[&Flow],
 ) -> TxResult<Vec<FlowView>> {
-    let examples = tx.claims(&flows.iter().map(|flow| flow.example).collect::<Vec<_>>())?;
+    let examples = tx.claims(flows.iter().map(|flow| flow.example))?;
     let mut policies = Policies::default();
     let mut views = Vec::new();
     for flow in flows {
-        let example = examples.iter().find(|claim| claim.id == flow.example);
+        let example = examples.get(&flow.example);
         let written = match example.and_then(|claim| Some((claim.key, Sketch::of_claim(claim)?))) {
             Some((key, request)) => policies.answer_for(tx, key, &request)?,
             None => None,
@@ -91,7 +91,9 @@ fn one(
         Certainty::Learning
     };
     let policy_entry = entry(flow);
-    let key_name = example.and_then(|(_, lineage)| lineage).map_or("NAME", |own| &root(own).name);
+    let key_name = example.and_then(|(_, lineage)| lineage).map(root);
+    // A key that ends, such as one made for a run, is in no policy file.
+    let key_name = key_name.filter(|own| own.ends_at().is_none()).map_or("NAME", |own| &own.name);
     FlowView {
         id: flow.id,
         account: account.name.clone(),

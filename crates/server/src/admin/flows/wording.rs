@@ -43,6 +43,8 @@ pub(in crate::admin) fn name(flow: &Flow, example: Option<&Claim>) -> String {
         format!("{kind} that say “{}”", some_of(words, " "))
     } else if !metadata.is_empty() {
         format!("{kind} with {}", some_of(metadata, ", "))
+    } else if flow.optional.iter().any(|name| name.starts_with("metadata[")) {
+        format!("{kind} with or without metadata")
     } else {
         format!("{kind} with no metadata")
     })
@@ -50,7 +52,7 @@ pub(in crate::admin) fn name(flow: &Flow, example: Option<&Claim>) -> String {
 
 pub(super) fn gist(lore: &Lore) -> String {
     let reference = lore.references().next().map(|own| format!("named by {}", own.place));
-    let cadence = lore.cadence.map(|usual| format!("paid about every {}", usual.in_words()));
+    let cadence = lore.cadence.map(|usual| format!("paid again after about {}", usual.in_words()));
     let quick = lore.is_quick.then(|| "often repeated at once".to_owned());
     let all: Vec<_> = [reference, cadence, quick].into_iter().flatten().collect();
     if all.is_empty() { "nothing yet".to_owned() } else { redact(&all.join(", ")) }

@@ -1,5 +1,6 @@
 //! Review items, searched and gathered in batches.
 
+mod text;
 mod view;
 
 use std::{cmp::Reverse, collections::BTreeMap};
@@ -11,6 +12,7 @@ use axum::{
 use onceward_core::{Concern, Money, TxResult, redact};
 use onceward_store::{Page, ReviewFilter, Session};
 
+pub(super) use self::text::Texts;
 use self::view::{Brief, briefs, views};
 use super::{
     Admin,
@@ -20,7 +22,7 @@ use super::{
     reviews::numbered,
 };
 use crate::{
-    api::{Batch, ItemView, List, PageQuery, ReviewQuery, Side},
+    api::{Batch, ItemView, List, PageQuery, ReviewQuery},
     node::Node,
 };
 
@@ -30,7 +32,7 @@ const MOST_READ: usize = 50_000;
 const LEAST_WITHOUT_A_RUN: usize = 5;
 
 pub(super) async fn list(
-    State(Admin { node, .. }): State<Admin>,
+    State(Admin { node, item_texts, .. }): State<Admin>,
     Filter(query): Filter<ReviewQuery>,
 ) -> ApiResult<Json<List<ItemView>>> {
     let (limit, own) = (checked(query.limit)?.unwrap_or(DEFAULT_PAGE), node.clone());
@@ -38,7 +40,7 @@ pub(super) async fn list(
     let load = move |tx: &mut Session<'_>| {
         let mut data = Vec::new();
         // One item more than is shown tells whether there are more.
-        let unread = search(tx, &own, &query, limit + 1, |tx, mut some| {
+        let unread = search(tx, (&own, &item_texts), &query, limit + 1, |tx, mut some| {
             some.truncate(limit + 1 - data.len());
             data.extend(views(tx, &own, some)?);
             Ok(data.len() <= limit)
@@ -67,13 +69,13 @@ pub(super) async fn show(
 
 /// The largest first, among the newest items that the same query lists.
 pub(super) async fn batches(
-    State(Admin { node, .. }): State<Admin>,
+    State(Admin { node, item_texts, .. }): State<Admin>,
     Filter(mut query): Filter<ReviewQuery>,
 ) -> ApiResult<Json<List<Batch>>> {
     let (page, own) = (PageQuery { cursor: query.cursor.take(), limit: query.limit }, node.clone());
     let load = move |tx: &mut Session<'_>| {
         let mut all = BTreeMap::new();
-        search(tx, &own, &query, LARGEST_PAGE, |_, some| {
+        search(tx, (&own, &item_texts), &query, LARGEST_PAGE, |_, some| {
             some.into_iter().for_each(|item| gather(&mut all, item));
             Ok(true)
         })?;
@@ -131,7 +133,7 @@ fn is_plain(
 /// encrypted, so this reads the items. If it stops short of the last, it returns where.
 fn search(
     tx: &mut Session<'_>,
-    node: &Node,
+    (node, texts): (&Node, &Texts),
     query: &ReviewQuery,
     expected: usize,
     mut take: impl FnMut(&mut Session<'_>, Vec<Brief>) -> TxResult<bool>,
@@ -140,6 +142,7 @@ fn search(
     let filter =
         ReviewFilter { cursor: None, kind, claim, with_resolved: with_resolved == Some(true) };
     let key = query.key.as_deref().map(|name| key_named(tx, name)).transpose()?.map(|key| key.id);
+    let text = query.search.as_deref().map(|text| text.trim().to_lowercase());
     let (mut read, mut limit) = (0, expected);
     while read < MOST_READ {
         let page = match after {
@@ -151,11 +154,12 @@ fn search(
         (cursor, read, limit) =
             (some.last().map(|own| own.cursor), read + some.len(), LARGEST_PAGE);
         some.retain(|own| key.is_none_or(|key| own.item.latest.key == key));
+        some.retain(|own| text.as_ref().is_none_or(|text| texts.may_mention(own, text)));
         let mut some = briefs(tx, node, some)?;
         some.retain(|item| fits(item, query));
-        if let Some(text) = query.search.as_deref().map(|text| text.trim().to_lowercase()) {
+        if let Some(text) = &text {
             let mut whole = views(tx, node, some.clone())?.into_iter();
-            some.retain(|_| whole.next().is_some_and(|item| mentions(&item, &text)));
+            some.retain(|_| whole.next().is_some_and(|item| texts.mentions(&item, text)));
         }
         if !take(tx, some)? || is_last {
             return Ok(None);
@@ -170,18 +174,4 @@ fn fits(item: &Brief, query: &ReviewQuery) -> bool {
         && query.run.as_deref().is_none_or(|asked| item.run() == Some(&redact(asked.trim())))
         && (query.batch.is_none() || query.batch == item.batch)
         && !left_out.any(|batch| item.batch.as_deref() == Some(batch))
-}
-
-fn mentions(item: &ItemView, text: &str) -> bool {
-    let of_side = |side: &Side| {
-        let Side { counterparty, object, key_name, run_id, idempotency_key, .. } = side.clone();
-        let (payment, amount) = (side.payment.map(|id| id.to_string()), side.amount.as_ref());
-        let own =
-            [counterparty, object, key_name, run_id, idempotency_key, amount.map(Money::to_string)];
-        let mut texts = own.iter().flatten().chain(side.fields.values());
-        payment.as_deref() == Some(text) || texts.any(|own| own.to_lowercase().contains(text))
-    };
-    item.review.cursor.to_string() == text
-        || item.key_name.as_ref().is_some_and(|name| name.to_lowercase().contains(text))
-        || item.request.iter().chain(&item.earlier).any(of_side)
 }

@@ -1,10 +1,10 @@
 //! A review item with its requests. Each step reads many items in a few round trips.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use onceward_core::{
     AuditRow, CallId, Claim, ClaimId, Concern, Counterparty, Digest, FlowId, KeyId, Kind, Money,
-    ReviewKind, Time, Tx, TxResult, machine::Resolution, redact, rule::flow::Sketch,
+    Origin, ReviewKind, Time, Tx, TxResult, machine::Resolution, redact, rule::flow::Sketch,
 };
 use onceward_store::Session;
 
@@ -40,14 +40,6 @@ fn calls(
     Ok(tx.calls_with_ids(&Vec::from_iter(ids))?.into_iter().map(|own| (own.id, own)).collect())
 }
 
-fn claims(
-    tx: &mut Session<'_>,
-    ids: impl Iterator<Item = ClaimId>,
-) -> TxResult<BTreeMap<ClaimId, Claim>> {
-    let ids = Vec::from_iter(BTreeSet::from_iter(ids));
-    Ok(tx.claims(&ids)?.into_iter().map(|own| (own.id, own)).collect())
-}
-
 pub(super) fn briefs(
     tx: &mut Session<'_>,
     node: &Node,
@@ -63,7 +55,7 @@ pub(super) fn briefs(
     let mut all = Vec::from_iter(reviews.into_iter().map(brief));
     // A flow that was learned only after the call is found from the payment.
     let claims =
-        claims(tx, all.iter().filter(|own| own.flow.is_none()).filter_map(Brief::example))?;
+        tx.claims(all.iter().filter(|own| own.flow.is_none()).filter_map(Brief::example))?;
     for own in &mut all {
         let flows = node.flows_of(Some(own.concern().account));
         let found = || Some(flows.of(&Sketch::of_claim(claims.get(&own.example()?)?)?)?.id);
@@ -113,7 +105,7 @@ impl Brief {
 /// One for each brief, in their order.
 pub(super) fn views(tx: &mut Session<'_>, node: &Node, all: Vec<Brief>) -> TxResult<Vec<ItemView>> {
     let claims =
-        claims(tx, all.iter().flat_map(|own| [own.concern().claim, own.earlier()]).flatten())?;
+        tx.claims(all.iter().flat_map(|own| [own.concern().claim, own.earlier()]).flatten())?;
     let makers = calls(tx, claims.keys().map(|id| CallId(id.0)))?;
     let view = |brief: Brief| {
         let (concern, call) = (brief.concern(), brief.call.as_ref());
@@ -152,7 +144,7 @@ pub(super) fn views(tx: &mut Session<'_>, node: &Node, all: Vec<Brief>) -> TxRes
 
 /// A payment that was made outside the proxy has no key.
 fn key_name(tx: &mut Session<'_>, id: KeyId) -> TxResult<Option<String>> {
-    let key = (id.0 != 0).then(|| tx.key(id)).transpose()?;
+    let key = (id != Origin::KEY).then(|| tx.key(id)).transpose()?;
     Ok(key.map(|key| key.name.clone()))
 }
 

@@ -89,6 +89,7 @@ fn sighting(object: &Value) -> Option<Sighting> {
     let seen = |id: &str, standing, ties: &[Option<&str>], money| Sighting {
         object: id.to_owned(),
         ties: ties.iter().flatten().map(|&own| own.to_owned()).collect(),
+        order: Vec::new(),
         history: String::new(),
         standing,
         cause: Cause::NoRequest,
@@ -121,9 +122,11 @@ fn sighting(object: &Value) -> Option<Sighting> {
         }
         "payout" => sent(Kind::Payout, "payouts.create", Direction::Out, "/destination"),
         "payment_intent" | "subscription" => Some(seen(id, standing(object), &[], None)),
-        "invoice" | "checkout.session" => {
-            Some(seen(id, standing(object), &[intent, named(object, "/charge")], None))
-        }
+        "invoice" => Some(seen(id, standing(object), &[intent, named(object, "/charge")], None)),
+        "checkout.session" => Some(Sighting {
+            order: Fields::order_of_session(object).sorted(),
+            ..seen(id, standing(object), &[intent], None)
+        }),
         "invoice_payment" => {
             let ties = ["/payment/payment_intent", "/payment/charge"].map(|own| named(object, own));
             // It says which intent pays the invoice, and nothing of how the invoice stands.
