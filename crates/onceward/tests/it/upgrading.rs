@@ -60,27 +60,45 @@ pub(crate) fn for_a_fixture(home: &Home) -> Home {
     home.with("ONCEWARD_MASTER_KEY", &"01".repeat(32)).with("ONCEWARD_RETENTION", "36500d")
 }
 
+/// One store of each released format, for SQLite and for PostgreSQL, with its scoped key.
+const FIXTURES: [(&[u8], &str, &str); 2] = [
+    (
+        include_bytes!("../fixtures/schema-1.db"),
+        include_str!("../fixtures/schema-1.sql"),
+        include_str!("../fixtures/schema-1.key"),
+    ),
+    (
+        include_bytes!("../fixtures/schema-2.db"),
+        include_str!("../fixtures/schema-2.sql"),
+        include_str!("../fixtures/schema-2.key"),
+    ),
+];
+
 #[test]
-fn a_store_of_schema_1_opens_whole() {
-    let home = for_a_fixture(&Home::new());
-    let backup = home.scratch().join("backup.db");
-    fs::write(&backup, include_bytes!("../fixtures/schema-1.db")).unwrap();
-    home.run(&format!("restore {}", backup.display()));
-    assert_is_whole(&home);
+fn a_store_of_each_schema_opens_whole() {
+    for (version, (store, _, key)) in (1..).zip(FIXTURES) {
+        let home = for_a_fixture(&Home::new());
+        let backup = home.scratch().join("backup.db");
+        fs::write(&backup, store).unwrap();
+        home.run(&format!("restore {}", backup.display()));
+        assert_is_whole(&home, version, key.trim());
+    }
 }
 
 #[test]
 #[ignore = "needs PostgreSQL installed"]
-fn a_postgres_store_of_schema_1_opens_whole() {
-    let postgres = Postgres::start();
-    postgres.ask(include_str!("../fixtures/schema-1.sql"));
-    assert_eq!(postgres.ask("SELECT max(version) FROM refinery_schema_history"), "1");
-    assert_is_whole(&for_a_fixture(&postgres.home()));
+fn a_postgres_store_of_each_schema_opens_whole() {
+    for (version, (_, dump, key)) in (1..).zip(FIXTURES) {
+        let postgres = Postgres::start();
+        postgres.ask(dump);
+        let stored = postgres.ask("SELECT max(version) FROM refinery_schema_history");
+        assert_eq!(stored, version.to_string());
+        assert_is_whole(&for_a_fixture(&postgres.home()), version, key.trim());
+    }
 }
 
 /// `scripts/make-fixture` says what is in it.
-fn assert_is_whole(home: &Home) {
-    let key = include_str!("../fixtures/schema-1.key").trim();
+fn assert_is_whole(home: &Home, version: u8, key: &str) {
     home.run("verify");
     let node = home.serve();
     home.run("resume");
@@ -97,6 +115,7 @@ fn assert_is_whole(home: &Home) {
     // Nothing has been sent since the upgrade, so all of this is learned from the history.
     let flow = flows_after(&node, 2, 2).remove(0);
     assert_eq!((&flow["duplicates"], &flow["example"]["key_name"]), (&2.into(), &"billing".into()));
+    assert_eq!(flow["answer"]["asks_nothing"] == true, version > 1);
 
     assert_eq!(home.run("payments --export").lines().skip(1).count(), 3);
 

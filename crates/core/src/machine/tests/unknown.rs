@@ -1,8 +1,8 @@
 //! Outcomes that nobody knows: resending, searching and concluding.
 
 use crate::{
-    Claim, ClaimId, Digest, LargeBody, ReviewKind, Standing, State,
-    machine::{self, Conclusion, Success},
+    Claim, ClaimId, Digest, LargeBody, ReviewKind, Span, Standing, State,
+    machine::{self, Command, Conclusion, Input, Machine, Moment, Success, TICKET_LIFETIME},
     testing::{World, story, success},
 };
 
@@ -183,4 +183,27 @@ fn past_the_vendors_memory_a_uuid_key_of_an_unknown_payment_is_held() {
     let key = "key=5d0c7a52-3f1e-4b8a-9c47-2e6f81b0d9a3";
     story("", &format!("| {key} | lose request | unknown \n 24h | {key} | | held #1"));
     story("", &format!("| {key} | lose answer | unknown \n 24h | {key} | | same #1"));
+}
+
+#[test]
+fn a_node_that_froze_after_admission_sends_nothing() {
+    for (frozen_for, is_sent) in [(TICKET_LIFETIME, true), (Span(TICKET_LIFETIME.0 + 1), false)] {
+        let mut world = World::new("");
+        let (now, uptime) = (world.now, Span::ZERO);
+        let mut machine = Machine::for_call(world.call("key=a"), Default::default());
+        let Command::Commit(work) = machine.handle(Input::Start, Moment { now, uptime }) else {
+            panic!("it was not admitted first")
+        };
+        let admitted = Input::Committed(Ok(work.run(&mut world.tx, now).unwrap()));
+        let next = machine.handle(admitted, Moment { now: now + frozen_for, uptime });
+        assert_eq!(matches!(next, Command::Send(_)), is_sent);
+    }
+}
+
+#[test]
+fn only_a_first_answer_shows_that_its_object_is_new() {
+    let mut world = story("", "| key=a | | new");
+    world.vendor.pay_directly("b", "direct", world.now);
+    world.send("customer=cus_B&key=b", "");
+    assert_eq!([1, 2].map(|call| world.claim(call).has_made_object), [true, false]);
 }

@@ -123,6 +123,49 @@ fn an_answer_does_not_reach_other_code_that_its_young_flow_took_in() {
 }
 
 #[test]
+fn an_answer_in_a_flow_of_many_payers_covers_their_own_words_and_optional_parameters() {
+    let business = Business::new("description=Zq<code>&?[coupon]=1", "1h", "");
+    let mut world = after(&business);
+    assert_eq!(world.probe(&Business::new("description=Ada", "", ""), "", "1h", true), "held");
+    world.remember(Judgement::Separate);
+    let other = Business::new("description=Bo&[coupon]=1", "", "");
+    assert_eq!(world.probe(&other, "", "1h", true), "new");
+}
+
+#[test]
+fn an_answer_goes_with_its_words_when_a_flow_parts() {
+    let [plan, credits] =
+        ["description=Team plan", "description=Credits"].map(|own| Business::new(own, "3d", ""));
+    let mut world = World::new("");
+    assert_eq!(world.probe(&credits, "", "1h", true), "held");
+    world.remember(Judgement::Separate);
+    world.observe(&[plan, credits]);
+    assert_eq!([plan, credits].map(|own| world.probe(&own, "", "1h", true)), ["held", "new"]);
+}
+
+#[test]
+fn a_payer_with_a_pace_of_their_own_is_not_held_to_the_cadence() {
+    let mut world = after(&Business::new("key=", "30d", ""));
+    for (earlier, outcome) in [(3, "held"), (4, "new")] {
+        for _ in 0..earlier {
+            world.send(&format!("customer=cus_{earlier}&key=&intent={{uuid}}"), "");
+            world.wait("1d");
+        }
+        assert!(world.send(&format!("customer=cus_{earlier}&key="), "").starts_with(outcome));
+    }
+}
+
+#[test]
+fn a_learned_reference_is_found_behind_a_year_of_other_payments() {
+    let mut world = after(&Business::new("[pedido]=<serial>", "3d", ""));
+    for order in 7_000..7_020 {
+        assert_eq!(world.send(&format!("[pedido]={order}"), ""), "new");
+        world.wait("9d");
+    }
+    assert!(world.send("[pedido]=7000", "").starts_with("held"));
+}
+
+#[test]
 fn a_flow_that_appears_later_inherits_no_answer() {
     let (bare, top_up) =
         (Business::new("card=a", "3d", ""), Business::new("description=Wallet top-up", "3d", ""));

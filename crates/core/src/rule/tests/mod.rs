@@ -1,6 +1,8 @@
 mod flows;
 mod fooling;
+mod ids;
 mod keys;
+mod learned;
 mod names;
 mod properties;
 mod references;
