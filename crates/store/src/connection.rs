@@ -45,8 +45,8 @@ pub(crate) trait Connection: Sql + Send {
     /// Starts a transaction that is alone on each lock, and sees all that committed before. Returns
     /// the rows of each of `wanted`.
     fn begin_write(&mut self, locks: &[Lock], wanted: &[Statement]) -> TxResult<Vec<Vec<Row>>>;
-    /// Starts a transaction that sees one moment, and holds up no writer.
-    fn begin_read(&mut self) -> TxResult<()>;
+    /// Starts a transaction that sees one moment, and holds up no writer. Returns the rows of `wanted`.
+    fn begin_read(&mut self, wanted: &Statement) -> TxResult<Vec<Row>>;
     /// Returns once the transaction would survive a power cut. After an error it still may have.
     fn commit(&mut self) -> TxResult<()>;
     fn roll_back(&mut self);

@@ -97,8 +97,9 @@ impl Connection for Sqlite {
         self.fetch(wanted)
     }
 
-    fn begin_read(&mut self) -> TxResult<()> {
-        self.execute("BEGIN", &[]).map(drop)
+    fn begin_read(&mut self, wanted: &Statement) -> TxResult<Vec<Row>> {
+        self.execute("BEGIN", &[])?;
+        self.query(&wanted.sql, &wanted.values)
     }
 
     fn commit(&mut self) -> TxResult<()> {

@@ -83,8 +83,7 @@ pub(super) async fn preview(
         covered.to_send.retain(|_, requests| *requests > 0);
         let own =
             sends.then(|| format!("Item {number}'s oldest request is sent. This moves money."));
-        let settles =
-            format!("This also settles {}.", others(covered.to_settle.len(), word.judgement));
+        let settles = others("settles", covered.to_settle.len(), word.judgement);
         let notes = own.into_iter().chain([settles]);
         Ok(answered.report(&word, covered.to_settle.len(), &covered, notes))
     };
@@ -149,19 +148,19 @@ pub(super) async fn act(
         resolution
             .filter(|_| action == Rememberable::Send)
             .map(|_| format!("Nothing was sent, since item {number} was already resolved.")),
-        Some(format!("This also settled {}.", others(settled, word.judgement))),
+        Some(others("settled", settled, word.judgement)),
         trouble.map(|error| format!("The rest are still open: {}.", error.message)),
     ];
     Ok(answered.report(&word, settled, &covered, notes.into_iter().flatten()))
 }
 
-fn others(count: usize, judgement: Judgement) -> String {
+fn others(verb: &str, count: usize, judgement: Judgement) -> String {
     let how = match judgement {
-        _ if count == 0 => return "no other item".into(),
+        _ if count == 0 => return format!("This {verb} no other item."),
         Judgement::Separate => "as separate payments",
         Judgement::Same => "as duplicates, whose requests can no longer be sent from here",
     };
-    format!("{} of the flow, {how}", counted(count, "other open item"))
+    format!("This also {verb} {} of the flow, {how}.", counted(count, "other open item"))
 }
 
 /// Resolves an open item, or one that only an earlier answer settled. A person's own word stands.

@@ -166,8 +166,8 @@ impl Connection for Watched {
         self.0.begin_write(locks, wanted)
     }
 
-    fn begin_read(&mut self) -> TxResult<()> {
-        self.0.begin_read()
+    fn begin_read(&mut self, wanted: &Statement) -> TxResult<Vec<Row>> {
+        self.0.begin_read(wanted)
     }
 
     fn roll_back(&mut self) {

@@ -12,12 +12,16 @@ use super::{
     bench::{Bench, Database, Failure, LOCK, wait},
     fixtures::*,
 };
-use crate::{CallFilter, Grouping, Page, PaymentFilter, Session, Stretch, TallyFilter, Topic};
+use crate::{
+    CallFilter, Grouping, Page, PaymentFilter, Session, Stretch, TallyFilter, Topic,
+    connection::values,
+};
 
 on_each_database!(Bench::on:
     searches_of_the_log_agree_with_a_scan,
     every_connection_sees_tags_through_passes_and_failed_commits,
     tags_are_found_and_unfiled_alike_at_any_age,
+    the_tags_of_schema_1_are_searched_only_while_they_can_matter,
     reports_and_searches_by_payer_agree_with_the_payments,
 );
 
@@ -186,6 +190,23 @@ fn tags_are_found_and_unfiled_alike_at_any_age(bench: &Bench) {
         })
     });
     assert!(counts.iter().all(|count| *count.as_ref().unwrap() > 0), "{counts:?}");
+}
+
+fn the_tags_of_schema_1_are_searched_only_while_they_can_matter(bench: &Bench) {
+    let id = bench.write(|tx| claim(tx, 1, 10)).unwrap().claim.id;
+    let late = START + Span::days(3);
+    bench.write(move |tx| {
+        let (db, _) = tx.db_and_vault();
+        db.run("INSERT INTO aged (id, newest) VALUES (0, ?1)", values![i64::MAX])?;
+        let file = "INSERT INTO tags (tag, at, payment) VALUES (?1, ?2, ?3)";
+        // No real tag is so much later than the newest call. This one shows where the table is read.
+        [START, late].iter().try_for_each(|at| db.run(file, values![digest(9), *at, id]))
+    });
+    let found =
+        || [START, late].map(|since| bench.decide(move |tx| tx.filed(digest(9), since, 9)).len());
+    assert_eq!(found(), [2, 1]);
+    bench.write(|tx| tx.age_tags(START));
+    assert_eq!(found(), [2, 0]);
 }
 
 /// One day apart for each five, from seven customers. It is added up and paged at once.

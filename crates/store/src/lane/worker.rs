@@ -67,9 +67,8 @@ impl Worker {
     }
 
     fn begin_read(&mut self) -> TxResult<()> {
-        self.db.begin_read()?;
-        let rows = self.db.fetch(&[self.keyring.question()])?.pop();
-        self.keyring.keep_up(rows.unwrap_or_default())
+        let rows = self.db.begin_read(&self.keyring.question())?;
+        self.keyring.keep_up(rows)
     }
 
     pub(super) fn begin_write(

@@ -175,10 +175,10 @@ impl Connection for Postgres {
         reads.spread(rows_of(replies.into_iter().skip(1)))
     }
 
-    fn begin_read(&mut self) -> TxResult<()> {
+    fn begin_read(&mut self, wanted: &Statement) -> TxResult<Vec<Row>> {
         let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
                      SET LOCAL idle_in_transaction_session_timeout = '10min'";
-        self.begin(begin, &[]).map(drop)
+        Ok(rows_of(self.begin(begin, &[Request::Statement(wanted)])?).pop().unwrap_or_default())
     }
 
     fn commit(&mut self) -> TxResult<()> {

@@ -61,11 +61,11 @@ struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl<'de> Deserialize<'de> for Gist {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_any(Reader).map(Self)
+        from.deserialize_any(GistVisitor).map(Self)
     }
 }
 
-struct Reader;
+struct GistVisitor;
 
 macro_rules! as_they_are {
     ($($visit:ident: $kind:ty),+) => {$(
@@ -75,7 +75,7 @@ macro_rules! as_they_are {
     )+};
 }
 
-impl<'de> Visitor<'de> for Reader {
+impl<'de> Visitor<'de> for GistVisitor {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
