@@ -80,6 +80,8 @@ CREATE TABLE under_way (
     sealed BLOB NOT NULL
 );
 CREATE INDEX under_way_unseen ON under_way (party, slot, value, sent_at) WHERE party IS NOT NULL;
+-- A scan would also read every row that has left since the last vacuum.
+-- PostgreSQL only: CREATE INDEX under_way_due ON under_way (account_id, due_at);
 CREATE VIEW claims AS SELECT * FROM under_way UNION ALL SELECT * FROM payments;
 
 -- Changes to `fresh_tags` and `bindings` that are not filed yet. Only SQLite has any.

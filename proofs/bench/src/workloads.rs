@@ -187,6 +187,8 @@ impl Bench {
                 let away = if ms == 0 { url.clone() } else { distance::away(&url, distance)? };
                 let proxy =
                     Home { database_url: Some(away), ..home.clone() }.serve(&self.vendor).await?;
+                // As after a quiet hour: the planner knows that the tables are small.
+                psql(&url, "VACUUM ANALYZE")?;
                 let load = self.load(Traffic::Payments, if ms == 0 { CONNECTIONS } else { 64 });
                 let rate = self.warm_and_bear(&proxy, load).await?.per_second();
                 Home { database_url: Some(url), ..home }.verify().map(|()| rate)
@@ -277,12 +279,16 @@ impl Bench {
     }
 }
 
+fn psql(url: &str, sql: &str) -> Result<()> {
+    let done = Command::new("psql").args([url, "-c", sql]).output()?;
+    ensure!(done.status.success(), "psql: {}", String::from_utf8_lossy(&done.stderr));
+    Ok(())
+}
+
 /// Returns its URL.
 fn new_database(server: &str) -> Result<String> {
     let name = format!("bench_{:x}", rand::random::<u64>());
-    let made =
-        Command::new("psql").args([server, "-c", &format!("CREATE DATABASE {name}")]).output()?;
-    ensure!(made.status.success(), "psql: {}", String::from_utf8_lossy(&made.stderr));
+    psql(server, &format!("CREATE DATABASE {name}"))?;
     let (start, _) = server.rsplit_once('/').context("the database URL names no database")?;
     Ok(format!("{start}/{name}"))
 }

@@ -41,6 +41,10 @@ const SETTINGS: &str = "
         WHERE current_setting('synchronous_commit') IN ('off', 'local');
 ";
 
+/// Some tables are empty when all is quiet. A plan that was made then would go on scanning them through
+/// a burst, with all of its dead rows.
+const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL enable_seqscan = off";
+
 /// It waits for no disk and no standby. It returns the backends that are at work, which one that
 /// waits for its client or for a standby is not.
 static BEAT: LazyLock<String> = LazyLock::new(|| {
@@ -171,7 +175,7 @@ impl Connection for Postgres {
             .into_iter()
             .chain(reads.statements.iter().map(Request::Statement));
         // Each statement has a snapshot of its own, so those after the locks see all that went before.
-        let replies = self.begin("BEGIN ISOLATION LEVEL READ COMMITTED", &Vec::from_iter(rest))?;
+        let replies = self.begin(BEGIN_WRITE, &Vec::from_iter(rest))?;
         reads.spread(rows_of(replies.into_iter().skip(1)))
     }
 

@@ -74,7 +74,8 @@ impl Filed {
 
 impl Lookup for Filed {
     type Found = List;
-    /// Up to `most` from each table. A null spares SQLite the search of `tags`, as a false condition would not.
+    /// Up to `most` from each table. A null tag spares SQLite the search of `tags`, and a condition
+    /// that is merely false would not.
     const SQL: &str = "
         SELECT * FROM (SELECT at, payment FROM fresh_tags WHERE tag = ?1 AND at >= ?2 AND at <= ?3
                        ORDER BY at DESC, payment DESC LIMIT ?4) AS fresh UNION ALL
