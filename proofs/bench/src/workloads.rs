@@ -181,21 +181,24 @@ impl Bench {
     pub(crate) async fn postgres(&mut self, database_url: Option<String>) -> Result<()> {
         let server =
             database_url.context("set BENCH_DATABASE_URL, or leave `postgres` out of --only")?;
-        for (ms, target) in [(0, 3.0), (5, 20.0)] {
+        // After a quiet hour the planner knows that the tables are small, and may choose to scan them.
+        for (ms, was_quiet, target) in [(0, false, 3.0), (0, true, 3.0), (5, false, 20.0)] {
             let rate = async |home: Home| {
                 let (url, distance) = (new_database(&server)?, Duration::from_millis(ms));
                 let away = if ms == 0 { url.clone() } else { distance::away(&url, distance)? };
                 let proxy =
                     Home { database_url: Some(away), ..home.clone() }.serve(&self.vendor).await?;
-                // As after a quiet hour: the planner knows that the tables are small.
-                psql(&url, "VACUUM ANALYZE")?;
+                if was_quiet {
+                    psql(&url, "VACUUM ANALYZE")?;
+                }
                 let load = self.load(Traffic::Payments, if ms == 0 { CONNECTIONS } else { 64 });
                 let rate = self.warm_and_bear(&proxy, load).await?.per_second();
                 Home { database_url: Some(url), ..home }.verify().map(|()| rate)
             };
             let (own, old) = (rate(self.empty_home()?).await?, rate(self.baseline_home()?).await?);
+            let when = if was_quiet { ", just vacuumed" } else { "" };
             self.ratio(
-                &format!("One account on PostgreSQL, {ms} ms away"),
+                &format!("One account on PostgreSQL, {ms} ms away{when}"),
                 own,
                 ("0.1.0", old),
                 target,
