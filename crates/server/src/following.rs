@@ -57,7 +57,7 @@ pub(crate) async fn catch_up_before_paying(node: &Arc<Node>, account: AccountId)
             && following.trouble.is_none()
             && following.lag(now()).is_some_and(|lag| Duration::from(lag) > FRESH_FOR)
         {
-            _ = catch_up(&own, account, false).await;
+            _ = catch_up(&own, account, now(), false).await;
         }
     };
     let shared = checked.get_or_insert_async(&account, async {
@@ -80,9 +80,13 @@ pub(crate) async fn run(node: Arc<Node>) {
     worker::for_each_account(&node, LOOK_EVERY, due, pages).await;
 }
 
-/// Reads what is new, and with `past` what is left to import. It ends early if the vendor fails.
-pub(crate) async fn catch_up(node: &Node, account: AccountId, past: bool) -> TxResult<Following> {
-    let wanted = now();
+/// Reads the events until `wanted`, and with `past` what is left to import. It ends early if the vendor fails.
+pub(crate) async fn catch_up(
+    node: &Node,
+    account: AccountId,
+    wanted: Time,
+    past: bool,
+) -> TxResult<Following> {
     loop {
         let Some(following) = read_page(node, account, Some(wanted)).await? else { continue };
         let is_done = following.has_reached(wanted) && !(past && following.is_importing());
@@ -97,7 +101,7 @@ pub(crate) async fn catch_up_before_serving(node: &Node) -> TxResult<()> {
     let mut followed = node.store.read(|tx| tx.all_following()).await?;
     followed.retain(|(_, own)| own.read_until.is_some() && own.trouble != Some(Blindness::Refused));
     let each = followed.iter().map(|&(account, _)| async move {
-        let result = timeout(SERVES_WITHIN, catch_up(node, account, false)).await;
+        let result = timeout(SERVES_WITHIN, catch_up(node, account, now(), false)).await;
         if !result.is_ok_and(|own| own.is_ok_and(|own| own.trouble.is_none())) {
             tracing::warn!(
                 %account,

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use onceward_core::Secret;
 use onceward_host::now;
-use onceward_server::api::{AccountView, EventSecrets, EventsView, SyncView};
+use onceward_server::api::{AccountView, EventSecrets, EventsView, SyncQuery, SyncView};
 use serde_json::json;
 
 use super::accounts::find;
@@ -37,8 +37,11 @@ pub(super) async fn sync(
     name: Option<&str>,
 ) -> Result<()> {
     let (AccountView { id, name, vendor, .. }, _) = find(admin, name).await?;
+    let mut query = SyncQuery::default();
     loop {
-        let view: SyncView = admin.post(&format!("/accounts/{id}/sync"), &json!({})).await?;
+        let path = format!("/accounts/{id}/sync?{}", serde_urlencoded::to_string(query)?);
+        let view: SyncView = admin.post(&path, &json!({})).await?;
+        query.until = Some(view.until);
         if view.is_done {
             return settings.show(&view, |view| match &view.events {
                 Some(_) => format!("Account `{name}` is up to date."),

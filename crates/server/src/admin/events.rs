@@ -7,18 +7,18 @@ use axum::{
     extract::{Path, State},
 };
 use http::StatusCode;
-use onceward_core::{Account, AccountId, Blindness, Following, Secret, Tx, machine::Machine};
+use onceward_core::{Account, AccountId, Blindness, Following, Secret, Time, Tx, machine::Machine};
 use onceward_host::now;
 use onceward_store::{Lock, Session};
 use tokio::time::timeout;
 
 use super::{
     Admin, accounts,
-    error::{ApiError, ApiResult, Input},
+    error::{ApiError, ApiResult, Filter, Input},
     reports,
 };
 use crate::{
-    api::{AccountView, EventSecrets, EventsView, SyncView},
+    api::{AccountView, EventSecrets, EventsView, SyncQuery, SyncView},
     following,
     node::Node,
     runner::Runner,
@@ -55,14 +55,14 @@ pub(crate) fn view(following: &Following) -> Option<EventsView> {
 
 /// A small account's past is known before its first key is made.
 pub(super) async fn begin(node: &Node, account: AccountId) {
-    if timeout(BRIEFLY, following::catch_up(node, account, true)).await.is_err() {
+    if timeout(BRIEFLY, following::catch_up(node, account, now(), true)).await.is_err() {
         hand_over(node, account).await;
     }
 }
 
 /// Brings the books up to date after an operator's own change. What is left follows in the background.
 pub(super) async fn sync_briefly(node: &Arc<Node>, account: AccountId) {
-    if timeout(BRIEFLY, catch_up(node, account)).await.is_err() {
+    if timeout(BRIEFLY, catch_up(node, account, None)).await.is_err() {
         hand_over(node, account).await;
     }
 }
@@ -80,9 +80,11 @@ async fn hand_over(node: &Node, account: AccountId) {
 pub(super) async fn sync(
     State(Admin { node, .. }): State<Admin>,
     Path(name): Path<String>,
+    Filter(SyncQuery { until }): Filter<SyncQuery>,
 ) -> ApiResult<Json<SyncView>> {
-    let id = node.account_named(name).await?.id;
-    let is_done = match timeout(SYNCS_WITHIN, catch_up(&node, id)).await {
+    let (id, asked_at) = (node.account_named(name).await?.id, now());
+    let until = until.map(|own| own.min(asked_at));
+    let is_done = match timeout(SYNCS_WITHIN, catch_up(&node, id, until)).await {
         Ok(result) => result.map(|()| true)?,
         Err(_) => false,
     };
@@ -90,11 +92,19 @@ pub(super) async fn sync(
         hand_over(&node, id).await;
     }
     let events = node.look(move |tx| Ok(view(&tx.following(id)?))).await?;
-    Ok(Json(SyncView { is_done, events }))
+    Ok(Json(SyncView { is_done, until: until.unwrap_or(asked_at), events }))
 }
 
-pub(super) async fn catch_up(node: &Arc<Node>, id: AccountId) -> ApiResult<()> {
-    let following = following::catch_up(node, id, true).await?;
+/// With the time of an earlier sync, it only finishes that. A busy account always has newer events.
+pub(super) async fn catch_up(
+    node: &Arc<Node>,
+    id: AccountId,
+    until: Option<Time>,
+) -> ApiResult<()> {
+    let mut following = node.look(move |tx| Ok(tx.following(id)?)).await?;
+    if until.is_none_or(|own| following.read_until < Some(own)) || following.is_importing() {
+        following = following::catch_up(node, id, until.unwrap_or_else(now), true).await?;
+    }
     if let Some(problem) = view(&following).and_then(|own| own.problem) {
         return Err(ApiError::new(StatusCode::BAD_GATEWAY, "vendor_unreadable", problem));
     }

@@ -150,7 +150,7 @@ async fn reconcile(
     let period = asked.period.start..asked.period.end.min(now());
     let statement = vendor.statement(&asked, &from).await?;
     let id = account.id;
-    let synced = events::catch_up(node, id).await;
+    let synced = events::catch_up(node, id, None).await;
     let following = node.look(move |tx| Ok(tx.following(id)?)).await?;
     let followed_since = match following.trouble {
         Some(Blindness::Refused) => None,

@@ -87,10 +87,18 @@ pub struct EventSecrets {
     pub secrets: Vec<Secret>,
 }
 
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SyncQuery {
+    /// The `until` of a sync that was not done. Only what happened before then is waited for.
+    pub until: Option<Time>,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct SyncView {
     /// Otherwise it goes on in the background, and another sync waits for more of it.
     pub is_done: bool,
+    pub until: Time,
     /// Absent for a vendor that has no events.
     pub events: Option<EventsView>,
 }

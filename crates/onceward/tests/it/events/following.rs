@@ -192,3 +192,13 @@ fn a_quiet_accounts_events_are_read_before_its_next_payment_is_judged() {
     });
     world.pay(1, 500).send().assert_error(403, "possible_duplicate");
 }
+
+#[test]
+fn a_sync_that_goes_on_from_an_earlier_one_waits_for_nothing_newer() {
+    let world = World::start();
+    let first = world.sync();
+    let path = format!("/accounts/shop/sync?until={}", first["until"].as_str().unwrap());
+    let again = world.node.admin_post(&path, json!({})).ok();
+    assert_eq!(again, first);
+    assert_ne!(world.sync()["events"]["reads"], first["events"]["reads"]);
+}
