@@ -11,7 +11,7 @@ use crate::{
     ledger,
     records::{AuditRow, Claim, Origin, PaymentState, Standing, State},
     rule::object_tag,
-    storage::{Tx, TxResult},
+    storage::{Tx, TxResult, claims_filed},
     values::{AccountId, ClaimId, Digest, KeyId, Money, Span, Time, named_enum, redact},
 };
 
@@ -113,7 +113,7 @@ impl Subject {
     pub fn load(tx: &mut dyn Tx, id: ClaimId) -> TxResult<Option<Self>> {
         let Some(first) = tx.claim(id)?.filter(|own| own.subject == id) else { return Ok(None) };
         let list = Self::list_of(&*tx.account(first.account)?, &first);
-        let mut later = list.map_or(Ok(Vec::new()), |list| claims_in(tx, list))?;
+        let mut later = list.map_or(Ok(Vec::new()), |list| claims_filed(tx, list))?;
         // Of the subjects on one object, the proxy's own and oldest stands.
         let is_a_copy = later.iter().any(|other| {
             (other.subject, &other.object) == (other.id, &first.object)
@@ -278,13 +278,9 @@ fn claims_on(tx: &mut dyn Tx, account: AccountId, objects: &[String]) -> TxResul
     let mut claims = Vec::new();
     for object in objects {
         let tag = object_tag(&*tx.account(account)?, object);
-        claims.extend(claims_in(tx, (tag, Time::EPOCH, MOST_CLAIMS))?);
+        claims.extend(claims_filed(tx, (tag, Time::EPOCH, MOST_CLAIMS))?);
     }
     Ok(claims)
-}
-
-fn claims_in(tx: &mut dyn Tx, (tag, since, most): (Digest, Time, usize)) -> TxResult<Vec<Claim>> {
-    tx.filed(tag, since, most)?.into_iter().filter_map(|(_, id)| tx.claim(id).transpose()).collect()
 }
 
 /// Other claims only change what a later invoice asks for, and that is listed when it is paid.

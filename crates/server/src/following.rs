@@ -31,7 +31,7 @@ const TAKEN_FOR: Span = Span::minutes(1);
 const SERVES_WITHIN: Duration = Duration::from_secs(60);
 
 /// A payment is judged on events that are at most twice this old, if the vendor answers in time.
-const FRESH_FOR: Duration = Duration::from_secs(45);
+const MOST_LAG: Duration = Duration::from_secs(45);
 const PAYMENT_WAITS: Duration = Duration::from_millis(1_500);
 const MOST_REMEMBERED: usize = 1_000;
 
@@ -47,15 +47,15 @@ impl Default for Freshness {
 /// A quiet account is looked at seldom. Its next payment earns the read that it then waits for.
 pub(crate) async fn catch_up_before_paying(node: &Arc<Node>, account: AccountId) {
     let Freshness(checked) = &node.freshness;
-    if checked.get(&account).is_some_and(|at| at.elapsed() < FRESH_FOR) {
+    if checked.get(&account).is_some_and(|at| at.elapsed() < MOST_LAG) {
         return;
     }
-    checked.remove_if(&account, |at| at.elapsed() >= FRESH_FOR);
+    checked.remove_if(&account, |at| at.elapsed() >= MOST_LAG);
     let own = node.clone();
     let look = async move {
         if let Ok(following) = own.store.read(move |tx| tx.following(account)).await
             && following.trouble.is_none()
-            && following.lag(now()).is_some_and(|lag| Duration::from(lag) > FRESH_FOR)
+            && following.lag(now()).is_some_and(|lag| Duration::from(lag) > MOST_LAG)
         {
             _ = catch_up(&own, account, now(), false).await;
         }

@@ -8,7 +8,7 @@ use crate::{
     ledger::{Book, Found},
     records::{Action, Claim, PaymentState, Receipt, Standing, State},
     rule::object_tag,
-    storage::{Slot, Tx, TxResult},
+    storage::{Slot, Tx, TxResult, claims_filed},
     values::{Answer, Digest, Money, Time},
 };
 
@@ -100,8 +100,7 @@ pub(super) fn claims_on(tx: &mut dyn Tx, account: &Account, object: &str) -> TxR
 }
 
 pub(super) fn claims_under(tx: &mut dyn Tx, tag: Digest) -> TxResult<Vec<Claim>> {
-    let filed = tx.filed(tag, Time::EPOCH, usize::MAX)?;
-    filed.into_iter().filter_map(|(_, id)| tx.claim(id).transpose()).collect()
+    claims_filed(tx, (tag, Time::EPOCH, usize::MAX))
 }
 
 /// Marks the claims on these objects as stale, so that each is read before it next decides a

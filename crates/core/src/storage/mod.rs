@@ -6,4 +6,5 @@ mod tx;
 
 pub use lineage::Lineage;
 pub use memory::MemoryTx;
+pub(crate) use tx::claims_filed;
 pub use tx::{Slot, StoreError, Tx, TxResult};

@@ -105,3 +105,11 @@ pub trait Tx {
     /// Queues an alert, unless one with its id has been queued before.
     fn alert(&mut self, alert: &Alert) -> TxResult<()>;
 }
+
+/// The claims of what [`Tx::filed`] lists.
+pub(crate) fn claims_filed(
+    tx: &mut dyn Tx,
+    (tag, since, most): (Digest, Time, usize),
+) -> TxResult<Vec<Claim>> {
+    tx.filed(tag, since, most)?.into_iter().filter_map(|(_, id)| tx.claim(id).transpose()).collect()
+}

@@ -101,10 +101,14 @@ pub(super) async fn catch_up(
     id: AccountId,
     until: Option<Time>,
 ) -> ApiResult<()> {
-    let mut following = node.look(move |tx| Ok(tx.following(id)?)).await?;
-    if until.is_none_or(|own| following.read_until < Some(own)) || following.is_importing() {
-        following = following::catch_up(node, id, until.unwrap_or_else(now), true).await?;
-    }
+    let stored = match until {
+        Some(_) => Some(node.look(move |tx| Ok(tx.following(id)?)).await?),
+        None => None,
+    };
+    let following = match stored.filter(|own| own.read_until >= until && !own.is_importing()) {
+        Some(finished) => finished,
+        None => following::catch_up(node, id, until.unwrap_or_else(now), true).await?,
+    };
     if let Some(problem) = view(&following).and_then(|own| own.problem) {
         return Err(ApiError::new(StatusCode::BAD_GATEWAY, "vendor_unreadable", problem));
     }

@@ -16,7 +16,7 @@ use crate::{
 
 const PASS: &str = "ageing";
 /// Longer than the rule's default windows, but for those of a period or a subscription.
-const FRESH_FOR: Span = Span::days(8);
+const AGES_AFTER: Span = Span::days(8);
 const PASS_EVERY: Span = Span::days(1);
 const READ_AT_ONCE: usize = if cfg!(test) { 4 } else { 1_000 };
 const ENTRY: &str = "tag, at, payment";
@@ -47,7 +47,7 @@ impl Session<'_> {
         let rows = next_rows(self.db, (ENTRY, "fresh_tags", ENTRY), &past, READ_AT_ONCE)?;
         let read = rows.into_iter().map(|mut row| Ok((row.take()?, row.take()?, row.take()?)));
         let entries: Vec<Tagged> = read.collect::<TxResult<_>>()?;
-        let before = began - FRESH_FOR;
+        let before = began - AGES_AFTER;
         if let (Some(first), Some(last)) = (entries.first(), entries.last())
             && entries.iter().any(|(_, at, _)| *at < before)
         {
